@@ -1,0 +1,8 @@
+module github.com/shale-go/shale/blas
+
+go 1.26.0
+
+require (
+	github.com/shale-go/shale/hipgo v0.1.0
+	github.com/shale-go/shale/tensile v0.1.0
+)

@@ -1,0 +1,3 @@
+module github.com/shale-go/shale/hipgo
+
+go 1.26.0
