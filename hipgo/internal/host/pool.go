@@ -1,0 +1,193 @@
+package host
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+)
+
+// Job is work that is cut into tasks.
+type Job interface{ Do(task, worker int) }
+
+// MaxThreads is the most goroutines that can serve one job.
+const MaxThreads = 1 << 12
+
+// spinTime is how long an idle worker looks for the next job before it parks.
+// It covers the gaps between a model's kernels.
+const spinTime = 100 * time.Microsecond
+
+// The pool's gate is one word, so that a worker can check a job and enter it in
+// one compare-and-swap.
+const (
+	insideMask   = 1<<16 - 1 // bits 0-15 count the workers in the job
+	threadsShift = 16        // bits 16-31: a worker may enter if its number is below this; 0 shuts the gate
+	threadsMask  = insideMask << threadsShift
+	serialShift  = 32 // bits 32-63 tell one job from the next
+)
+
+type cacheLine [64]byte
+
+// pool runs one job at a time. Nothing is assigned to a worker: everyone, the
+// caller too, claims tasks from one counter, so a worker that is asleep or has
+// no processor delays nobody.
+type pool struct {
+	busy    atomic.Bool
+	workers []*worker // belongs to whoever set busy
+	_       cacheLine
+
+	gate  atomic.Uint64
+	job   Job
+	tasks int
+	ctx   context.Context
+	fault atomic.Pointer[any] // the first panic in a worker
+	_     cacheLine
+
+	next atomic.Int64
+	_    cacheLine
+}
+
+type worker struct {
+	number int
+	parked atomic.Bool
+	wake   chan struct{}
+}
+
+var shared pool
+
+// Run does a job's tasks on at most the given number of threads. It stops early,
+// with the context's error, if ctx is not nil and is done.
+func Run(ctx context.Context, tasks, threads int, job Job) error {
+	if threads = min(threads, tasks); threads > 1 && !shared.busy.Load() {
+		threads = min(threads, runtime.GOMAXPROCS(0))
+		if threads > 1 && shared.busy.CompareAndSwap(false, true) {
+			shared.run(ctx, tasks, threads, job)
+			return errorOf(ctx)
+		}
+	}
+	for task := range tasks {
+		if err := errorOf(ctx); err != nil {
+			return err
+		}
+		job.Do(task, 0)
+	}
+	return nil
+}
+
+func errorOf(ctx context.Context) error {
+	if ctx == nil {
+		return nil
+	}
+	return ctx.Err()
+}
+
+func (p *pool) run(ctx context.Context, tasks, threads int, job Job) {
+	for len(p.workers) < threads-1 {
+		w := &worker{number: len(p.workers) + 1, wake: make(chan struct{}, 1)}
+		p.workers = append(p.workers, w)
+		go p.serve(w)
+	}
+	p.job, p.tasks, p.ctx = job, tasks, ctx
+	p.next.Store(1)
+	p.gate.Add(1<<serialShift | uint64(threads)<<threadsShift)
+	for _, w := range p.workers[:threads-1] {
+		if w.parked.Load() && w.parked.CompareAndSwap(true, false) {
+			w.wake <- struct{}{}
+		}
+	}
+	defer p.finish()
+	// The caller always has task 0, whose data its cache may hold from the last job.
+	job.Do(0, 0)
+	p.claimTasks(0)
+}
+
+func (p *pool) claimTasks(worker int) {
+	job, tasks, ctx := p.job, p.tasks, p.ctx
+	for errorOf(ctx) == nil {
+		task := int(p.next.Add(1)) - 1
+		if task >= tasks {
+			return
+		}
+		job.Do(task, worker)
+	}
+}
+
+// finish waits for the workers that entered the job, and frees the pool. It
+// also runs when one of the caller's own tasks panics.
+func (p *pool) finish() {
+	p.next.Store(int64(p.tasks))
+	p.gate.And(^uint64(threadsMask))
+	for spins := 1; p.gate.Load()&insideMask != 0; spins++ {
+		pause()
+		if spins%4096 == 0 {
+			runtime.Gosched() // the worker may be waiting for this processor
+		}
+	}
+	p.job, p.ctx = nil, nil
+	fault := p.fault.Load()
+	if fault != nil {
+		p.fault.Store(nil)
+	}
+	p.busy.Store(false)
+	if fault != nil {
+		panic(*fault)
+	}
+}
+
+func (p *pool) serve(w *worker) {
+	debug.SetPanicOnFault(true) // so that a bad address, too, reaches the caller
+	var served uint64
+	for {
+		gate := p.await(w, served)
+		if p.gate.CompareAndSwap(gate, gate+1) {
+			served = gate >> serialShift
+			p.help(w)
+		}
+	}
+}
+
+// await returns the gate once it admits w to a job other than the one served.
+func (p *pool) await(w *worker, served uint64) uint64 {
+	admits := func(gate uint64) bool {
+		return gate>>serialShift != served && w.number < int(gate&threadsMask>>threadsShift)
+	}
+	for {
+		for start := time.Now(); time.Since(start) < spinTime; {
+			for range 64 {
+				if gate := p.gate.Load(); admits(gate) {
+					return gate
+				}
+				pause()
+			}
+		}
+		w.parked.Store(true)
+		// A job may have opened just before. Whoever clears parked decides
+		// whether a wake-up is sent.
+		if !admits(p.gate.Load()) || !w.parked.CompareAndSwap(true, false) {
+			<-w.wake
+		}
+	}
+}
+
+func (p *pool) help(w *worker) {
+	returned := false
+	defer func() {
+		if !returned {
+			p.abort(w, recover())
+		}
+		p.gate.Add(^uint64(0))
+	}()
+	p.claimTasks(w.number)
+	returned = true
+}
+
+// abort ends the job after a task on w panicked or ended its goroutine.
+func (p *pool) abort(w *worker, fault any) {
+	if fault == nil {
+		fault = "hipgo: a task called runtime.Goexit"
+		go p.serve(w)
+	}
+	p.fault.CompareAndSwap(nil, &fault)
+	p.next.Store(int64(p.tasks))
+}

@@ -1,0 +1,47 @@
+// Package host is the CPU as a device: its features, aligned memory, and the
+// pool of workers.
+package host
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// ISA is an instruction set. Each includes those before it.
+type ISA int
+
+// The instruction sets that kernels are generated for.
+const (
+	Portable ISA = iota
+	AVX2
+	AVX512
+)
+
+var isaNames = []string{"portable", "avx2", "avx512"}
+
+func (isa ISA) String() string { return isaNames[isa] }
+
+// ParseISA is the inverse of String.
+func ParseISA(name string) (ISA, bool) {
+	index := slices.Index(isaNames, name)
+	return ISA(index), index >= 0
+}
+
+// TypicalCaches stands in for the sizes that a processor does not tell.
+var TypicalCaches = [3]int{32 << 10, 512 << 10, 8 << 20}
+
+// Processor describes the CPU that the program runs on.
+type Processor struct {
+	Name                            string
+	ISA                             ISA
+	AVXVNNI, AVX512VNNI, AVX512BF16 bool
+	Caches                          [3]int // bytes of data at levels 1 to 3
+}
+
+// Detect describes this machine's processor.
+var Detect = sync.OnceValue(func() Processor {
+	p := Processor{Name: runtime.GOARCH, Caches: TypicalCaches}
+	p.identify()
+	return p
+})

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package host
+
+func (p *Processor) identify() {}
+
+func pause() {}
