@@ -1,0 +1,41 @@
+package expr
+
+import "math"
+
+// like is the constant c in x's type.
+func like(x Expr, c float64) Expr {
+	if x.Err() != nil {
+		return x
+	}
+	return Float(x.Type(), c)
+}
+
+// IsNaN is whether x is not a number.
+func IsNaN(x Expr) Expr { return Not(Equal(x, x)) }
+
+// Conj is the complex conjugate of x, which is x itself if x is real.
+func Conj(x Expr) Expr {
+	if !x.Type().IsComplex() {
+		return x
+	}
+	return Complex(Real(x), Neg(Imag(x)))
+}
+
+// ReLU is Max(x, 0).
+func ReLU(x Expr) Expr { return Max(x, like(x, 0)) }
+
+// Sigmoid is the logistic function, 1 / (1 + Exp(−x)).
+func Sigmoid(x Expr) Expr { return Div(like(x, 1), Add(like(x, 1), Exp(Neg(x)))) }
+
+// GELU is x times the standard normal distribution function of x.
+func GELU(x Expr) Expr {
+	return Mul(Mul(x, like(x, 0.5)), Add(Erf(Mul(x, like(x, 1/math.Sqrt2))), like(x, 1)))
+}
+
+// GELUTanh is the approximation of GELU through Tanh.
+func GELUTanh(x Expr) Expr {
+	scale := math.Sqrt(2 / math.Pi)
+	inner := Mul(x, Add(Mul(Mul(x, x), like(x, 0.044715*scale)), like(x, scale)))
+	// (1 + tanh(u)) / 2 is sigmoid(2u), which doesn't cancel for negative u.
+	return Mul(x, Sigmoid(Add(inner, inner)))
+}

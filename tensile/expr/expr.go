@@ -1,0 +1,60 @@
+// Package expr builds scalar expressions: the body of a Map, a step of a
+// Reduce, or the epilogue of a Contraction. Fusing two operations is composing
+// their expressions, with [Substitute].
+//
+// Arithmetic happens in compute types (see [tensor.DType.Compute]), and nothing
+// converts by itself: the operands of a function must have one type. A mistake
+// gives an expression whose Err says what was wrong, and so does everything
+// built from it.
+//
+// Every function gives the same result on every device, up to the rounding of
+// floats: a product may be fused with the sum that follows it, and the
+// transcendental functions are within a few units in the last place.
+package expr
+
+import (
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// An Expr is an immutable scalar expression. Equal expressions are ==. Its
+// methods are Type, Err and String.
+type Expr = scalar.Expr
+
+// Arg is the current element of a problem's input i, whose elements have type t.
+func Arg(i int, t tensor.DType) Expr { return scalar.Leaf(scalar.OpArg, i, t) }
+
+// Result is a value that the problem itself computes, of type t's compute type:
+// pass i of a Reduce or, with i = 0, what a Contraction or a Window gives its epilogue.
+func Result(i int, t tensor.DType) Expr { return scalar.Leaf(scalar.OpResult, i, t) }
+
+// Float is the constant x, in t's compute type.
+func Float(t tensor.DType, x float64) Expr { return scalar.Float(t, x) }
+
+// Int is the constant x, in t's compute type.
+func Int(t tensor.DType, x int64) Expr { return scalar.Int(t, x) }
+
+// Const is the constant x, in the compute type of T.
+func Const[T tensor.Element](x T) Expr {
+	return scalar.Const(tensor.DTypeOf[T](), scalar.ValueOf(x), tensor.DTypeOf[T]())
+}
+
+// Cast rounds x to type t; the result has t's compute type. Floats round to
+// nearest even, and reach the half types through float32. Integers wrap. A float
+// becomes an integer by truncation, saturating at the limits of t's compute
+// type, with NaN as 0. Whatever is not zero is true.
+func Cast(x Expr, t tensor.DType) Expr { return scalar.Cast(x, t) }
+
+// Substitute replaces each Arg(i) in e by args[i], and each Result(i) by
+// results[i], all at once. A leaf whose replacement is missing or unset stays.
+func Substitute(e Expr, args, results []Expr) Expr {
+	return scalar.Rewrite(e, func(x Expr) Expr {
+		switch n := scalar.Root(x); {
+		case n.Op == scalar.OpArg && n.Index < len(args):
+			return args[n.Index]
+		case n.Op == scalar.OpResult && n.Index < len(results):
+			return results[n.Index]
+		}
+		return Expr{}
+	})
+}

@@ -1,0 +1,244 @@
+// Package nest checks problems, and reduces each to the fewest loops that
+// compute it. Both back ends start from these forms, and may trust them.
+package nest
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A Form is a *Map, *Reduce, *Gather, *Contraction or *Window.
+type Form interface{ Args() *Signature }
+
+// A Signature lists a kernel's operands in the order of its arguments.
+type Signature struct {
+	Operands   []Operand
+	Outputs    int  // how many of the first operands are written
+	FirstInput int  // the operand that Arg(0) reads
+	Empty      bool // the outputs have no elements, so nothing runs
+}
+
+// Args returns s.
+func (s *Signature) Args() *Signature { return s }
+
+// An Operand is one argument of a kernel.
+type Operand struct {
+	Name   string
+	DType  tensor.DType
+	Source problem.Source
+	Origin int            // elements from the start of its memory to index 0 of every axis
+	Extent int            // bytes of memory that it needs
+	Packed *tensor.Layout // a packed B's Packing
+}
+
+// An Axis is a loop: its length, and each operand's stride along it, in elements.
+type Axis struct {
+	Size    int
+	Strides [problem.MaxOperands]int
+}
+
+// Count returns how many iterations axes make together.
+func Count(axes []Axis) int {
+	n := 1
+	for i := range axes {
+		n *= axes[i].Size
+	}
+	return n
+}
+
+// A Packer says how wide the panels of a packed B are, on some target.
+type Packer func(b tensor.Layout) int
+
+// Of checks p and returns its form.
+func Of(p problem.Problem, panel Packer) (Form, error) {
+	var b builder
+	var f Form
+	switch p := p.(type) {
+	case problem.Map:
+		f = b.mapForm(p)
+	case problem.Reduce:
+		f = b.reduceForm(p)
+	case problem.Gather:
+		f = b.gatherForm(p)
+	case problem.Contraction:
+		f = b.contractionForm(p, panel)
+	case problem.Window:
+		f = b.windowForm(p)
+	default:
+		return nil, fmt.Errorf("%T is not a problem; pass one of package problem's structs by value", p)
+	}
+	if b.err != nil {
+		return nil, b.err
+	}
+	*f.Args() = b.Signature
+	return f, nil
+}
+
+// A builder collects operands, and keeps the first error.
+type builder struct {
+	Signature
+	shape []int  // what inputs are broadcast to
+	axes  []Axis // one for each axis of shape
+	err   error
+}
+
+func (b *builder) fail(kind error, format string, args ...any) {
+	if b.err == nil {
+		b.err = fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+	}
+}
+
+// usable reports whether l is sound and nothing has failed yet.
+func (b *builder) usable(name string, l tensor.Layout) bool {
+	if b.err == nil && l.Err() != nil {
+		b.err = fmt.Errorf("%s: %w", name, l.Err())
+	}
+	return b.err == nil
+}
+
+func (b *builder) iterate(shape []int) {
+	b.shape, b.axes = shape, make([]Axis, len(shape))
+	for i, size := range shape {
+		b.axes[i].Size = size
+	}
+}
+
+// operand adds an operand whose strides the caller will set.
+func (b *builder) operand(name string, l tensor.Layout, source problem.Source) bool {
+	if len(b.Operands) == problem.MaxOperands {
+		b.fail(tensor.ErrShape, "a problem has at most %d operands", problem.MaxOperands)
+	}
+	if !b.usable(name, l) {
+		return false
+	}
+	op := Operand{Name: name, DType: l.DType(), Source: source}
+	if source == problem.Memory {
+		op.Origin, op.Extent = l.Origin(), l.Extent()
+	}
+	b.Operands = append(b.Operands, op)
+	return true
+}
+
+// broadcast adds an operand that is repeated to fill the builder's shape.
+func (b *builder) broadcast(name string, l tensor.Layout, source problem.Source) {
+	full := l.Broadcast(b.shape...)
+	if !b.usable(name, full) || !b.operand(name, l, source) || source == problem.Scalar {
+		return
+	}
+	for i := range b.axes {
+		b.axes[i].Strides[len(b.Operands)-1] = full.Stride(i)
+	}
+}
+
+func (b *builder) output(name string, l tensor.Layout) {
+	for axis := range l.Rank() {
+		if l.Dim(axis) > 1 && l.Stride(axis) == 0 && l.Len() > 0 {
+			b.fail(tensor.ErrShape, "%s is %v, whose elements overlap", name, l)
+		}
+	}
+	b.broadcast(name, l, problem.Memory)
+	b.Empty = l.Len() == 0 && (b.Empty || b.Outputs == 0)
+	b.Outputs++
+}
+
+func (b *builder) inputs(inputs []problem.Input) {
+	b.FirstInput = len(b.Operands)
+	for i, in := range inputs {
+		name, t := numbered("input", i), in.Layout.DType()
+		b.broadcast(name, in.Layout, in.Source)
+		switch {
+		case in.Source > problem.Position:
+			b.fail(tensor.ErrDType, "%s has the unknown source %d", name, in.Source)
+		case in.Source == problem.Position && t != tensor.Int32 && t != tensor.Int64:
+			b.fail(tensor.ErrDType, "%s is a position, which is int32 or int64, not %v", name, t)
+		}
+	}
+}
+
+func numbered(what string, i int) string { return fmt.Sprint(what, " ", i) }
+
+// check makes sure that e reads only inputs and results that exist, as their own types.
+func (b *builder) check(name string, e scalar.Expr, results ...tensor.DType) {
+	if b.err == nil && e.Err() != nil {
+		b.err = fmt.Errorf("%s: %w", name, e.Err())
+	}
+	if b.err != nil {
+		return
+	}
+	inputs := b.Operands[b.FirstInput:]
+	for _, x := range scalar.Order(e) {
+		switch n := scalar.Root(x); {
+		case n.Op == scalar.OpArg && n.Index >= len(inputs):
+			b.fail(tensor.ErrShape, "%s reads input %d of %d", name, n.Index, len(inputs))
+		case n.Op == scalar.OpArg && n.Type != inputs[n.Index].DType.Compute():
+			b.fail(tensor.ErrDType, "%s reads input %d as %v, and it is %v", name, n.Index, n.Type, inputs[n.Index].DType)
+		case n.Op == scalar.OpResult && n.Index >= len(results):
+			b.fail(tensor.ErrShape, "%s reads result %d of %d", name, n.Index, len(results))
+		case n.Op == scalar.OpResult && n.Type != results[n.Index]:
+			b.fail(tensor.ErrDType, "%s reads result %d as %v, and it is %v", name, n.Index, n.Type, results[n.Index])
+		}
+	}
+}
+
+// stored checks e, and returns it in the compute type of t, ready to be stored as a t.
+func (b *builder) stored(name string, e scalar.Expr, t tensor.DType, results ...tensor.DType) scalar.Expr {
+	if n := scalar.Root(e); n.Op == scalar.OpCast && n.To == t {
+		e = n.Args[0] // the store rounds in just the same way
+	}
+	e = scalar.Cast(e, t.Compute())
+	b.check(name, e, results...)
+	return e
+}
+
+// epilogue adds the inputs of e, and returns the value to store in operand 0.
+func (b *builder) epilogue(e problem.Epilogue, result tensor.DType) scalar.Expr {
+	b.inputs(e.Inputs)
+	if b.err != nil {
+		return scalar.Expr{}
+	}
+	if e.Value == (scalar.Expr{}) {
+		e.Value = scalar.Leaf(scalar.OpResult, 0, result)
+	}
+	return b.stored("the epilogue", e.Value, b.Operands[0].DType, result)
+}
+
+// simplify orders axes so that operand lead is walked in the order of its
+// memory, and merges those that every operand walks as one. At least one remains.
+func simplify(axes []Axis, lead int) []Axis {
+	if Count(axes) == 0 {
+		return []Axis{{Size: 0}}
+	}
+	axes = slices.DeleteFunc(slices.Clone(axes), func(a Axis) bool { return a.Size == 1 })
+	slices.SortStableFunc(axes, func(a, b Axis) int {
+		return cmp.Compare(max(b.Strides[lead], -b.Strides[lead]), max(a.Strides[lead], -a.Strides[lead]))
+	})
+	merged := axes[:0]
+	for _, a := range axes {
+		if n := len(merged); n == 0 || !merge(&merged[n-1], a) {
+			merged = append(merged, a)
+		}
+	}
+	if len(merged) == 0 {
+		return []Axis{{Size: 1}}
+	}
+	return merged
+}
+
+// merge makes outer cover inner too, if one stride can walk both.
+func merge(outer *Axis, inner Axis) bool {
+	if inner.Size == 1 {
+		return true
+	}
+	for i, stride := range inner.Strides {
+		if outer.Size != 1 && outer.Strides[i] != stride*inner.Size {
+			return false
+		}
+	}
+	outer.Size, outer.Strides = outer.Size*inner.Size, inner.Strides
+	return true
+}

@@ -1,0 +1,125 @@
+package nest
+
+import (
+	"math"
+	"slices"
+
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// maxPasses is the most passes that a Reduce can make.
+const maxPasses = 8
+
+// Reduce is the form of a problem.Reduce.
+type Reduce struct {
+	Signature
+	Outer  []Axis // which row, outermost first
+	Inner  []Axis // within a row
+	Passes []Pass
+	Values []scalar.Expr // one for each output, in its compute type
+	PerRow []bool        // whether an output has one element for each row
+}
+
+// A Pass folds Value into an accumulator that starts at Identity, with Op.
+type Pass struct {
+	Op              scalar.Op
+	Value, Identity scalar.Expr
+}
+
+// Fold returns the pass that combines value with c.
+func Fold(c problem.Combiner, value scalar.Expr) Pass {
+	t := value.Type()
+	switch c {
+	case problem.Sum:
+		return Pass{scalar.OpAdd, value, scalar.Int(t, 0)}
+	case problem.Product:
+		return Pass{scalar.OpMul, value, scalar.Int(t, 1)}
+	case problem.Min:
+		return Pass{scalar.OpMin, value, scalar.Float(t, math.Inf(1))}
+	}
+	if t == tensor.Bool {
+		return Pass{scalar.OpMax, value, scalar.Int(t, 0)}
+	}
+	return Pass{scalar.OpMax, value, scalar.Float(t, math.Inf(-1))}
+}
+
+func (b *builder) reduceForm(p problem.Reduce) *Reduce {
+	outer := len(p.Shape) - p.Axes
+	switch {
+	case !b.usable("the shape", tensor.Dense(tensor.Bool, p.Shape...)):
+	case p.Axes < 0 || outer < 0:
+		b.fail(tensor.ErrShape, "cannot reduce %d axes of %v", p.Axes, p.Shape)
+	case len(p.Outputs) == 0:
+		b.fail(tensor.ErrShape, "a Reduce needs an output")
+	case len(p.Passes) > maxPasses:
+		b.fail(tensor.ErrShape, "a Reduce makes at most %d passes", maxPasses)
+	}
+	if b.err != nil {
+		return nil
+	}
+	f := &Reduce{}
+	b.iterate(p.Shape)
+	rows := append(slices.Clone(p.Shape[:outer]), slices.Repeat([]int{1}, p.Axes)...)
+	for i, out := range p.Outputs {
+		name, shape := numbered("output", i), out.Layout.Shape()
+		f.PerRow = append(f.PerRow, !slices.Equal(shape, p.Shape))
+		if b.usable(name, out.Layout) && f.PerRow[i] && !slices.Equal(shape, rows) {
+			b.fail(tensor.ErrShape, "%s is %v, and must have shape %v or %v", name, out.Layout, p.Shape, rows)
+		}
+		b.output(name, out.Layout)
+	}
+	b.inputs(p.Inputs)
+	if b.err != nil {
+		return nil
+	}
+	lead := b.largestInput()
+	f.Outer, f.Inner = simplify(b.axes[:outer], lead), simplify(b.axes[outer:], lead)
+
+	var results []tensor.DType
+	for i, pass := range p.Passes {
+		name, fold := numbered("pass", i), Fold(pass.Op, pass.Value)
+		if pass.Op > problem.Max {
+			b.fail(tensor.ErrDType, "%s has the unknown combiner %d", name, pass.Op)
+		}
+		b.check(name, scalar.Apply(fold.Op, fold.Value, fold.Identity), results...)
+		f.Passes, results = append(f.Passes, fold), append(results, pass.Value.Type())
+	}
+	for i, out := range p.Outputs {
+		name := numbered("output", i)
+		value := b.stored(name, out.Value, out.Layout.DType(), results...)
+		if b.err == nil && f.PerRow[i] && b.varies(value, b.axes[outer:]) {
+			b.fail(tensor.ErrShape, "%s has one element for each row, and reads an input that varies along the row", name)
+		}
+		f.Values = append(f.Values, value)
+	}
+	return f
+}
+
+// largestInput returns the operand whose memory matters most to the order of the loops.
+func (b *builder) largestInput() int {
+	lead, extent := 0, 0
+	for i := b.FirstInput; i < len(b.Operands); i++ {
+		if b.Operands[i].Extent > extent {
+			lead, extent = i, b.Operands[i].Extent
+		}
+	}
+	return lead
+}
+
+// varies reports whether e reads an input that changes along axes, or has no element there.
+func (b *builder) varies(e scalar.Expr, axes []Axis) bool {
+	for _, x := range scalar.Order(e) {
+		n := scalar.Root(x)
+		if n.Op != scalar.OpArg {
+			continue
+		}
+		i := b.FirstInput + n.Index
+		absent := b.Operands[i].Source == problem.Memory && b.Operands[i].Extent == 0 && !b.Empty
+		if absent || slices.ContainsFunc(axes, func(a Axis) bool { return a.Size > 1 && a.Strides[i] != 0 }) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,206 @@
+package scalar
+
+import (
+	"math"
+
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// An Op is the operation at a node.
+type Op uint8
+
+// The operations. Package expr documents what they compute.
+const (
+	OpInvalid Op = iota
+	OpConst
+	OpArg
+	OpResult
+	OpCast
+	OpSelect
+
+	OpAdd
+	OpSub
+	OpMul
+	OpDiv
+	OpRem
+	OpPow
+	OpNeg
+	OpAbs
+	OpMin
+	OpMax
+
+	OpEqual
+	OpLess
+	OpLessEqual
+
+	OpAnd
+	OpOr
+	OpXor
+	OpNot
+	OpShiftLeft
+	OpShiftRight
+
+	OpFloor
+	OpCeil
+	OpRound
+	OpSqrt
+	OpExp
+	OpExpm1
+	OpLog
+	OpLog1p
+	OpErf
+	OpSin
+	OpCos
+	OpTan
+	OpAsin
+	OpAcos
+	OpAtan
+	OpSinh
+	OpCosh
+	OpTanh
+	OpAsinh
+	OpAcosh
+	OpAtanh
+
+	OpComplex
+	OpReal
+	OpImag
+
+	// These appear only in the vector forms, and have no Go or GPU form.
+	OpMulAdd // x·y + z, rounded once
+	OpToBits
+	OpFromBits
+	OpAtLeast // max(x, y), where y is not NaN
+	OpAtMost  // min(x, y), where y is not NaN
+
+	opCount
+)
+
+// A Def defines an operation on every device.
+type Def struct {
+	Name  string
+	Arity int
+	// GPU is the operation's text, with $0 to $2 for the operands. The functions
+	// that it calls are overloaded for each type by the GPU prelude.
+	GPU string
+
+	types  class
+	result func(operand tensor.DType) tensor.DType // nil: the operands' type
+	// real and real2 are the Go form for floats; the operators' are in column.go.
+	real  func(float64) float64
+	real2 func(float64, float64) float64
+}
+
+// A class is a set of compute types.
+type class uint8
+
+const (
+	bools class = 1 << iota
+	integers
+	floats
+	complexes
+
+	reals   = integers | floats
+	numbers = reals | complexes
+	all     = bools | numbers
+)
+
+func (d *Def) accepts(t tensor.DType) bool {
+	switch {
+	case t.IsInteger():
+		return d.types&integers != 0
+	case t.IsFloat():
+		return d.types&floats != 0
+	case t.IsComplex():
+		return d.types&complexes != 0
+	}
+	return d.types&bools != 0
+}
+
+// Def returns the definition of op.
+func (op Op) Def() *Def { return &defs[op] }
+
+var defs = [opCount]Def{
+	OpConst:  {Name: "const"},
+	OpArg:    {Name: "x"},
+	OpResult: {Name: "r"},
+	OpCast:   {Name: "cast", Arity: 1},
+	OpSelect: {Name: "select", Arity: 3, types: all, GPU: "$0 ? $1 : $2"},
+
+	OpAdd: {Name: "add", Arity: 2, types: numbers, GPU: "$0 + $1"},
+	OpSub: {Name: "sub", Arity: 2, types: numbers, GPU: "$0 - $1"},
+	OpMul: {Name: "mul", Arity: 2, types: numbers, GPU: "$0 * $1"},
+	OpDiv: {Name: "div", Arity: 2, types: numbers, GPU: "op_div($0, $1)"},
+	OpRem: {Name: "rem", Arity: 2, types: reals, GPU: "op_rem($0, $1)", real2: math.Mod},
+	OpPow: {Name: "pow", Arity: 2, types: reals, GPU: "op_pow($0, $1)", real2: math.Pow},
+	OpNeg: {Name: "neg", Arity: 1, types: numbers, GPU: "-$0"},
+	OpAbs: {Name: "abs", Arity: 1, types: reals, GPU: "op_abs($0)", real: math.Abs},
+	OpMin: {Name: "min", Arity: 2, types: bools | reals, GPU: "op_min($0, $1)"},
+	OpMax: {Name: "max", Arity: 2, types: bools | reals, GPU: "op_max($0, $1)"},
+
+	OpEqual:     {Name: "eq", Arity: 2, types: all, result: truth, GPU: "$0 == $1"},
+	OpLess:      {Name: "lt", Arity: 2, types: reals, result: truth, GPU: "$0 < $1"},
+	OpLessEqual: {Name: "le", Arity: 2, types: reals, result: truth, GPU: "$0 <= $1"},
+
+	OpAnd:        {Name: "and", Arity: 2, types: bools | integers, GPU: "$0 & $1"},
+	OpOr:         {Name: "or", Arity: 2, types: bools | integers, GPU: "$0 | $1"},
+	OpXor:        {Name: "xor", Arity: 2, types: bools | integers, GPU: "$0 ^ $1"},
+	OpNot:        {Name: "not", Arity: 1, types: bools | integers, GPU: "op_not($0)"},
+	OpShiftLeft:  {Name: "shl", Arity: 2, types: integers, GPU: "op_shl($0, $1)"},
+	OpShiftRight: {Name: "shr", Arity: 2, types: integers, GPU: "op_shr($0, $1)"},
+
+	OpFloor: function("floor", math.Floor),
+	OpCeil:  function("ceil", math.Ceil),
+	OpRound: function("rint", math.RoundToEven),
+	OpSqrt:  function("sqrt", math.Sqrt),
+	OpExp:   function("exp", math.Exp),
+	OpExpm1: function("expm1", math.Expm1),
+	OpLog:   function("log", math.Log),
+	OpLog1p: function("log1p", math.Log1p),
+	OpErf:   function("erf", math.Erf),
+	OpSin:   function("sin", math.Sin),
+	OpCos:   function("cos", math.Cos),
+	OpTan:   function("tan", math.Tan),
+	OpAsin:  function("asin", math.Asin),
+	OpAcos:  function("acos", math.Acos),
+	OpAtan:  function("atan", math.Atan),
+	OpSinh:  function("sinh", math.Sinh),
+	OpCosh:  function("cosh", math.Cosh),
+	OpTanh:  function("tanh", math.Tanh),
+	OpAsinh: function("asinh", math.Asinh),
+	OpAcosh: function("acosh", math.Acosh),
+	OpAtanh: function("atanh", math.Atanh),
+
+	OpComplex: {Name: "complex", Arity: 2, types: floats, result: paired, GPU: "op_complex($0, $1)"},
+	OpReal:    {Name: "real", Arity: 1, types: complexes, result: paired, GPU: "$0.re"},
+	OpImag:    {Name: "imag", Arity: 1, types: complexes, result: paired, GPU: "$0.im"},
+
+	OpMulAdd:   {Name: "muladd", Arity: 3, types: floats},
+	OpToBits:   {Name: "tobits", Arity: 1, types: floats, result: sameWidth},
+	OpFromBits: {Name: "frombits", Arity: 1, types: integers, result: sameWidth},
+	OpAtLeast:  {Name: "atleast", Arity: 2, types: floats},
+	OpAtMost:   {Name: "atmost", Arity: 2, types: floats},
+}
+
+// function defines one of C's functions of a real number.
+func function(name string, f func(float64) float64) Def {
+	return Def{Name: name, Arity: 1, types: floats, GPU: "op_" + name + "($0)", real: f}
+}
+
+func truth(tensor.DType) tensor.DType { return tensor.Bool }
+
+// paired turns a float type into the complex type made of it, and back.
+func paired(t tensor.DType) tensor.DType {
+	return map[tensor.DType]tensor.DType{
+		tensor.Float32: tensor.Complex64, tensor.Complex64: tensor.Float32,
+		tensor.Float64: tensor.Complex128, tensor.Complex128: tensor.Float64,
+	}[t]
+}
+
+// sameWidth turns a float type into the integer type as wide, and back.
+func sameWidth(t tensor.DType) tensor.DType {
+	return map[tensor.DType]tensor.DType{
+		tensor.Float32: tensor.Int32, tensor.Int32: tensor.Float32,
+		tensor.Float64: tensor.Int64, tensor.Int64: tensor.Float64,
+	}[t]
+}

@@ -1,0 +1,50 @@
+package scalar
+
+import (
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A Value is the bytes of one element, of a type that is known from elsewhere.
+type Value [2]uint64
+
+// ValueOf returns the bytes of x.
+func ValueOf[T tensor.Element](x T) Value {
+	var v Value
+	*(*T)(unsafe.Pointer(&v)) = x
+	return v
+}
+
+// As returns v, whose type must be T.
+func As[T tensor.Element](v Value) T { return *(*T)(unsafe.Pointer(&v)) }
+
+// Convert returns v, of type from, as a cast to type to gives it.
+func (v Value) Convert(from, to tensor.DType) Value {
+	var wide, cast, out Value
+	Loader(from)(unsafe.Pointer(&wide), unsafe.Pointer(&v), 1, 1)
+	Caster(from.Compute(), to)(unsafe.Pointer(&cast), Columns{unsafe.Pointer(&wide)}, 1)
+	Storer(to)(unsafe.Pointer(&out), unsafe.Pointer(&cast), 1, 1)
+	return out
+}
+
+// Any returns v, of compute type t, as the Go value of that type.
+func (v Value) Any(t tensor.DType) any {
+	switch t {
+	case tensor.Bool:
+		return As[bool](v)
+	case tensor.Int32:
+		return As[int32](v)
+	case tensor.Int64:
+		return As[int64](v)
+	case tensor.Uint64:
+		return As[uint64](v)
+	case tensor.Float32:
+		return As[float32](v)
+	case tensor.Float64:
+		return As[float64](v)
+	case tensor.Complex64:
+		return As[complex64](v)
+	}
+	return As[complex128](v)
+}

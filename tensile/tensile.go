@@ -1,0 +1,115 @@
+// Package tensile turns a problem into the fastest kernel for a device. It is
+// the only part of shale that emits code: machine code for the CPU, and HIP
+// source for GPUs.
+//
+// Describe the work with package problem, get a [Kernel] from [Plan], and run
+// it on a [Handle]. Generated code is cached and takes sizes as arguments, so
+// planning a new size of a familiar problem takes microseconds.
+package tensile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/internal/cpu"
+	"github.com/shale-go/shale/tensile/internal/gpu"
+	"github.com/shale-go/shale/tensile/internal/kernel"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/solution"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+var (
+	// ErrNoSolution says that a solution, or every solution, does not apply to a problem.
+	ErrNoSolution = errors.New("no solution")
+	// ErrArgument says that a kernel's arguments are not those that its problem lists.
+	ErrArgument = errors.New("wrong argument")
+	// ErrIndex says that an index read from data was out of range.
+	ErrIndex = kernel.ErrIndex
+)
+
+// A Solution is one way to compute a problem. It is opaque and comparable, and
+// its String method gives a short name such as "tiled m=64 n=64 k=16".
+type Solution = solution.Solution
+
+// An Option changes how solutions are selected.
+type Option func(*options)
+
+type options struct{}
+
+func backendFor(t hipgo.Target) kernel.Backend {
+	if t.IsGPU() {
+		return gpu.Backend{}
+	}
+	return cpu.Backend{}
+}
+
+// candidates checks p, and lists its solutions with the model's choice first.
+func candidates(t hipgo.Target, p problem.Problem) (nest.Form, []Solution, error) {
+	backend := backendFor(t)
+	f, err := nest.Of(p, func(b tensor.Layout) int { return backend.Panel(t, b) })
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.Args().Empty {
+		return f, []Solution{solution.New(solution.Params{Kernel: "empty"})}, nil
+	}
+	var solutions []Solution
+	for _, params := range backend.Solutions(t, f) {
+		solutions = append(solutions, solution.New(params))
+	}
+	if len(solutions) == 0 {
+		return nil, nil, fmt.Errorf("%w for this %T on %s", ErrNoSolution, p, t.Arch)
+	}
+	return f, solutions, nil
+}
+
+// Solutions lists the ways to compute p on a target.
+func Solutions(t hipgo.Target, p problem.Problem) ([]Solution, error) {
+	_, solutions, err := candidates(t, p)
+	return solutions, err
+}
+
+// Select returns the solution that is expected to be fastest. It measures nothing.
+func Select(t hipgo.Target, p problem.Problem, _ ...Option) (Solution, error) {
+	_, solutions, err := candidates(t, p)
+	if err != nil {
+		return Solution{}, err
+	}
+	return solutions[0], nil
+}
+
+// Build returns the kernel that computes p by one of its [Solutions].
+// A nil device means the CPU.
+func Build(dev *hipgo.Device, p problem.Problem, s Solution) (*Kernel, error) {
+	dev = orHost(dev)
+	f, solutions, err := candidates(dev.Target(), p)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(solutions, s) {
+		return nil, fmt.Errorf("%w %q for this %T on %s", ErrNoSolution, s, p, dev.Target().Arch)
+	}
+	return newKernel(dev, f, s)
+}
+
+// Plan returns the kernel for the solution that [Select] chooses.
+// A nil device means the CPU.
+func Plan(dev *hipgo.Device, p problem.Problem, _ ...Option) (*Kernel, error) {
+	dev = orHost(dev)
+	f, solutions, err := candidates(dev.Target(), p)
+	if err != nil {
+		return nil, err
+	}
+	return newKernel(dev, f, solutions[0])
+}
+
+func orHost(dev *hipgo.Device) *hipgo.Device {
+	if dev == nil {
+		return hipgo.Host()
+	}
+	return dev
+}
