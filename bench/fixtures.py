@@ -1,0 +1,127 @@
+"""Write the small files that the tests of the tools module read, with their expected results."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+import transformers
+from numpy.typing import NDArray
+
+import layout
+from text import INPUTS, HiddenState
+
+TOOLS = Path(__file__).parent.parent / "tools"
+
+LOOKUP = """
+<ir_version: 8, opset_import: ["": 17]>
+lookup (int64[batch, tokens] ids, float[2] shift) => (float[batch, tokens, 2] rows, int64[batch, tokens] next)
+<float[3, 2] table = {1, 2, 30, 40, 500, 600}, int64 one = {1}>
+{
+    found = Gather(table, ids)
+    rows = Add(found, shift)
+    next = Add(ids, one)
+}
+"""  # noqa: E501
+
+UNSUPPORTED = """
+<ir_version: 8, opset_import: ["": 17, "com.example": 1]>
+unsupported (float[2] x) => (float[2] z) {
+    y = com.example.Fold(x)
+    z = com.example.Spindle(y)
+}
+"""
+
+TEXTS = [
+    "The cats sat, unbothered, on the mat.",
+    "Crème BRÛLÉE at the cafe\u0301; İstanbul, ΟΔΟΣ, Straße",
+    "東京tower と 한국어 がぎ",
+    "don't-stop... $3.50+tax «quoted» ¿qué? a_b^c",
+    "tab\there\u00a0no\u200bbreak\u00ad\x00\ufffd\x0b\x85end\u2028line",
+    "cat☃ snow ☃",
+    "a" * 100 + " " + "a" * 101,
+    "the mat " * 300,
+    "",
+]
+WORDS = ["the", "cat", "cats", "sat", "mat", "un", "##both", "##bother", "##ed", "cafe", "creme"]
+QUERY = "the cat"
+
+
+def command(folder: Path) -> None:
+    lookup = folder / "lookup"
+    lookup.mkdir(parents=True, exist_ok=True)
+    onnx.save(onnx.parser.parse_model(LOOKUP), lookup / layout.MODEL)
+    onnx.save(onnx.parser.parse_model(UNSUPPORTED), folder / "unsupported.onnx")
+    session = onnxruntime.InferenceSession(lookup / layout.MODEL)
+    shift = np.array([0.5, -0.5], dtype=np.float32)
+    for index, ids in enumerate(([[2, 0]], [[0, 1, 2], [1, 1, 0]])):
+        inputs: layout.Arrays = {"ids": np.array(ids), "shift": shift}
+        outputs = dict(zip(("rows", "next"), session.run(None, inputs), strict=True))
+        layout.write(layout.data_set(lookup, index), "input", inputs)
+        layout.write(layout.data_set(lookup, index), "output", outputs)
+    np.save(folder / "shift.npy", shift)
+    other = np.array([0.51, -0.5], dtype=np.float32)
+    onnx.save_tensor(onnx.numpy_helper.from_array(other), folder / "other-shift.pb")
+    np.save(folder / "ids.npy", inputs["ids"])
+    np.save(folder / "ids-fortran.npy", np.asfortranarray(inputs["ids"]).astype(">i8"))
+    np.save(folder / "ids-too-large.npy", np.array([[0, 3]]))
+
+
+def vocabulary() -> dict[str, int]:
+    """A few words, and every character of the texts but the snowman, which stays unknown."""
+    normaliser = transformers.BertTokenizer().backend_tokenizer.normalizer
+    letters = sorted(set(normaliser.normalize_str("".join(TEXTS))) - set(" ☃"))
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, *letters]
+    return {piece: index for index, piece in enumerate(pieces + ["##" + c for c in letters])}
+
+
+def search(folder: Path) -> None:
+    """A tiny BERT, with Hugging Face's tokens and PyTorch's scores for each text."""
+    (folder / "onnx").mkdir(parents=True, exist_ok=True)
+    pieces = vocabulary()
+    (folder / "vocab.txt").write_text("".join(f"{piece}\n" for piece in pieces), encoding="utf-8")
+    tokenise = transformers.BertTokenizer(vocab=pieces)
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=16,
+        max_position_embeddings=256,
+        initializer_range=0.5,
+    )
+    encoder = HiddenState(transformers.BertModel(config)).eval()
+    padded = tokenise(TEXTS[:2], padding=True, return_tensors="pt")
+    torch.onnx.export(
+        encoder,
+        tuple(padded[name] for name in INPUTS),
+        str(folder / "onnx" / "model.onnx"),
+        input_names=list(INPUTS),
+        output_names=["last_hidden_state"],
+        dynamic_axes={name: {0: "batch", 1: "tokens"} for name in INPUTS},
+        dynamo=False,
+    )
+
+    def embed(text: str) -> NDArray[Any]:
+        tokens = tokenise(text, truncation=True, max_length=256, return_tensors="pt")
+        mean = encoder(*(tokens[name] for name in INPUTS))[0].mean(dim=0).detach()
+        return np.asarray(mean / mean.norm())
+
+    cases = [
+        {
+            "text": text,
+            "ids": tokenise(text, add_special_tokens=False)["input_ids"],
+            "score": round(float(embed(text) @ embed(QUERY)), 6),
+        }
+        for text in TEXTS
+    ]
+    (folder / "cases.json").write_text("[\n" + ",\n".join(map(json.dumps, cases)) + "\n]\n")
+
+
+if __name__ == "__main__":
+    command(TOOLS / "cmd" / "shale" / "testdata")
+    search(TOOLS / "examples" / "search" / "testdata")

@@ -1,0 +1,124 @@
+"""What every comparison shares: driving the shale command, checking, timing and printing."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import export
+import layout
+
+TOLERANCE = 1e-4
+"""How far an output may be from ONNX Runtime's, as a share of its largest value."""
+
+WARM_UP = 3
+
+
+def new_parser(description: str, runs: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    export.add_arguments(parser)
+    parser.add_argument(
+        "--shale",
+        type=Path,
+        default=Path(__file__).parent.parent / "bin" / "shale",
+        metavar="FILE",
+        help="the shale command (default: bin/shale)",
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="turns for each side (default: 3)")
+    parser.add_argument(
+        "--runs", type=int, default=runs, help=f"timed runs in a turn (default: {runs})"
+    )
+    return parser
+
+
+def relative_error(got: layout.Arrays, want: layout.Arrays) -> float:
+    """The worst difference in any output, as a share of that output's largest value."""
+    errors = []
+    for actual, expected in zip(got.values(), want.values(), strict=True):
+        if actual.shape != expected.shape or not np.isfinite(actual).all():
+            return float("inf")
+        errors.append(float(np.abs(actual - expected).max() / np.abs(expected).max()))
+    return max(errors)
+
+
+def median_ms(run: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(WARM_UP + runs):
+        start = time.perf_counter()
+        run()
+        times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times[WARM_UP:])
+
+
+def interleave(rounds: int, *sides: Callable[[], dict[str, float]]) -> dict[str, float]:
+    """Let the sides take turns, so that all meet the same machine; return each figure's median."""
+    turns = [{name: ms for side in sides for name, ms in side().items()} for _ in range(rounds)]
+    return {name: statistics.median(turn[name] for turn in turns) for name in turns[0]}
+
+
+@dataclass(frozen=True)
+class Shale:
+    """The shale command, with the flags that choose its device."""
+
+    binary: Path
+    flags: Sequence[str]
+
+    def call(self, verb: str, data_set: Path, *flags: str) -> str:
+        model = data_set.parent / layout.MODEL
+        command = [str(self.binary.absolute()), verb, str(model), "--input-dir", str(data_set)]
+        command += [*self.flags, *flags]
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        if done.returncode != 0:
+            sys.exit(f"failed: {' '.join(command)}")
+        return done.stdout
+
+    def error(self, folder: Path) -> float:
+        """The worst relative error over all of a model's data sets."""
+        errors = []
+        for data_set in folder.glob("test_data_set_*"):
+            with tempfile.TemporaryDirectory() as outputs:
+                self.call("run", data_set, "--output-dir", outputs)
+                got = layout.read(Path(outputs), "output")
+            errors.append(relative_error(got, layout.read(data_set, "output")))
+        return max(errors)
+
+    def perf(self, data_set: Path, runs: int) -> Any:
+        return json.loads(self.call("perf", data_set, "--json", "-n", str(runs)))
+
+
+def describe(inputs: layout.Arrays) -> str:
+    return "x".join(map(str, next(iter(inputs.values())).shape))
+
+
+class Table:
+    """A Markdown table, printed a row at a time. Its last column is shale's error."""
+
+    def __init__(self, *headings: str) -> None:
+        headings = (headings[0].ljust(22), *(each.ljust(11) for each in headings[1:]), "error  ")
+        self.widths = [len(heading) for heading in headings]
+        self.wrong = 0
+        self.line(*headings)
+        self.line(*("-" * width for width in self.widths))
+
+    def line(self, *cells: str) -> None:
+        padded = (cell.ljust(width) for cell, width in zip(cells, self.widths, strict=True))
+        print(f"| {' | '.join(padded)} |", flush=True)
+
+    def row(self, *cells: str, error: float) -> None:
+        self.wrong += error > TOLERANCE
+        self.line(*cells, f"{error:.1e}" + (" WRONG" if error > TOLERANCE else ""))
+
+    def finish(self) -> None:
+        print("\nSpeed is the peer's time over shale's: above 1, shale is faster.")
+        print("Error is shale's worst difference from ONNX Runtime, over the largest output.")
+        if self.wrong:
+            sys.exit(f"{self.wrong} rows have an error above {TOLERANCE:.0e}")
