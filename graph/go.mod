@@ -7,4 +7,5 @@ require (
 	github.com/shale-go/shale/dnn v0.1.0
 	github.com/shale-go/shale/hipgo v0.1.0
 	github.com/shale-go/shale/tensile v0.1.0
+	google.golang.org/protobuf v1.36.12
 )

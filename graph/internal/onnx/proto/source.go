@@ -1,0 +1,108 @@
+package proto
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/shale-go/shale/graph/internal/errs"
+)
+
+// source is a file that tensors lie in. It is open only while one is read.
+type source struct {
+	folder   *Folder // nil for a model that came without one
+	name     string
+	size     int64
+	modified time.Time
+	content  []byte // of a file that can only be read from its start
+}
+
+// Folder holds a model's file and its external data.
+type Folder struct {
+	files fs.FS
+	mutex sync.Mutex
+	seen  map[string]*source
+}
+
+// NewFolder returns the folder that files serves.
+func NewFolder(files fs.FS) *Folder { return &Folder{files: files, seen: map[string]*source{}} }
+
+func (f *Folder) source(name string) (*source, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if s, ok := f.seen[name]; ok {
+		return s, nil
+	}
+	file, err := f.files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.IsDir() {
+		return nil, fmt.Errorf("%w: %s is a folder; name the file in it", errs.ErrModel, name)
+	}
+	s := &source{folder: f, name: name, size: info.Size(), modified: info.ModTime()}
+	if _, ok := file.(io.ReaderAt); !ok || !info.Mode().IsRegular() {
+		if s.content, err = io.ReadAll(file); err != nil {
+			return nil, err
+		}
+		s.size = int64(len(s.content))
+	}
+	f.seen[name] = s
+	return s, nil
+}
+
+func inMemory(content []byte) *source {
+	return &source{content: content, size: int64(len(content))}
+}
+
+// sibling returns the file of external data at a location relative to s.
+func (s *source) sibling(location string) (*source, error) {
+	switch {
+	case s.folder == nil:
+		return nil, fmt.Errorf("%w: its data is in the file %q; load the model from its folder", errs.ErrModel, location)
+	case !fs.ValidPath(path.Clean(location)):
+		return nil, fmt.Errorf("%w: its data is in %q, outside the model's folder", errs.ErrModel, location)
+	}
+	other, err := s.folder.source(path.Join(path.Dir(s.name), location))
+	if err != nil {
+		return nil, fmt.Errorf("its data must lie beside the model: %w", err)
+	}
+	return other, nil
+}
+
+// decode calls use with a decoder of the file.
+func (s *source) decode(use func(d *decoder)) error {
+	d := &decoder{source: s, size: s.size, file: bytes.NewReader(s.content)}
+	if s.content == nil && s.size > 0 {
+		file, err := s.folder.files.Open(s.name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		reader, ok := file.(io.ReaderAt)
+		if !ok || info.Size() != s.size || !info.ModTime().Equal(s.modified) {
+			return fmt.Errorf("%w: %s has changed since it was loaded; load it again", errs.ErrModel, s.name)
+		}
+		d.file = reader
+	}
+	if use(d); d.err != nil {
+		return fmt.Errorf("%w: %w", errs.ErrModel, d.err)
+	}
+	return nil
+}
+
+// whole is the message that the file holds.
+func (d *decoder) whole() field { return field{body: extent{0, d.size}} }

@@ -1,0 +1,63 @@
+package graph
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/shale-go/shale/graph/internal/onnx"
+	"github.com/shale-go/shale/graph/internal/onnx/proto"
+)
+
+// A Model is a decoded ONNX model. It is immutable, and may be compiled any
+// number of times. Its weights stay in their files, which must not change
+// until the last [Compile] has returned.
+type Model struct {
+	proto *proto.Model
+}
+
+// Load reads an ONNX file. External data is sought in the file's folder.
+// If the model has operators that shale lacks, the error lists them all.
+func Load(path string) (*Model, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	folder, name := filepath.Split(absolute)
+	m, err := checked(proto.NewFolder(os.DirFS(folder)).Decode(name))
+	if err != nil {
+		return nil, fmt.Errorf("loading %s: %w", path, err)
+	}
+	return m, nil
+}
+
+// LoadFS is [Load] for a file of fsys, such as an embedded one.
+func LoadFS(fsys fs.FS, name string) (*Model, error) {
+	m, err := checked(proto.NewFolder(fsys).Decode(name))
+	if err != nil {
+		return nil, fmt.Errorf("loading %s: %w", name, err)
+	}
+	return m, nil
+}
+
+// LoadBytes is [Load] for the content of a file, which the model keeps and the
+// caller must not change. The model can have no external data.
+func LoadBytes(content []byte) (*Model, error) { return checked(proto.Decode(content)) }
+
+func checked(m *proto.Model, err error) (*Model, error) {
+	if err != nil {
+		return nil, err
+	}
+	if err := onnx.Check(m); err != nil {
+		return nil, err
+	}
+	return &Model{m}, nil
+}
+
+// Inputs returns the inputs that a run must be given, as the model declares
+// them and in its order. Those that have an initializer are constants, and are left out.
+func (m *Model) Inputs() []Port { return declaredPorts(onnx.Inputs(m.proto.Graph)) }
+
+// Outputs returns the outputs, as the model declares them and in its order.
+func (m *Model) Outputs() []Port { return declaredPorts(m.proto.Graph.Outputs) }

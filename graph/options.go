@@ -1,0 +1,42 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/shale-go/shale/hipgo"
+)
+
+// An Option changes how [Compile] works.
+type Option func(*settings)
+
+type settings struct {
+	device      *hipgo.Device
+	threads     int
+	shapes      map[string][]int
+	unoptimized bool
+}
+
+// WithDevice compiles for a device, which the caller must keep open for as long
+// as the program. Without it, the program opens the device "auto" and owns it.
+func WithDevice(device *hipgo.Device) Option { return func(s *settings) { s.device = device } }
+
+// WithThreads sets how many threads a run on the CPU may use; 0 means all. It
+// cannot be combined with [WithDevice]: give [hipgo.WithThreads] to that device.
+func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
+
+// WithInputShape fixes the shape of an input, in place of what the model
+// declares. A size of -1 lets that axis vary. An input whose rank the model does
+// not declare needs it.
+func WithInputShape(name string, shape ...int) Option {
+	shape = slices.Clone(shape)
+	return func(s *settings) {
+		if s.shapes == nil {
+			s.shapes = map[string][]int{}
+		}
+		s.shapes[name] = shape
+	}
+}
+
+// WithoutOptimization runs the operators as the model spells them, with no
+// folding or fusion: a reference for checking the compiler.
+func WithoutOptimization() Option { return func(s *settings) { s.unoptimized = true } }

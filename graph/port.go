@@ -1,0 +1,70 @@
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/shale-go/shale/graph/internal/onnx/proto"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A Port describes an input or an output.
+type Port struct {
+	Name string
+	// DType is zero if the model does not declare it.
+	DType tensor.DType
+	// Shape is nil if not even the rank is known, and empty for a scalar.
+	Shape []Dim
+}
+
+// A Dim is the length of an axis.
+type Dim struct {
+	// Size is the length if it is fixed, and otherwise -1.
+	Size int
+	// Name is what the model calls a length that varies. It may be empty.
+	Name string
+}
+
+// Fixed reports whether the axis has the same length in every run.
+func (d Dim) Fixed() bool { return d.Size >= 0 }
+
+// String returns the size if it is fixed, or else the name, or else "?".
+func (d Dim) String() string {
+	if d.Fixed() {
+		return strconv.Itoa(d.Size)
+	}
+	return cmp.Or(d.Name, "?")
+}
+
+// String returns text such as "input_ids int64[batch 128]".
+func (p Port) String() string {
+	if p.Shape == nil {
+		return fmt.Sprintf("%s %v[...]", p.Name, p.DType)
+	}
+	return fmt.Sprintf("%s %v%v", p.Name, p.DType, p.Shape)
+}
+
+func declaredPorts(infos []proto.ValueInfo) []Port {
+	ports := make([]Port, len(infos))
+	for i, info := range infos {
+		ports[i].Name = info.Name
+		ports[i].DType, _ = info.Type.DType() // zero if undeclared
+		if info.Shape != nil {
+			ports[i].Shape = make([]Dim, len(info.Shape))
+		}
+		for axis, dim := range info.Shape {
+			ports[i].Shape[axis] = Dim{Size: int(max(dim.Size, -1)), Name: dim.Name}
+		}
+	}
+	return ports
+}
+
+func clonePorts(ports []Port) []Port {
+	ports = slices.Clone(ports)
+	for i := range ports {
+		ports[i].Shape = slices.Clone(ports[i].Shape)
+	}
+	return ports
+}

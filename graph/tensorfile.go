@@ -1,0 +1,34 @@
+package graph
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/shale-go/shale/graph/internal/onnx/proto"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// ReadTensor reads an ONNX TensorProto, as the .pb files of ONNX's test data
+// hold. The name is often empty.
+func ReadTensor(r io.Reader) (name string, t tensor.Tensor, err error) {
+	content, err := io.ReadAll(r)
+	if err != nil {
+		return "", t, err
+	}
+	decoded, err := proto.DecodeTensor(content)
+	if err != nil {
+		return "", t, fmt.Errorf("not an ONNX tensor file: %w", err)
+	}
+	t, err = decoded.Read()
+	return decoded.Name, t, err
+}
+
+// WriteTensor writes a dense tensor in host memory as an ONNX TensorProto.
+func WriteTensor(w io.Writer, name string, t tensor.Tensor) error {
+	content, err := proto.EncodeTensor(name, t)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(content)
+	return err
+}
