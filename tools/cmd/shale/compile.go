@@ -1,0 +1,42 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// compileFlags say where and how a verb runs its models.
+type compileFlags struct {
+	device  string
+	threads int
+}
+
+func (f *compileFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.device, "device", "auto", "auto, cpu, gpu or gpu:N")
+	cmd.Flags().IntVar(&f.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
+}
+
+func (f *compileFlags) openDevice() (*hipgo.Device, error) {
+	dev, err := hipgo.Open(f.device, hipgo.WithThreads(f.threads))
+	if errors.Is(err, hipgo.ErrInvalid) {
+		return nil, usageError{err}
+	}
+	return dev, err
+}
+
+// compile takes any rank that the model leaves open from the inputs.
+func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs graph.Values) (*graph.Program, error) {
+	options := []graph.Option{graph.WithDevice(dev)}
+	for _, port := range model.Inputs() {
+		if t, ok := inputs[port.Name].(tensor.Tensor); ok && port.Shape == nil {
+			options = append(options, graph.WithInputShape(port.Name, slices.Repeat([]int{-1}, t.Rank())...))
+		}
+	}
+	return graph.Compile(model, options...)
+}

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/npy"
+	"github.com/shale-go/shale/tools/internal/numbers"
+	"github.com/shale-go/shale/tools/internal/picture"
+)
+
+// inputFlags say where a model's inputs come from.
+type inputFlags struct {
+	dir      string
+	files    []string       // each NAME=FILE
+	dims     map[string]int // sizes of the model's named dimensions
+	picture  picture.Options
+	imagenet bool
+
+	batch []string // after read, the image files that make up the batch
+}
+
+func (f *inputFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.dir, "input-dir", "", "read input K from `DIR`/input_K.pb")
+	flags.StringArrayVar(&f.files, "input", nil,
+		"`NAME=FILE`: read an input from .npy, .pb, PNG or JPEG; a * in FILE makes a batch of images")
+	flags.StringToIntVar(&f.dims, "dim", nil, "`NAME=SIZE`: size a named dimension of images and seeded inputs")
+	flags.Lookup("dim").DefValue = ""
+	flags.Float64Var(&f.picture.White, "white", 1, "images: the `value` of a full channel, before --mean and --std")
+	flags.Float64SliceVar(&f.picture.Mean, "mean", []float64{0}, "images: subtract one value, or `R,G,B`")
+	flags.Float64SliceVar(&f.picture.Std, "std", []float64{1}, "images: divide by one value, or `R,G,B`")
+	flags.Lookup("mean").DefValue, flags.Lookup("std").DefValue = "", ""
+	flags.BoolVar(&f.imagenet, "imagenet", false, "images: use ImageNet's --mean and --std")
+	flags.BoolVar(&f.picture.BGR, "bgr", false, "images: put blue first, as --mean and --std then do")
+	for _, other := range []string{"white", "mean", "std", "bgr"} {
+		cmd.MarkFlagsMutuallyExclusive("imagenet", other)
+	}
+}
+
+// read returns the inputs that the flags give. A file overrides the folder.
+func (f *inputFlags) read(ports []graph.Port) (graph.Values, error) {
+	if err := f.check(ports); err != nil {
+		return nil, err
+	}
+	values := graph.Values{}
+	for _, arg := range f.files {
+		port, path, err := splitInput(arg, ports)
+		if err != nil {
+			return nil, err
+		}
+		if values[port.Name], err = f.readFile(path, port); err != nil {
+			return nil, fmt.Errorf("input %q: %w", port.Name, err)
+		}
+	}
+	if f.dir == "" {
+		return values, nil
+	}
+	return values, readInputs(values, f.dir, ports)
+}
+
+func (f *inputFlags) check(ports []graph.Port) error {
+	if slices.Contains(f.picture.Std, 0) {
+		return usagef("--std must not be 0")
+	}
+	for name, size := range f.dims {
+		if size < 1 {
+			return usagef("--dim %s=%d: want a size of 1 or more", name, size)
+		}
+		hasDim := func(p graph.Port) bool {
+			return slices.ContainsFunc(p.Shape, func(d graph.Dim) bool { return d.Name == name })
+		}
+		if !slices.ContainsFunc(ports, hasDim) {
+			return fmt.Errorf("the model has no dimension %q: its inputs are %s", name, listPorts(ports))
+		}
+	}
+	return nil
+}
+
+// splitInput splits NAME=FILE, where either may hold another "=".
+func splitInput(arg string, ports []graph.Port) (graph.Port, string, error) {
+	for _, port := range ports {
+		if path, ok := strings.CutPrefix(arg, port.Name+"="); ok {
+			return port, path, nil
+		}
+	}
+	name, _, ok := strings.Cut(arg, "=")
+	if !ok {
+		return graph.Port{}, "", usagef("--input %s: want NAME=FILE; the model's inputs are %s", arg, listPorts(ports))
+	}
+	return graph.Port{}, "", fmt.Errorf("the model has no input %q: its inputs are %s", name, listPorts(ports))
+}
+
+func (f *inputFlags) readFile(path string, port graph.Port) (tensor.Tensor, error) {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".pb":
+		return readProto(path)
+	case ".npy":
+		return readNumPy(path)
+	case ".png", ".jpg", ".jpeg":
+		return f.readImages(path, port)
+	}
+	return tensor.Tensor{}, fmt.Errorf("%q: want a .npy, .pb, .png, .jpg or .jpeg file", path)
+}
+
+func readNumPy(path string) (tensor.Tensor, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return tensor.Tensor{}, err
+	}
+	t, err := npy.Decode(data)
+	if err != nil {
+		return t, fmt.Errorf("%s: %w", path, err)
+	}
+	return t, nil
+}
+
+func (f *inputFlags) readImages(pattern string, port graph.Port) (tensor.Tensor, error) {
+	f.batch = []string{pattern}
+	if strings.Contains(pattern, "*") {
+		if f.batch, _ = filepath.Glob(pattern); len(f.batch) == 0 {
+			return tensor.Tensor{}, fmt.Errorf("no file matches %s", pattern)
+		}
+	}
+	options := f.picture
+	if f.imagenet {
+		options.Mean, options.Std = []float64{0.485, 0.456, 0.406}, []float64{0.229, 0.224, 0.225}
+	}
+	t, err := picture.Load(f.batch, port.DType, shapeOf(port, f.dims, 0), options)
+	if err != nil {
+		return t, fmt.Errorf("making %v: %w", port.Shape, err)
+	}
+	return t, nil
+}
+
+// seed makes the inputs that values lacks. A dimension takes its size from
+// --dim, or else from an input that is there, or else is 1.
+func (f *inputFlags) seed(values graph.Values, ports []graph.Port) error {
+	dims := map[string]int{}
+	for _, port := range ports {
+		t, given := values[port.Name].(tensor.Tensor)
+		for axis, dim := range port.Shape {
+			if given && dim.Name != "" {
+				dims[dim.Name] = t.Dim(axis)
+			}
+		}
+	}
+	maps.Copy(dims, f.dims)
+
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, port := range ports {
+		if values[port.Name] != nil {
+			continue
+		}
+		if port.Shape == nil {
+			return fmt.Errorf("the model declares no shape for %q: pass it with --input", port.Name)
+		}
+		t, err := numbers.Seeded(random, port.DType, shapeOf(port, dims, 1))
+		if err != nil {
+			return fmt.Errorf("input %q: %w", port.Name, err)
+		}
+		values[port.Name] = t
+	}
+	return nil
+}
+
+// shapeOf gives a size to each of a port's axes: its own, or its name's, or else open.
+func shapeOf(port graph.Port, dims map[string]int, open int) []int {
+	shape := make([]int, len(port.Shape))
+	for axis, dim := range port.Shape {
+		switch size, named := dims[dim.Name]; {
+		case dim.Fixed():
+			shape[axis] = dim.Size
+		case named:
+			shape[axis] = size
+		default:
+			shape[axis] = open
+		}
+	}
+	return shape
+}
+
+// requireAll refuses values that lack one of the inputs.
+func requireAll(values graph.Values, ports []graph.Port) error {
+	missing := slices.DeleteFunc(ports, func(p graph.Port) bool { return values[p.Name] != nil })
+	if len(missing) > 0 {
+		return fmt.Errorf("no value for %s: pass --input NAME=FILE or --input-dir DIR", listPorts(missing))
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+// Shale runs, times and checks ONNX models on the CPU or a GPU.
+//
+//	shale run model.onnx --input image=cat.jpg --imagenet --top 5
+//	shale perf model.onnx --threads 2
+//	shale verify folder...
+//	shale devices
+//
+// It exits with 0 when done, 1 on a failure and 2 on wrong usage.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// verbs lists the subcommands. Each has a file of its own.
+var verbs = []func() *cobra.Command{
+	runVerb,
+	perfVerb,
+	verifyVerb,
+	devicesVerb,
+}
+
+// A usageError is a fault in the command line, not in what it names.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported is a failure whose causes are already on standard error.
+var errReported = errors.New("failed")
+
+func main() {
+	root := &cobra.Command{
+		Use:           "shale",
+		Short:         "Run, time and check ONNX models on the CPU or a GPU",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, verb := range verbs {
+		root.AddCommand(verb())
+	}
+	if len(os.Args) == 1 {
+		fmt.Fprint(os.Stderr, root.UsageString())
+		os.Exit(2)
+	}
+	// Whatever cobra refuses before a verb starts is wrong usage.
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups()
+		started = err == nil
+		return err
+	}
+
+	cmd, err := root.ExecuteC()
+	switch {
+	case err == nil:
+	case !started || errors.As(err, new(usageError)):
+		fmt.Fprintf(os.Stderr, "shale: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		os.Exit(2)
+	case errors.Is(err, errReported):
+		os.Exit(1)
+	default:
+		fmt.Fprintln(os.Stderr, "shale:", err)
+		os.Exit(1)
+	}
+}
+
+// oneModel accepts the arguments of a verb that takes a model.
+func oneModel(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("want one MODEL, an ONNX file, but got %d arguments %q", len(args), args)
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/graph"
+)
+
+// Without -n, timing goes on until it has both this many runs and this much time.
+const (
+	leastRuns = 10
+	leastTime = time.Second
+)
+
+type perfFlags struct {
+	compileFlags
+	inputs inputFlags
+	runs   int
+	json   bool
+}
+
+// A perfReport is what --json prints. Scripts rely on it, so it only gains fields.
+type perfReport struct {
+	Device       string            `json:"device"`
+	Threads      int               `json:"threads,omitempty"`
+	Inputs       []string          `json:"inputs"`
+	Runs         int               `json:"runs"`
+	Load         float64           `json:"load_ms"`
+	Min          float64           `json:"min_ms"`
+	Median       float64           `json:"median_ms"`
+	OnDevice     float64           `json:"device_ms,omitempty"`
+	Instructions []instructionTime `json:"instructions"`
+}
+
+func perfVerb() *cobra.Command {
+	var f perfFlags
+	cmd := &cobra.Command{
+		Use:   "perf MODEL",
+		Short: "Time a model, whole and by instruction",
+		Long:  "Time a model, whole and by instruction. Inputs that are not given are seeded.",
+		Example: `  shale perf minilm.onnx --dim sequence_length=128
+  shale perf model.onnx --input-dir test_data_set_0 --threads 2 --json`,
+		Args: oneModel,
+		RunE: f.run,
+	}
+	f.register(cmd)
+	f.inputs.register(cmd)
+	cmd.Flags().IntVarP(&f.runs, "iterations", "n", 0, "timed runs (default: a second's worth, and at least 10)")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object")
+	return cmd
+}
+
+func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("iterations") && f.runs < 1 {
+		return usagef("-n %d: want 1 or more", f.runs)
+	}
+	dev, err := f.openDevice()
+	if err != nil {
+		return err
+	}
+	defer dev.Close()
+
+	start := time.Now()
+	model, err := graph.Load(args[0])
+	if err != nil {
+		return err
+	}
+	inputs, err := f.inputs.read(model.Inputs())
+	if err != nil {
+		return err
+	}
+	if err := f.inputs.seed(inputs, model.Inputs()); err != nil {
+		return err
+	}
+	program, err := f.compile(dev, model, inputs)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	report, err := f.measure(cmd.Context(), program, inputs, start)
+	if err != nil {
+		return err
+	}
+	if f.json {
+		return json.NewEncoder(cmd.OutOrStdout()).Encode(report)
+	}
+	return report.print(cmd.OutOrStdout())
+}
+
+func (f *perfFlags) measure(ctx context.Context, program *graph.Program, inputs graph.Values, start time.Time) (*perfReport, error) {
+	outputs, err := program.Run(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	dev := program.Device()
+	r := &perfReport{Load: milliseconds(time.Since(start)), Device: dev.String(), Inputs: []string{}}
+	for _, port := range program.Inputs() {
+		t, err := tensorOf(inputs, port.Name)
+		if err != nil {
+			return nil, err
+		}
+		r.Inputs = append(r.Inputs, fmt.Sprintf("%s %v", port.Name, t.Layout))
+	}
+
+	times, err := f.repeat(func() error {
+		_, err := program.Run(ctx, inputs)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.Runs, r.Min, r.Median = len(times), slices.Min(times), median(times)
+
+	if dev.Target().IsGPU() {
+		if r.OnDevice, err = f.timeOnDevice(ctx, program, inputs, outputs); err != nil {
+			return nil, err
+		}
+	} else {
+		r.Threads = dev.Target().Units
+	}
+	r.Instructions, err = profile(ctx, program, inputs, min(r.Runs, profileRuns))
+	return r, err
+}
+
+// timeOnDevice returns the median time of runs that copy nothing to or from the host.
+func (f *perfFlags) timeOnDevice(ctx context.Context, program *graph.Program, inputs, outputs graph.Values) (float64, error) {
+	memory := deviceMemory{device: program.Device()}
+	defer memory.close()
+	inputs, err := memory.upload(inputs)
+	if err != nil {
+		return 0, err
+	}
+	if outputs, err = memory.upload(outputs); err != nil {
+		return 0, err
+	}
+	times, err := f.repeat(func() error { return program.RunInto(ctx, inputs, outputs) })
+	if err != nil {
+		return 0, err
+	}
+	return median(times), nil
+}
+
+// repeat returns the milliseconds of each run, after one that warms up.
+func (f *perfFlags) repeat(run func() error) ([]float64, error) {
+	if err := run(); err != nil {
+		return nil, err
+	}
+	runs, until := f.runs, time.Now()
+	if runs == 0 {
+		runs, until = leastRuns, until.Add(leastTime)
+	}
+	var times []float64
+	for len(times) < runs || time.Now().Before(until) {
+		start := time.Now()
+		if err := run(); err != nil {
+			return nil, err
+		}
+		times = append(times, milliseconds(time.Since(start)))
+	}
+	return times, nil
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func (r *perfReport) print(out io.Writer) error {
+	w := newTable(out)
+	printProfile(w, r.Instructions)
+	fmt.Fprintf(w, "device\t%s\n", r.Device)
+	if r.Threads > 0 {
+		fmt.Fprintf(w, "threads\t%d\n", r.Threads)
+	}
+	fmt.Fprintf(w, "inputs\t%s\n", join(r.Inputs, ", ", printable))
+	fmt.Fprintf(w, "load\t%.3f ms from the file to the first result\n", r.Load)
+	fmt.Fprintf(w, "run\t%.3f ms median, %.3f ms least, of %d runs\n", r.Median, r.Min, r.Runs)
+	if r.OnDevice > 0 {
+		fmt.Fprintf(w, "on device\t%.3f ms median, with no copies to or from the host\n", r.OnDevice)
+	}
+	return w.Flush()
+}

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/shale-go/shale/graph"
+)
+
+// newTable aligns tab-separated cells. The caller must flush it.
+func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
+
+// printable quotes a name from a model if it could upset a table or a terminal.
+func printable(name string) string {
+	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
+		return quoted
+	}
+	return name
+}
+
+func listPorts(ports []graph.Port) string {
+	if len(ports) == 0 {
+		return "none"
+	}
+	return join(ports, ", ", func(p graph.Port) string { return printable(p.String()) })
+}
+
+func join[T any](items []T, separator string, text func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return strings.Join(texts, separator)
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tools/internal/numbers"
+)
+
+// ONNX's test layout: a folder holds a model, and a folder for each data set.
+const (
+	modelFile     = "model.onnx"
+	dataSetPrefix = "test_data_set_"
+)
+
+type verifyFlags struct {
+	compileFlags
+	tolerance numbers.Tolerance
+}
+
+func verifyVerb() *cobra.Command {
+	var f verifyFlags
+	cmd := &cobra.Command{
+		Use:   "verify DIR...",
+		Short: "Check models against their expected outputs",
+		Long: `Check models against their expected outputs.
+
+Each DIR holds model.onnx and test_data_set_K/{input,output}_J.pb, or has such
+folders below it. A float passes within atol + rtol*|want|; the rest must be exact.`,
+		Example: "  shale verify bench/models --device gpu",
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    f.run,
+	}
+	f.register(cmd)
+	cmd.Flags().Float64Var(&f.tolerance.Absolute, "atol", 1e-4, "absolute tolerance")
+	cmd.Flags().Float64Var(&f.tolerance.Relative, "rtol", 1e-3, "tolerance relative to each expected value")
+	return cmd
+}
+
+func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
+	if !(f.tolerance.Absolute >= 0 && f.tolerance.Relative >= 0) {
+		return usagef("--atol and --rtol must be 0 or more")
+	}
+	dev, err := f.openDevice()
+	if err != nil {
+		return err
+	}
+	defer dev.Close()
+
+	var passed, failed int
+	for _, arg := range args {
+		for _, dir := range testFolders(arg) {
+			worst, err := f.verify(cmd.Context(), dev, dir)
+			if err != nil {
+				failed++
+				fmt.Fprintf(cmd.OutOrStdout(), "FAIL  %s\n", dir)
+				fmt.Fprintf(cmd.ErrOrStderr(), "shale: %s: %v\n", dir, err)
+				continue
+			}
+			passed++
+			fmt.Fprintf(cmd.OutOrStdout(), "ok    %s  (worst error %.1e of the largest output)\n", dir, worst)
+		}
+	}
+	fmt.Fprintf(cmd.OutOrStdout(), "%d passed, %d failed\n", passed, failed)
+	if failed > 0 {
+		return errReported
+	}
+	return nil
+}
+
+// testFolders returns the folders at or below root that hold a model or a data
+// set. Those that cannot be read, and a root with none, are kept so that they fail.
+func testFolders(root string) []string {
+	var dirs []string
+	// The final separator makes the walk follow a root that is a link.
+	_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			return nil
+		}
+		sets, err := dataSets(path)
+		if _, absent := os.Stat(filepath.Join(path, modelFile)); absent == nil || len(sets) > 0 || err != nil {
+			dirs = append(dirs, filepath.Clean(path))
+			return fs.SkipDir
+		}
+		return nil
+	})
+	if len(dirs) == 0 {
+		return []string{root}
+	}
+	return dirs
+}
+
+func dataSets(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	var names []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), dataSetPrefix) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// verify runs every data set through one program, and returns the worst relative error.
+func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string) (worst float64, err error) {
+	sets, err := dataSets(dir)
+	if err != nil {
+		return 0, fmt.Errorf("want a folder with %s and %s0: %w", modelFile, dataSetPrefix, err)
+	}
+	if len(sets) == 0 {
+		return 0, fmt.Errorf("nothing to check: want a folder with %s and %s0", modelFile, dataSetPrefix)
+	}
+	model, err := graph.Load(filepath.Join(dir, modelFile))
+	if err != nil {
+		return 0, err
+	}
+	var program *graph.Program
+	for _, set := range sets {
+		inputs := graph.Values{}
+		if err := readInputs(inputs, filepath.Join(dir, set), model.Inputs()); err != nil {
+			return 0, err
+		}
+		if program == nil {
+			if program, err = f.compile(dev, model, inputs); err != nil {
+				return 0, err
+			}
+			defer program.Close()
+		}
+		got, err := program.Run(ctx, inputs)
+		if err != nil {
+			return 0, fmt.Errorf("%s: %w", set, err)
+		}
+		relative, err := f.compare(got, filepath.Join(dir, set), model.Outputs())
+		if err != nil {
+			return 0, fmt.Errorf("%s: %w", set, err)
+		}
+		worst = max(worst, relative)
+	}
+	return worst, nil
+}
+
+func (f *verifyFlags) compare(got graph.Values, dataSet string, ports []graph.Port) (worst float64, err error) {
+	for k, port := range ports {
+		actual, err := tensorOf(got, port.Name)
+		if err != nil {
+			return 0, err
+		}
+		want, err := readProto(outputPath(dataSet, k))
+		if err != nil {
+			return 0, err
+		}
+		relative, err := numbers.Compare(actual, want, f.tolerance)
+		if err != nil {
+			if relative > 0 {
+				err = fmt.Errorf("%w (worst error %.1e of the largest output)", err, relative)
+			}
+			return 0, fmt.Errorf("output %q: %w", port.Name, err)
+		}
+		worst = max(worst, relative)
+	}
+	return worst, nil
+}
