@@ -1,0 +1,90 @@
+package blas
+
+// A footprint is the bytes that a view covers: its address plus any sum of
+// multiples of its three strides.
+type footprint struct {
+	address uintptr
+	terms   [3]term
+}
+
+// A term is the multiples of stride, from 0 to most·stride.
+type term struct{ stride, most int }
+
+// footprint is defined for a checked view that has elements, of size bytes each.
+func (s *storage) footprint(address uintptr, size int) footprint {
+	return footprint{address, [3]term{{s.stride * size, s.count - 1}, {s.ld * size, s.lines - 1}, {1, s.length*size - 1}}}
+}
+
+// overlapsItself reports whether two matrices of a checked batch share a byte.
+// If any two do, then so do the first and one of the rest.
+func (s *storage) overlapsItself(size int) bool {
+	if s.count < 2 || s.lines == 0 || s.length == 0 {
+		return false
+	}
+	first, rest := *s, *s
+	first.count, rest.count = 1, s.count-1
+	return first.footprint(0, size).overlaps(rest.footprint(uintptr(s.stride*size), size))
+}
+
+// overlaps reports, exactly, whether f and g share a byte. Counting f's bytes up
+// from its first and g's down from its last, they do if steps of both kinds can
+// add up to the distance between those two.
+func (f footprint) overlaps(g footprint) bool {
+	var sum series
+	for i := range f.terms {
+		sum.add(f.terms[i])
+		sum.add(g.terms[i])
+	}
+	return reaches(sum.terms[:sum.count], int(g.address-f.address)+reach(g.terms[:]))
+}
+
+// A series holds terms of distinct strides, the longest first. Blocks of one
+// matrix have the same strides, which leaves reaches two tries for each.
+type series struct {
+	terms [6]term
+	count int
+}
+
+func (s *series) add(t term) {
+	if t.stride == 0 || t.most == 0 {
+		return
+	}
+	for i := range s.terms[:s.count] {
+		switch other := &s.terms[i]; {
+		case other.stride == t.stride:
+			other.most += t.most
+			return
+		case other.stride < t.stride:
+			*other, t = t, *other
+		}
+	}
+	s.terms[s.count] = t
+	s.count++
+}
+
+// reach returns the largest sum of terms.
+func reach(terms []term) int {
+	sum := 0
+	for _, t := range terms {
+		sum += t.stride * t.most
+	}
+	return sum
+}
+
+// reaches reports whether one multiple from each term can add up to target.
+func reaches(terms []term, target int) bool {
+	if len(terms) == 0 || target < 0 {
+		return target == 0
+	}
+	first, rest := terms[0], terms[1:]
+	if first.stride == 1 {
+		return target <= first.most
+	}
+	slack := reach(rest)
+	for n := min(first.most, target/first.stride); n >= 0 && target-n*first.stride <= slack; n-- {
+		if reaches(rest, target-n*first.stride) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,94 @@
+package dnn
+
+import (
+	"fmt"
+
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A call checks the arguments of one run against its plan, and collects them in
+// the kernel's order. It keeps the first error.
+type call struct {
+	args  [problem.MaxOperands]tensile.Arg
+	count int
+	err   error
+}
+
+func (c *call) fail(name string, kind error, format string, args ...any) {
+	if c.err == nil {
+		c.err = fmt.Errorf("%s: %w: %s", name, kind, fmt.Sprintf(format, args...))
+	}
+}
+
+func (c *call) add(args ...tensile.Arg) { c.count += copy(c.args[c.count:], args) }
+
+// tensor adds the argument called name, which must have the planned layout.
+func (c *call) tensor(name string, t *tensor.Tensor, planned *tensor.Layout) {
+	switch {
+	case c.err != nil:
+	case t.Matches(*planned):
+		c.add(tensile.Memory(t.Span()))
+	case t.Err() != nil:
+		c.err = fmt.Errorf("%s: %w", name, t.Err())
+	case t.DType() != planned.DType():
+		c.fail(name, tensor.ErrDType, "it is %v, and the plan is for %v", t.Layout, *planned)
+	default:
+		c.fail(name, tensor.ErrShape, "it is %v, and the plan is for %v", t.Layout, *planned)
+	}
+}
+
+// optional is tensor for an argument that a description may leave out.
+func (c *call) optional(name string, t *tensor.Tensor, planned *tensor.Layout) {
+	if isSet(planned) {
+		c.tensor(name, t, planned)
+	} else if isSet(&t.Layout) {
+		c.fail(name, tensile.ErrArgument, "the plan has none; set it in the description too")
+	}
+}
+
+func isSet(l *tensor.Layout) bool { return *l != tensor.Layout{} }
+
+// fused adds the arguments of a prologue or an epilogue that has so many inputs.
+func (c *call) fused(name string, args []tensile.Arg, inputs int) {
+	if len(args) != inputs {
+		c.fail(name, tensile.ErrArgument, "the plan has %d inputs, and got %d", inputs, len(args))
+	}
+	c.add(args...)
+}
+
+// apart refuses an input that plainly overlaps Y: both start at one place, or
+// neither has gaps. Views with gaps may interleave.
+func (c *call) apart(name string, in, y *tensor.Tensor) {
+	if !in.Span().Overlaps(y.Span()) {
+		return
+	}
+	solid := func(t *tensor.Tensor) bool { return t.Extent() == t.Len()*t.DType().Size() }
+	if in.Span().Address() == y.Span().Address() || solid(in) && solid(y) {
+		c.fail("Y", ErrOverlap, "it shares elements with %s", name)
+	}
+}
+
+// apartOrSame is apart for a primitive that can work in place.
+func (c *call) apartOrSame(name string, in, y *tensor.Tensor) {
+	if in.Span().Address() != y.Span().Address() || !in.Matches(y.Layout) {
+		c.apart(name, in, y)
+	}
+}
+
+// run runs k, unless an argument was wrong.
+func (c *call) run(h *tensile.Handle, primitive string, k *tensile.Kernel) error {
+	if c.err == nil {
+		c.err = k.Run(h, c.args[:c.count]...)
+	}
+	return named(primitive, c.err)
+}
+
+// named says whose error err is, unless it is nil.
+func named(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

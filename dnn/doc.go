@@ -1,0 +1,29 @@
+// Package dnn holds the primitives of neural networks, for the CPU and for GPUs.
+//
+// Each primitive has a description, which gives layouts and parameters; a plan,
+// which is made from one for a device; and arguments, which give the memory for
+// one run. A plan is immutable, and any number of goroutines may run it, each on
+// its own [tensile.Handle]. A nil device or handle means the CPU. Planning a new
+// size generates no code, and running allocates nothing.
+//
+// Images have the shape [batch, channels, spatial…] however they lie in memory:
+// strides alone say that a tensor is [ChannelsLast].
+//
+// An epilogue is an expression that is applied to each result before it is
+// stored. It reads the result as expr.Result(0) and its own inputs, which are
+// broadcast to the output's shape, as expr.Arg(i). A prologue has the same form,
+// and is applied to each element of X as it is read.
+//
+// An error names the argument at fault, and wraps one of this package's errors,
+// [tensor.ErrShape], [tensor.ErrDType] or [tensile.ErrArgument].
+package dnn
+
+import "errors"
+
+// Errors that [errors.Is] tells apart.
+var (
+	// ErrParameter says that a stride, an axis or the like is out of range.
+	ErrParameter = errors.New("bad parameter")
+	// ErrOverlap says that an output shares memory with an input.
+	ErrOverlap = errors.New("overlapping memory")
+)
