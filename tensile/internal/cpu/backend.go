@@ -1,9 +1,12 @@
 // Package cpu generates kernels for the CPU.
+//
+// Blocking, packing and threading are ordinary Go. Only two kinds of inner loop
+// are generated: a tile of a matrix product (tile.go), and expressions over the
+// rows of a block (rows.go), from which every other problem is built. Each has a
+// twin in Go, for the processors, types and functions that have no vector form.
 package cpu
 
 import (
-	"errors"
-
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
@@ -11,16 +14,45 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// Backend is the kernel.Backend for the CPU. It has no solutions yet.
+// Backend is the kernel.Backend for the CPU.
 type Backend struct{}
 
 // Solutions implements kernel.Backend.
-func (Backend) Solutions(hipgo.Target, nest.Form) []solution.Params { return nil }
+func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
+	switch f := f.(type) {
+	case *nest.Contraction:
+		return contractionSolutions(machineFor(t), f)
+	case *nest.Reduce:
+		return reduceSolutions(f)
+	case *nest.Window:
+		return windowSolutions(f)
+	case *nest.Gather:
+		return []solution.Params{{Kernel: "gather"}}
+	}
+	return []solution.Params{{Kernel: "map"}}
+}
 
 // Build implements kernel.Backend.
-func (Backend) Build(*hipgo.Device, nest.Form, solution.Params) (kernel.Runner, error) {
-	return nil, errors.ErrUnsupported
+func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.Runner, error) {
+	m := machineFor(dev.Target())
+	var steps []step
+	workspace := 0
+	switch f := f.(type) {
+	case *nest.Map:
+		steps = []step{newMap(m, f)}
+	case *nest.Reduce:
+		steps, workspace = newReduce(m, f, s)
+	case *nest.Gather:
+		steps = []step{newGather(m, f)}
+	case *nest.Window:
+		steps = []step{newWindow(m, f, s)}
+	case *nest.Contraction:
+		steps = []step{newContraction(m, f, s)}
+	}
+	return &runner{operands: f.Args().Operands, steps: steps, workspace: workspace}, nil
 }
 
 // Panel implements kernel.Backend.
-func (Backend) Panel(hipgo.Target, tensor.Layout) int { return 16 }
+func (Backend) Panel(t hipgo.Target, b tensor.Layout) int {
+	return machineFor(t).tileShape(b.DType().Compute()).cols()
+}

@@ -22,6 +22,7 @@ type Contraction struct {
 	Batch        []Axis
 	M, N, K      Axis
 	ConjA, ConjB bool
+	Exchanged    bool // operand A is argument B, and the reverse
 	// Panel, unless 0, says that B is packed as Packing lays it out: column n is
 	// at n/Panel·K·Panel + n%Panel, and the stride along K is Panel.
 	Panel   int
@@ -75,7 +76,7 @@ func (b *builder) contractionForm(p problem.Contraction, panel Packer) *Contract
 	b.readA(f, p)
 	b.batchStrides(A, p.A, rowAxes+1, batch)
 	b.batchStrides(B, b.readB(f, p, panel), 2, batch)
-	f.foldBatch(simplify(b.axes[:batch], C))
+	f.foldBatch(Simplify(b.axes[:batch], C))
 	return f
 }
 
@@ -139,7 +140,7 @@ func (f *Contraction) foldBatch(batch []Axis) {
 		batch = slices.Delete(batch, i, i+1)
 		break
 	}
-	f.Batch = simplify(batch, C)
+	f.Batch = Simplify(batch, C)
 }
 
 // Transposed returns the same product as Cᵀ = Bᵀ·Aᵀ, with the operands A and B
@@ -149,6 +150,7 @@ func (f *Contraction) Transposed() *Contraction {
 	t.Operands, t.Batch = slices.Clone(f.Operands), slices.Clone(f.Batch)
 	t.Operands[A], t.Operands[B] = f.Operands[B], f.Operands[A]
 	t.M, t.N, t.ConjA, t.ConjB = f.N, f.M, f.ConjB, f.ConjA
+	t.Exchanged = !f.Exchanged
 	exchange := func(a *Axis) { a.Strides[A], a.Strides[B] = a.Strides[B], a.Strides[A] }
 	exchange(&t.M)
 	exchange(&t.N)

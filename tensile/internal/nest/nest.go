@@ -207,9 +207,9 @@ func (b *builder) epilogue(e problem.Epilogue, result tensor.DType) scalar.Expr 
 	return b.stored("the epilogue", e.Value, b.Operands[0].DType, result)
 }
 
-// simplify orders axes so that operand lead is walked in the order of its
+// Simplify orders axes so that operand lead is walked in the order of its
 // memory, and merges those that every operand walks as one. At least one remains.
-func simplify(axes []Axis, lead int) []Axis {
+func Simplify(axes []Axis, lead int) []Axis {
 	if Count(axes) == 0 {
 		return []Axis{{Size: 0}}
 	}

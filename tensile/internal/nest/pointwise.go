@@ -29,7 +29,7 @@ func (b *builder) mapForm(p problem.Map) *Map {
 		b.output(name, out.Layout)
 	}
 	b.inputs(p.Inputs)
-	f := &Map{Axes: simplify(b.axes, 0)}
+	f := &Map{Axes: Simplify(b.axes, 0)}
 	for i, out := range p.Outputs {
 		f.Values = append(f.Values, b.stored(numbered("output", i), out.Value, out.Layout.DType()))
 	}
@@ -58,7 +58,7 @@ func (b *builder) gatherForm(p problem.Gather) *Gather {
 	if p.Source.DType() != p.Out.DType() {
 		b.fail(tensor.ErrDType, "the source is %v, and the output %v", p.Source.DType(), p.Out.DType())
 	}
-	f := &Gather{Name: p.Name, Axes: simplify(b.axes, GatherOut)}
+	f := &Gather{Name: p.Name, Axes: Simplify(b.axes, GatherOut)}
 	var sizes, strides []int
 	for i, axis := range p.Axes {
 		name := numbered("index", i)

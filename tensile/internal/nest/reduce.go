@@ -9,8 +9,8 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// maxPasses is the most passes that a Reduce can make.
-const maxPasses = 8
+// MaxPasses is the most passes that a Reduce can make.
+const MaxPasses = 8
 
 // Reduce is the form of a problem.Reduce.
 type Reduce struct {
@@ -53,8 +53,10 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 		b.fail(tensor.ErrShape, "cannot reduce %d axes of %v", p.Axes, p.Shape)
 	case len(p.Outputs) == 0:
 		b.fail(tensor.ErrShape, "a Reduce needs an output")
-	case len(p.Passes) > maxPasses:
-		b.fail(tensor.ErrShape, "a Reduce makes at most %d passes", maxPasses)
+	case len(p.Outputs)+len(p.Inputs)+len(p.Passes) >= problem.MaxOperands:
+		b.fail(tensor.ErrShape, "a Reduce's outputs, inputs and passes must number under %d", problem.MaxOperands)
+	case len(p.Passes) > MaxPasses:
+		b.fail(tensor.ErrShape, "a Reduce makes at most %d passes", MaxPasses)
 	}
 	if b.err != nil {
 		return nil
@@ -75,7 +77,7 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 		return nil
 	}
 	lead := b.largestInput()
-	f.Outer, f.Inner = simplify(b.axes[:outer], lead), simplify(b.axes[outer:], lead)
+	f.Outer, f.Inner = Simplify(b.axes[:outer], lead), Simplify(b.axes[outer:], lead)
 
 	var results []tensor.DType
 	for i, pass := range p.Passes {

@@ -70,6 +70,9 @@ const (
 	OpMulAdd // x·y + z, rounded once
 	OpToBits
 	OpFromBits
+	OpToFloat  // int32 to float32
+	OpTruncate // float32 to int32; the least int32 where that is out of range
+	OpRoundToHalf
 	OpAtLeast // max(x, y), where y is not NaN
 	OpAtMost  // min(x, y), where y is not NaN
 
@@ -175,11 +178,14 @@ var defs = [opCount]Def{
 	OpReal:    {Name: "real", Arity: 1, types: complexes, result: paired, GPU: "$0.re"},
 	OpImag:    {Name: "imag", Arity: 1, types: complexes, result: paired, GPU: "$0.im"},
 
-	OpMulAdd:   {Name: "muladd", Arity: 3, types: floats},
-	OpToBits:   {Name: "tobits", Arity: 1, types: floats, result: sameWidth},
-	OpFromBits: {Name: "frombits", Arity: 1, types: integers, result: sameWidth},
-	OpAtLeast:  {Name: "atleast", Arity: 2, types: floats},
-	OpAtMost:   {Name: "atmost", Arity: 2, types: floats},
+	OpMulAdd:      {Name: "muladd", Arity: 3, types: floats},
+	OpToBits:      {Name: "tobits", Arity: 1, types: floats, result: sameWidth},
+	OpFromBits:    {Name: "frombits", Arity: 1, types: integers, result: sameWidth},
+	OpToFloat:     {Name: "tofloat", Arity: 1, types: integers, result: sameWidth},
+	OpTruncate:    {Name: "truncate", Arity: 1, types: floats, result: sameWidth},
+	OpRoundToHalf: {Name: "roundtohalf", Arity: 1, types: floats},
+	OpAtLeast:     {Name: "atleast", Arity: 2, types: floats},
+	OpAtMost:      {Name: "atmost", Arity: 2, types: floats},
 }
 
 // function defines one of C's functions of a real number.

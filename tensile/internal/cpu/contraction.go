@@ -1,0 +1,222 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/internal/solution"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A contraction is a blocked matrix product. Each task takes a rectangle of C:
+//
+//	for each block of k:        pack that slab of B, unless it can be read where it is
+//	  for each block of rows:   likewise A
+//	    for each block of columns, whose piece of B stays in L2:
+//	      for each tile of rows, whose piece of A stays in L1:
+//	        for each panel of B: sum in registers, and apply the epilogue
+//
+// The two innermost loops are generated code.
+type contraction struct {
+	form  *nest.Contraction
+	sum   tensor.DType
+	shape tileShape
+	split
+
+	// The rows are cut into tiles as evenly as they can be: the first tall ones have
+	// height rows, and the rest one fewer. No tile is then too short to be efficient.
+	tiles, tall, height int
+	panels              int
+	// The cache blocks, in tiles, panels and elements.
+	blockTiles, blockPanels, blockK int
+
+	packA, packB *block // nil for an operand that is read where it is
+	// partials leave sums in scratch space, for the next block of k or for the
+	// epilogue block. finals apply the epilogue themselves. Either may be absent.
+	partials, finals *tileSet
+	epilogue         *block
+	aheadLimit       int    // the most bytes that a tile can prefetch on one trip of its loop
+	output           []port // C, then the epilogue's inputs
+
+	aBuffer, bBuffer, sums int // in scratch space
+	sumsRow                int // elements
+	scratch                region
+}
+
+// A tileSet holds the code for tall and short tiles, over whole panels and the ragged last one.
+type tileSet [2][2]*jit.Code
+
+const blockedProduct = "blocked"
+
+// contractionSolutions lists cache blocks: M and N in elements of C, K in steps of the sum.
+func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
+	size := f.Operands[nest.A].DType.Compute().Size()
+	var solutions []solution.Params
+	for _, k := range []int{2048, 1024, 4096} { // bytes
+		k /= size
+		solutions = append(solutions, solution.Params{Kernel: blockedProduct, M: m.l2 / 2 / (k * size), N: m.l2 / 2 / (k * size), K: k})
+	}
+	return solutions
+}
+
+// oriented returns f or its transpose: vectors lie along N, so C should be dense that way.
+func oriented(f *nest.Contraction) *nest.Contraction {
+	if f.Panel != 0 || f.Patches != nil || f.M.Size == 1 {
+		return f
+	}
+	if f.N.Size == 1 || abs(f.M.Strides[nest.C]) < abs(f.N.Strides[nest.C]) {
+		return f.Transposed()
+	}
+	return f
+}
+
+func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
+	f = oriented(f)
+	p := &contraction{form: f, sum: f.Operands[nest.A].DType.Compute()}
+	p.shape = m.tileShape(p.sum)
+	p.tiles, p.panels = ceilDiv(f.M.Size, p.shape.rows), ceilDiv(f.N.Size, p.shape.cols())
+	p.height = ceilDiv(f.M.Size, p.tiles)
+	p.tall = f.M.Size - p.tiles*(p.height-1)
+	// A sum shorter than the block leaves room for more rows and columns.
+	p.blockK = evenStep(f.K.Size, s.K, kUnroll)
+	p.blockTiles = max(min(s.M*s.K/p.blockK, maxBlockRows)/p.height, 1)
+	p.blockPanels = max(s.N*s.K/p.blockK/p.shape.cols(), 1)
+
+	ports := portsOf(f.Operands, &f.M, &f.N)
+	p.output = slices.Concat(ports[:1], ports[f.FirstInput:])
+	if f.N.Size == 1 {
+		for i := range p.output {
+			p.output[i].col = 0
+		}
+		p.output[0].col = 1
+	}
+	p.chooseCode(m)
+	p.choosePacking(m)
+	p.split = m.splitProduct(p)
+	p.reserveScratch(m)
+	return p
+}
+
+// maxBlockRows keeps one call of generated code short.
+const maxBlockRows = 240
+
+// readsBDirectly reports whether the tiles can read B's own type and strides.
+func (p *contraction) readsBDirectly(generated bool) bool {
+	f := p.form
+	if f.ConjB || !generated && f.Operands[nest.B].DType != p.sum {
+		return false
+	}
+	// Packing pays once several tiles share a panel whose rows are far apart.
+	const compact, fewTiles = 32 << 10, 2
+	reach := abs(f.K.Strides[nest.B]) * min(f.K.Size, p.blockK) * f.Operands[nest.B].DType.Size()
+	dense := f.N.Strides[nest.B] == 1 || f.N.Size == 1
+	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= compact)
+}
+
+func (p *contraction) chooseCode(m machine) {
+	f := p.form
+	key := tileKey{isa: m.isa, sum: p.sum, b: p.sum}
+	if p.readsBDirectly(true) {
+		key.b = f.Operands[nest.B].DType
+	}
+	if m.isa != nil && hasVectorTile(p.sum) {
+		p.aheadLimit = prefetchLines(m.isa) * cacheLine
+		if !slices.ContainsFunc(p.output, func(p port) bool { return p.isStaged() }) {
+			p.finals = p.tileSet(key, f.Value, p.output)
+		}
+		if p.finals == nil || f.K.Size > p.blockK {
+			p.partials = p.tileSet(key, scalar.Leaf(scalar.OpResult, 0, p.sum), []port{{dtype: p.sum, col: 1}})
+		}
+		if p.partials == nil && f.K.Size > p.blockK {
+			p.finals = nil
+		}
+	}
+}
+
+// tileSet returns nil if the epilogue has no vector form.
+func (p *contraction) tileSet(key tileKey, value scalar.Expr, ports []port) *tileSet {
+	key.value, key.count = value, len(ports)
+	for i, port := range ports {
+		key.operands[i] = operand{port.dtype, port.col == 0}
+	}
+	var set tileSet
+	family, n, lanes := tileFamilyFor(&key), p.form.N.Size, p.shape.lanes
+	for short, tiles := range [2]int{p.tall, p.tiles - p.tall} {
+		for ragged, cols := range [2]int{min(n/p.shape.cols(), 1) * p.shape.cols(), n % p.shape.cols()} {
+			if tiles == 0 || cols == 0 {
+				continue
+			}
+			if set[short][ragged] = family.code(tileVariant{p.height - short, ceilDiv(cols, lanes), cols%lanes != 0}); set[short][ragged] == nil {
+				return nil
+			}
+		}
+	}
+	return &set
+}
+
+func (p *contraction) choosePacking(m machine) {
+	f := p.form
+	pack := func(to, from port, conjugate bool, cols int) *block {
+		if !conjugate {
+			return newCopy(m, to, from, cols)
+		}
+		x := scalar.Leaf(scalar.OpArg, 0, p.sum)
+		conj := scalar.Apply(scalar.OpComplex, scalar.Apply(scalar.OpReal, x), scalar.Apply(scalar.OpNeg, scalar.Apply(scalar.OpImag, x)))
+		return newBlock(m, []port{to, from}, formula{values: []scalar.Expr{conj}}, cols)
+	}
+	a := port{dtype: f.Operands[nest.A].DType, row: f.M.Strides[nest.A], col: f.K.Strides[nest.A]}
+	if f.Patches != nil {
+		line := f.Patches.Slides[len(f.Patches.Slides)-1]
+		a.row, a.col = line.Stride*line.InStride, patchStride(f.Patches)
+	}
+	if f.Patches != nil || f.ConjA || a.dtype != p.sum || a.col != 1 && f.K.Size > 1 {
+		p.packA = pack(port{dtype: p.sum, row: p.packedRow(), col: 1}, a, f.ConjA, p.blockK)
+	}
+	if !p.readsBDirectly(p.finals != nil || p.partials != nil) {
+		b := port{dtype: f.Operands[nest.B].DType, row: f.K.Strides[nest.B], col: f.N.Strides[nest.B]}
+		p.packB = pack(port{dtype: p.sum, row: p.shape.cols(), col: 1}, b, f.ConjB, p.shape.cols())
+	}
+}
+
+// packedRow is the stride of packed A: an odd number of cache lines, so that rows don't share a set.
+func (p *contraction) packedRow() int {
+	line := cacheLine / p.sum.Size()
+	return (ceilDiv(p.blockK, line) | 1) * line
+}
+
+func (p *contraction) reserveScratch(m machine) {
+	f, size := p.form, p.sum.Size()
+	tiles, panels := ceilDiv(p.tiles, p.down), ceilDiv(p.panels, p.across)
+	p.blockTiles, p.blockPanels = evenStep(tiles, p.blockTiles, 1), evenStep(panels, p.blockPanels, 1)
+	rows := tiles * p.height
+	if p.sumsRow = panels * p.shape.cols(); f.K.Size <= p.blockK { // the sums need not outlive their block
+		rows, p.sumsRow = p.blockTiles*p.height, p.blockPanels*p.shape.cols()
+	}
+	if p.finals == nil {
+		value := resultsAsInputs(f.Value, len(p.output)-1)
+		ports := append(slices.Clone(p.output), port{dtype: p.sum, row: p.sumsRow, col: 1})
+		p.epilogue = newBlock(m, ports, formula{values: []scalar.Expr{value}}, p.blockPanels*p.shape.cols())
+	}
+	scratch := 0
+	for _, b := range []*block{p.packA, p.packB, p.epilogue} {
+		if b != nil {
+			scratch = max(scratch, b.scratch.bytes)
+		}
+	}
+	p.scratch.take(scratch)
+	if p.packA != nil {
+		p.aBuffer = p.scratch.take(p.blockTiles * p.height * p.packedRow() * size)
+	}
+	if p.packB != nil {
+		p.bBuffer = p.scratch.take(panels * p.blockK * p.shape.cols() * size)
+	}
+	if p.keepsSums() {
+		p.sums = p.scratch.take(rows * p.sumsRow * size)
+	}
+}
+
+func (p *contraction) keepsSums() bool { return p.finals == nil || p.partials != nil }
+
+func (p *contraction) size() (tasks, scratch int) { return p.tasks, p.scratch.bytes }

@@ -1,0 +1,204 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/problem"
+)
+
+// An interval is [first, end).
+type interval struct{ first, end int }
+
+func (r interval) len() int { return r.end - r.first }
+
+// head returns at most the first n of r, and tail what follows them.
+func (r interval) head(n int) interval { return interval{r.first, min(r.first+n, r.end)} }
+func (r interval) tail(n int) interval { return interval{r.first + n, r.end} }
+
+// A rectangle is the state of one task's walk over its part of a product.
+type rectangle struct {
+	*contraction
+	at            []cursor // index 0 of this batch of each operand
+	tiles, panels interval
+	k             interval
+	memory        unsafe.Pointer // scratch space
+}
+
+func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
+	var at [maxOperands]cursor
+	f := p.form
+	r := rectangle{contraction: p, at: at[:len(f.Operands)], memory: scratch}
+	for piece, end := share(nest.Count(f.Batch)*p.down*p.across, p.tasks, task); piece < end; piece++ {
+		r.tiles.first, r.tiles.end = share(p.tiles, p.down, piece/p.across%p.down)
+		r.panels.first, r.panels.end = share(p.panels, p.across, piece%p.across)
+		for i := range r.at {
+			r.at[i] = cursor{origin: c.origins[i]}
+		}
+		if f.Exchanged {
+			r.at[nest.A], r.at[nest.B] = r.at[nest.B], r.at[nest.A]
+		}
+		for i, batch := len(f.Batch)-1, piece/(p.down*p.across); batch > 0; i, batch = i-1, batch/f.Batch[i].Size {
+			for j := range r.at {
+				r.at[j].offset += batch % f.Batch[i].Size * f.Batch[i].Strides[j]
+			}
+		}
+		r.compute()
+	}
+}
+
+// rows returns the rows that tiles cover.
+func (p *contraction) rows(tiles interval) interval {
+	start := func(tile int) int { return tile*(p.height-1) + min(tile, p.tall) }
+	return interval{start(tiles.first), start(tiles.end)}
+}
+
+// cols returns the columns that panels cover.
+func (p *contraction) cols(panels interval) interval {
+	return interval{panels.first * p.shape.cols(), min(panels.end*p.shape.cols(), p.form.N.Size)}
+}
+
+func (r *rectangle) compute() {
+	for k := (interval{0, r.form.K.Size}); k.first == 0 || k.len() > 0; k = k.tail(r.blockK) {
+		r.k = k.head(r.blockK)
+		b, panel := r.slabOfB()
+		for tiles := r.tiles; tiles.len() > 0; tiles = tiles.tail(r.blockTiles) {
+			a := r.blockOfA(r.rows(tiles.head(r.blockTiles)))
+			for panels := r.panels; panels.len() > 0; panels = panels.tail(r.blockPanels) {
+				b := view{unsafe.Add(b.first, (panels.first-r.panels.first)*panel), b.row}
+				r.multiply(a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
+			}
+		}
+	}
+}
+
+// slabOfB returns the rectangle's first panel for the current block of k, and the bytes to the next.
+func (r *rectangle) slabOfB() (b view, panel int) {
+	f, width := r.form, r.shape.cols()
+	if r.k.len() == 0 {
+		return view{}, 0
+	}
+	from := r.at[nest.B]
+	if panel = width * f.N.Strides[nest.B]; f.Panel != 0 {
+		panel = width * f.K.Size
+	}
+	from.offset += r.k.first*f.K.Strides[nest.B] + r.panels.first*panel
+	if r.packB == nil {
+		size := f.Operands[nest.B].DType.Size()
+		return view{unsafe.Add(from.origin, from.offset*size), f.K.Strides[nest.B] * size}, panel * size
+	}
+	to := cursor{origin: unsafe.Add(r.memory, r.bBuffer)}
+	for i := r.panels.first; i < r.panels.end; i++ {
+		r.packB.run([]cursor{to, from}, r.k.len(), r.cols(interval{i, i + 1}).len(), r.memory)
+		to.offset, from.offset = to.offset+r.k.len()*width, from.offset+panel
+	}
+	return view{to.origin, width * r.sum.Size()}, r.k.len() * width * r.sum.Size()
+}
+
+// blockOfA returns the given rows of A, for the current block of k.
+func (r *rectangle) blockOfA(rows interval) view {
+	f, size := r.form, r.sum.Size()
+	if r.k.len() == 0 {
+		return view{}
+	}
+	from := r.at[nest.A]
+	from.offset += rows.first*f.M.Strides[nest.A] + r.k.first*f.K.Strides[nest.A]
+	if r.packA == nil {
+		return view{unsafe.Add(from.origin, from.offset*size), f.M.Strides[nest.A] * size}
+	}
+	if f.Patches != nil {
+		r.packPatches(rows)
+	} else {
+		r.packA.run([]cursor{{origin: unsafe.Add(r.memory, r.aBuffer)}, from}, rows.len(), r.k.len(), r.memory)
+	}
+	return view{unsafe.Add(r.memory, r.aBuffer), r.packedRow() * size}
+}
+
+// outputAt returns where operand i of the epilogue is, at a row and column of C.
+func (r *rectangle) outputAt(i, row, col int) cursor {
+	p, at := &r.output[i], r.at[nest.C]
+	if i > 0 {
+		at = r.at[r.form.FirstInput+i-1]
+	}
+	if p.source != problem.Scalar {
+		at.offset += row*p.row + col*p.col
+	}
+	return at
+}
+
+// multiply adds the current block of k to one block of C, and after the last applies the epilogue.
+func (r *rectangle) multiply(a, b view, panel int, tiles, panels interval) {
+	rows, cols, size := r.rows(tiles), r.cols(panels), r.sum.Size()
+	sums := view{unsafe.Add(r.memory, r.sums), r.sumsRow * size}
+	if r.form.K.Size > r.blockK {
+		sums.first = unsafe.Add(sums.first, (rows.first-r.rows(r.tiles).first)*sums.row+(cols.first-r.cols(r.panels).first)*size)
+	} else if !r.keepsSums() {
+		sums = view{}
+	}
+	args := tileArgs{a: a, b: b, panel: panel, k: r.k.len(), partial: sums, resume: r.k.first}
+	last := r.k.end == r.form.K.Size
+	switch {
+	case last && r.finals != nil:
+		r.runTiles(r.finals, &args, tiles, panels)
+		return
+	case r.partials != nil:
+		r.runTiles(r.partials, &args, tiles, panels)
+	default:
+		portableProduct(r.sum, &args, rows.len(), cols.len(), r.shape.cols())
+	}
+	if last {
+		var at [maxOperands]cursor
+		for i := range r.output {
+			at[i] = r.outputAt(i, rows.first, cols.first)
+		}
+		at[len(r.output)] = cursor{origin: sums.first}
+		r.epilogue.run(at[:], rows.len(), cols.len(), r.memory)
+	}
+}
+
+// runTiles covers a block with up to four calls: tall tiles and short ones, whole panels and a ragged one.
+func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interval) {
+	a, b, sums, whole := args.a.first, args.b.first, args.partial.first, r.form.N.Size/r.shape.cols()
+	r.aimPrefetch(args, tiles, panels)
+	ahead := args.ahead
+	for short, down := range [2]interval{{tiles.first, min(tiles.end, r.tall)}, {max(tiles.first, r.tall), tiles.end}} {
+		for ragged, across := range [2]interval{{panels.first, min(panels.end, whole)}, {max(panels.first, whole), panels.end}} {
+			if down.len() <= 0 || across.len() <= 0 {
+				continue
+			}
+			row, col := r.rows(down).first, r.cols(across).first
+			skippedRows, skippedPanels := row-r.rows(tiles).first, across.first-panels.first
+			args.down, args.across, args.tail = down.len(), across.len(), r.form.N.Size%r.shape.lanes
+			args.a.first, args.b.first = unsafe.Add(a, skippedRows*args.a.row), unsafe.Add(b, skippedPanels*args.panel)
+			args.ahead = ahead + (down.first-tiles.first)*args.aheadTile
+			if sums != nil {
+				args.partial.first = unsafe.Add(sums, skippedRows*args.partial.row+skippedPanels*r.shape.cols()*r.sum.Size())
+			}
+			args.views[0] = args.partial
+			for i := 0; i < len(r.output) && set == r.finals; i++ {
+				at, size := r.outputAt(i, row, col), r.output[i].dtype.Size()
+				args.views[i] = view{unsafe.Add(at.origin, at.offset*size), r.output[i].row * size}
+			}
+			set[short][ragged].Call(unsafe.Pointer(args))
+		}
+	}
+}
+
+// aimPrefetch points the tiles at the block of B that comes next, so that weights
+// stream in from memory while this block is multiplied.
+func (r *rectangle) aimPrefetch(args *tileArgs, tiles, panels interval) {
+	if r.packB == nil && r.form.Panel == 0 {
+		return
+	}
+	args.ahead = panels.len() * args.panel
+	if panels.end == r.panels.end {
+		args.ahead = (r.panels.first - panels.first) * args.panel
+		if tiles.end == r.tiles.end && r.k.end < r.form.K.Size && r.packB == nil {
+			args.ahead += args.k * args.b.row
+		} else if tiles.end == r.tiles.end {
+			args.ahead = panels.len() * args.panel
+		}
+	}
+	args.aheadStep = min(ceilDiv(kUnroll*args.b.row, tiles.len()), r.aheadLimit)
+	args.aheadTile = args.aheadStep * (args.k / kUnroll)
+}

@@ -1,0 +1,63 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/shale-go/shale/tensile/internal/nest"
+)
+
+// A split divides each product of a batch into down × across rectangles, and
+// shares all the rectangles among tasks.
+type split struct{ down, across, tasks int }
+
+// splitProduct returns the split that should finish soonest. Cutting across
+// makes every task fetch the same rows of A; cutting down, the same columns of B.
+func (m machine) splitProduct(p *contraction) split {
+	// Cycles, for each element that a rectangle fetches or packs.
+	const fetch, pack = 0.25, 0.75
+	// Bytes of scratch space that packed B, and the sums, may take.
+	const maxScratch = 2 << 20
+	f, size, batch := p.form, p.sum.Size(), nest.Count(p.form.Batch)
+	perProduct := 1.0 // cycles
+	if p.finals != nil || p.partials != nil {
+		perProduct = 0.5 / float64(p.shape.lanes)
+	}
+	costA, costB := fetch, fetch
+	if p.packA != nil {
+		costA = pack
+	}
+	if p.packB != nil {
+		costB = pack
+	}
+	k := float64(f.K.Size + 8) // the epilogue costs about that many steps
+	cycles := func(rows, cols int) float64 {
+		return k * (float64(rows)*float64(cols)*perProduct + float64(rows)*costA + float64(cols)*costB)
+	}
+	wanted := m.tasksFor(float64(batch)*cycles(f.M.Size, f.N.Size), math.MaxInt32)
+
+	maxPanels := p.panels
+	if p.packB != nil {
+		maxPanels = max(maxScratch/(p.blockK*p.shape.cols()*size), 1)
+	}
+	best, soonest := split{}, math.Inf(1)
+	least := ceilDiv(p.panels, maxPanels)
+	for across := least; across <= p.panels && across <= least+2*wanted; across++ {
+		cols := ceilDiv(p.panels, across) * p.shape.cols()
+		if across > least && cols == ceilDiv(p.panels, across-1)*p.shape.cols() && across > m.threads {
+			continue // no narrower than the last
+		}
+		down := ceilDiv(wanted, batch*across)
+		if f.K.Size > p.blockK {
+			down = max(down, ceilDiv(p.tiles, max(maxScratch/(cols*p.height*size), 1)))
+		}
+		down = min(down, p.tiles)
+		rounds := float64(ceilDiv(batch*down*across, min(m.threads, wanted)))
+		if time := rounds * cycles(ceilDiv(p.tiles, down)*p.height, cols); time < soonest {
+			best, soonest = split{down, across, batch * down * across}, time
+		}
+	}
+	if best.down*best.across == 1 {
+		best.tasks = min(best.tasks, wanted)
+	}
+	return best
+}

@@ -1,0 +1,133 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// An emitter generates the code of expressions, all of whose lanes have one width.
+type emitter struct {
+	vec.Builder
+	lane  tensor.DType // a type of that width
+	lanes int
+}
+
+// newEmitter returns an emitter for vectorised expressions over operands of the
+// given types, or false if they mix widths.
+func newEmitter(b vec.Builder, isa *vec.ISA, operands []operand, outputs int, exprs ...scalar.Expr) (emitter, bool) {
+	var narrow, wide, other bool
+	note := func(t tensor.DType) {
+		narrow = narrow || t == tensor.Float32 || t == tensor.Int32
+		wide = wide || t == tensor.Float64
+		other = other || t.Size() > 4 && t != tensor.Float64
+	}
+	for _, op := range operands[:outputs] {
+		note(rawType(op.dtype).Compute())
+	}
+	for _, e := range scalar.Order(exprs...) {
+		note(e.Type())
+		if n := scalar.Root(e); n.Op == scalar.OpArg {
+			note(rawType(operands[outputs+n.Index].dtype).Compute())
+		}
+	}
+	lane := tensor.Float32
+	if wide {
+		lane = tensor.Float64
+	}
+	return emitter{b, lane, isa.Bytes / lane.Size()}, !other && !(narrow && wide)
+}
+
+// rawType returns the type as which the vector unit moves elements of type t.
+func rawType(t tensor.DType) tensor.DType {
+	switch t {
+	case tensor.Bool:
+		return tensor.Uint8
+	case tensor.BFloat16:
+		return tensor.Uint16
+	}
+	return t
+}
+
+func (e emitter) int32(n uint64) vec.Vec { return e.Const(tensor.Int32, n) }
+
+// widen turns what was read as rawType(t) into t's compute type.
+func (e emitter) widen(t tensor.DType, raw vec.Vec) vec.Vec {
+	switch t {
+	case tensor.Bool:
+		return e.Apply(scalar.OpLess, tensor.Int32, e.int32(0), raw)
+	case tensor.BFloat16:
+		return e.Apply(scalar.OpShiftLeft, tensor.Int32, raw, e.int32(16))
+	}
+	return raw
+}
+
+func (e emitter) load(t tensor.DType, from vec.Address, part vec.Part) vec.Vec {
+	return e.widen(t, e.Load(rawType(t), from, part))
+}
+
+func (e emitter) splat(t tensor.DType, from vec.Address) vec.Vec {
+	return e.widen(t, e.Splat(rawType(t), from))
+}
+
+// storable vectorises value, for store to write as a t.
+func storable(value scalar.Expr, t tensor.DType) scalar.Expr {
+	if t == tensor.BFloat16 { // the other stores round by themselves
+		value = scalar.Cast(value, t)
+	}
+	return scalar.Vectorise(value)
+}
+
+func (e emitter) store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part) {
+	switch t {
+	case tensor.Bool:
+		x = e.Apply(scalar.OpAnd, tensor.Int32, x, e.int32(1))
+	case tensor.BFloat16:
+		x = e.Apply(scalar.OpShiftRight, tensor.Int32, x, e.int32(16))
+	}
+	e.Store(rawType(t), to, x, part)
+}
+
+func (e emitter) constant(n scalar.Node) vec.Vec {
+	if n.Type == tensor.Bool && scalar.As[bool](n.Value) {
+		return e.int32(math.MaxUint32)
+	}
+	return e.Const(n.Type, n.Value[0])
+}
+
+// A batch evaluates expressions for several vectors at once. Their
+// instructions alternate, which hides the latency of each.
+type batch struct {
+	emitter
+	width  int
+	values map[scalar.Expr][]vec.Vec
+	// given returns the value of an input, of a result, or of anything else that
+	// need not be computed, for vector i; otherwise 0.
+	given func(x scalar.Expr, i int) vec.Vec
+}
+
+func (e emitter) newBatch(width int, given func(x scalar.Expr, i int) vec.Vec) *batch {
+	return &batch{e, width, map[scalar.Expr][]vec.Vec{}, given}
+}
+
+func (b *batch) eval(x scalar.Expr) []vec.Vec {
+	if out, ok := b.values[x]; ok {
+		return out
+	}
+	out, n := make([]vec.Vec, b.width), scalar.Root(x)
+	b.values[x] = out
+	for i := range out {
+		if n.Op == scalar.OpConst {
+			out[i] = b.constant(n)
+		} else if out[i] = b.given(x, i); out[i] == 0 {
+			var args []vec.Vec
+			for _, arg := range n.Operands() {
+				args = append(args, b.eval(arg)[i])
+			}
+			out[i] = b.Apply(n.Op, n.Args[len(args)-1].Type(), args...)
+		}
+	}
+	return out
+}

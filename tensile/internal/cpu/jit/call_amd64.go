@@ -1,0 +1,6 @@
+package jit
+
+import "unsafe"
+
+//go:noescape
+func call(entry, args unsafe.Pointer)

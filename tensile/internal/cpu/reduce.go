@@ -1,0 +1,162 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/internal/solution"
+)
+
+// The solutions of a Reduce.
+const (
+	// fusedRows makes every pass over one row while it is in cache.
+	fusedRows = "fused"
+	// The others finish one pass over all rows before the next. Their vectors lie
+	// along a row, or across neighbouring rows.
+	alongRows  = "along"
+	acrossRows = "across"
+)
+
+// maxFusedRow is the longest row that is worth keeping in cache, and that one thread takes alone.
+const maxFusedRow = 1 << 15
+
+func reduceSolutions(f *nest.Reduce) []solution.Params {
+	inner, outer := &f.Inner[len(f.Inner)-1], &f.Outer[len(f.Outer)-1]
+	names := []string{alongRows, acrossRows}
+	if len(f.Inner) == 1 && inner.Size <= maxFusedRow {
+		names = slices.Insert(names, 0, fusedRows)
+	}
+	const fewLanes = 8
+	if scattered(f, inner) > scattered(f, outer) && outer.Size >= fewLanes/2 || inner.Size < fewLanes && outer.Size > 4*inner.Size {
+		names = slices.Insert(names[:len(names)-1], 0, acrossRows)
+	}
+	var solutions []solution.Params
+	for _, name := range names {
+		solutions = append(solutions, solution.Params{Kernel: name})
+	}
+	return solutions
+}
+
+// scattered returns the bytes of the inputs that are not dense along axis.
+func scattered(f *nest.Reduce, axis *nest.Axis) (bytes int) {
+	for i := f.FirstInput; i < len(f.Operands); i++ {
+		if abs(axis.Strides[i]) > 1 {
+			bytes += f.Operands[i].Extent
+		}
+	}
+	return bytes
+}
+
+func newReduce(m machine, f *nest.Reduce, s solution.Params) (steps []step, workspace int) {
+	if s.Kernel == fusedRows {
+		axes := slices.Concat(f.Outer, f.Inner)
+		row := &axes[len(axes)-1]
+		for i, perRow := range f.PerRow {
+			if perRow {
+				row.Strides[i] = 0
+			} else if row.Size <= 1 {
+				row.Strides[i] = 1
+			}
+		}
+		return []step{newSweep(m, f.Operands, argumentHomes(len(f.Operands)), axes, formula{f.Passes, f.Values})}, 0
+	}
+	r := passByPass{
+		machine: m, across: s.Kernel == acrossRows, outer: len(f.Outer), outputs: f.Outputs,
+		operands: slices.Clone(f.Operands), homes: argumentHomes(len(f.Operands)), axes: slices.Concat(f.Outer, f.Inner),
+	}
+	for _, p := range f.Passes {
+		r.addPass(p)
+	}
+	r.addOutputs(f, false)
+	r.addOutputs(f, true)
+	return r.steps, r.workspace.bytes
+}
+
+// passByPass plans a Reduce as a step for each pass. A pass leaves its results
+// in the workspace, where later steps read them as one more input.
+type passByPass struct {
+	machine   machine
+	across    bool
+	outputs   int
+	operands  []nest.Operand
+	homes     []home
+	axes      []nest.Axis // the outer ones, then the inner ones
+	outer     int
+	results   int
+	steps     []step
+	workspace region
+}
+
+// pick returns the given operands, followed by all the inputs, with their homes and their strides along axes.
+func (r *passByPass) pick(axes []nest.Axis, first ...int) (operands []nest.Operand, homes []home, picked []nest.Axis) {
+	for i := r.outputs; i < len(r.operands); i++ {
+		first = append(first, i)
+	}
+	picked = make([]nest.Axis, len(axes))
+	for to, from := range first {
+		operands, homes = append(operands, r.operands[from]), append(homes, r.homes[from])
+		for i := range axes {
+			picked[i].Size, picked[i].Strides[to] = axes[i].Size, axes[i].Strides[from]
+		}
+	}
+	return operands, homes, picked
+}
+
+// readingResults rewrites e to read results from the inputs that hold them.
+func (r *passByPass) readingResults(e scalar.Expr) scalar.Expr {
+	return resultsAsInputs(e, len(r.operands)-r.outputs-r.results)
+}
+
+func (r *passByPass) addPass(p nest.Pass) {
+	t, rows := p.Value.Type(), nest.Count(r.axes[:r.outer])
+	// The result is an input too, since a block adds to what the blocks before it left.
+	result := len(r.operands)
+	r.operands, r.homes, r.results = append(r.operands, nest.Operand{DType: t}), append(r.homes, home{}), r.results+1
+	for i, stride := r.outer-1, 1; i >= 0; i, stride = i-1, stride*r.axes[i].Size {
+		r.axes[i].Strides[result] = stride
+	}
+	p.Value = r.readingResults(p.Value)
+	operands, homes, axes := r.pick(r.axes, result)
+	a := newAccumulation(r.machine, operands, axes, r.outer, p, r.across)
+	r.homes[result] = inWorkspace(r.workspace.take(rows * t.Size()))
+	partials := r.homes[result]
+	if a.parts > 1 {
+		partials = inWorkspace(r.workspace.take(a.parts * rows * t.Size()))
+	}
+	homes[0], homes[len(homes)-1] = partials, partials
+	a.homes = homes
+	r.steps = append(r.steps, a)
+	if a.parts > 1 {
+		r.addFold(p, r.homes[result], partials, rows, a.parts)
+	}
+}
+
+// addFold combines partial results, [parts, rows], into the result.
+func (r *passByPass) addFold(p nest.Pass, result, partials home, rows, parts int) {
+	t := p.Value.Type()
+	p.Value = scalar.Leaf(scalar.OpArg, 0, t)
+	axes := []nest.Axis{{Size: rows}, {Size: parts}}
+	axes[0].Strides[0], axes[0].Strides[1], axes[1].Strides[1] = 1, 1, rows
+	f := formula{[]nest.Pass{p}, []scalar.Expr{scalar.Leaf(scalar.OpResult, 0, t)}}
+	r.steps = append(r.steps, newSweep(r.machine, []nest.Operand{{DType: t}, {DType: t}}, []home{result, partials}, axes, f))
+}
+
+// addOutputs stores the outputs that have one element for each row, or the others.
+func (r *passByPass) addOutputs(f *nest.Reduce, perRow bool) {
+	var outputs []int
+	var values []scalar.Expr
+	for i, value := range f.Values {
+		if f.PerRow[i] == perRow {
+			outputs, values = append(outputs, i), append(values, r.readingResults(value))
+		}
+	}
+	axes := r.axes
+	if perRow {
+		axes = axes[:r.outer]
+	}
+	if len(outputs) > 0 && nest.Count(axes) > 0 {
+		operands, homes, axes := r.pick(axes, outputs...)
+		r.steps = append(r.steps, newMapSweep(r.machine, operands, homes, nest.Simplify(axes, 0), values))
+	}
+}

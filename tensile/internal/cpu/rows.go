@@ -1,0 +1,101 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// An operand is what an inner loop knows of one.
+type operand struct {
+	dtype  tensor.DType
+	perRow bool // it has one element for each row; otherwise a row is dense
+}
+
+// A formula says what to compute for each row: the passes, and then the value
+// of each output. The outputs are the first operands, and the inputs follow.
+type formula struct {
+	passes []nest.Pass
+	values []scalar.Expr
+}
+
+// A view is where a block of an operand is.
+type view struct {
+	first unsafe.Pointer
+	row   int // bytes from one row to the next
+}
+
+type rowsArgs struct {
+	rows, cols   int
+	scratch      unsafe.Pointer
+	bufferStride int
+	views        [maxOperands]view
+}
+
+// A rowsKernel computes a formula over a block.
+type rowsKernel struct {
+	code    *jit.Code
+	twin    *interpreter      // if there is no code
+	reads   [maxOperands]bool // whether the formula uses each input
+	buffers int               // rows of scratch space that the code needs
+	cycles  float64           // roughly, for each element
+}
+
+type rowsKey struct {
+	isa      *vec.ISA
+	operands [maxOperands]operand
+	passes   [nest.MaxPasses]nest.Pass
+	values   [maxOperands]scalar.Expr
+}
+
+var rowsKernels cache[rowsKey, *rowsKernel]
+
+func rowsKernelFor(isa *vec.ISA, operands []operand, f formula) *rowsKernel {
+	key := rowsKey{isa: isa}
+	copy(key.operands[:], operands)
+	copy(key.passes[:], f.passes)
+	copy(key.values[:], f.values)
+	return rowsKernels.get(&key, func() *rowsKernel {
+		k := &rowsKernel{}
+		exprs := slices.Clone(f.values)
+		for _, p := range f.passes {
+			exprs = append(exprs, p.Value)
+		}
+		for _, x := range scalar.Order(exprs...) {
+			if n := scalar.Root(x); n.Op == scalar.OpArg {
+				k.reads[len(f.values)+n.Index] = true
+			}
+		}
+		k.code = generate(isa, func(b vec.Builder) bool { return emitRows(b, isa, operands, f, k) })
+		if k.code == nil {
+			k.twin = newInterpreter(operands, f)
+			k.cycles = float64(2 * (len(operands) + len(k.twin.columns)))
+		}
+		return k
+	})
+}
+
+// bufferStride is the bytes between the code's rows of scratch space.
+func bufferStride(cols int) int { return roundUp(8*cols, cacheLine) }
+
+// scratch returns the bytes that k needs for rows of up to cols elements.
+func (k *rowsKernel) scratch(cols int) int {
+	if k.code == nil {
+		return k.twin.scratch.bytes
+	}
+	return k.buffers * bufferStride(cols)
+}
+
+func (k *rowsKernel) run(args *rowsArgs) {
+	if k.code == nil {
+		k.twin.run(args)
+		return
+	}
+	args.bufferStride = bufferStride(args.cols)
+	k.code.Call(unsafe.Pointer(args))
+}

@@ -1,0 +1,206 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+)
+
+// A rowsEmitter generates a rowsKernel's code.
+type rowsEmitter struct {
+	emitter
+	formula
+	operands []operand
+	unroll   int
+
+	pointers []vec.Word // to the current row of each operand
+	column   vec.Word
+
+	uniform  map[scalar.Expr]vec.Vec  // values that hold for the whole of the current row
+	buffered map[scalar.Expr]vec.Word // values that an earlier pass has left in scratch space
+	buffers  map[int]vec.Word         // for each pass that does so
+}
+
+// emitRows generates f, and notes in k what the code needs and costs.
+func emitRows(b vec.Builder, isa *vec.ISA, operands []operand, f formula, k *rowsKernel) bool {
+	r := rowsEmitter{operands: operands, buffered: map[scalar.Expr]vec.Word{}, buffers: map[int]vec.Word{}}
+	var exprs []scalar.Expr
+	for _, p := range f.passes {
+		p.Value = scalar.Vectorise(p.Value)
+		r.passes, exprs = append(r.passes, p), append(exprs, p.Value)
+	}
+	for i, value := range f.values {
+		r.values = append(r.values, storable(value, operands[i].dtype))
+	}
+	exprs = append(exprs, r.values...)
+	var ok bool
+	if r.emitter, ok = newEmitter(b, isa, operands, len(f.values), exprs...); !ok {
+		return false
+	}
+	operations := len(scalar.Order(exprs...))
+	if r.unroll = 4; operations > 16 {
+		r.unroll = isa.Registers / 8
+	}
+	k.cycles = float64(operations+4*len(operands)) / float64(2*r.lanes)
+	r.reserveBuffers(exprs)
+	k.buffers = len(r.buffers)
+	r.emit()
+	return true
+}
+
+// field returns the address of a field of the arguments.
+func (e emitter) field(offset uintptr) vec.Address { return vec.At(e.Args(), int(offset)) }
+
+// viewFields returns the addresses of the fields of views[i], which lies at offset in the arguments.
+func (e emitter) viewFields(offset uintptr, i int) (first, row vec.Address) {
+	offset += uintptr(i) * unsafe.Sizeof(view{})
+	return e.field(offset + unsafe.Offsetof(view{}.first)), e.field(offset + unsafe.Offsetof(view{}.row))
+}
+
+// reserveBuffers gives a row of scratch space to each pass whose value is used
+// again, so that softmax takes each exponential once.
+func (r *rowsEmitter) reserveBuffers(exprs []scalar.Expr) {
+	var args rowsArgs
+	var next vec.Word
+	for i, p := range r.passes {
+		if n := scalar.Root(p.Value); len(n.Operands()) == 0 || !slices.Contains(scalar.Order(exprs[i+1:]...), p.Value) {
+			continue
+		}
+		if next == 0 {
+			next = r.LoadWord(r.field(unsafe.Offsetof(args.scratch)))
+		}
+		r.buffers[i] = r.CopyWord(next)
+		r.AddWord(next, r.LoadWord(r.field(unsafe.Offsetof(args.bufferStride))))
+	}
+}
+
+func (r *rowsEmitter) emit() {
+	var args rowsArgs
+	for i := range r.operands {
+		first, _ := r.viewFields(unsafe.Offsetof(args.views), i)
+		r.pointers = append(r.pointers, r.LoadWord(first))
+	}
+	r.Loop(r.LoadWord(r.field(unsafe.Offsetof(args.rows))), 1, func() {
+		r.uniform = map[scalar.Expr]vec.Vec{}
+		for i, p := range r.passes {
+			r.uniform[scalar.Leaf(scalar.OpResult, i, p.Value.Type())] = r.pass(p, r.buffers[i])
+		}
+		r.outputs()
+		for i, pointer := range r.pointers {
+			_, row := r.viewFields(unsafe.Offsetof(args.views), i)
+			r.AddWord(pointer, r.LoadWord(row))
+		}
+	})
+}
+
+// hoist computes the parts of exprs that don't change along the row.
+func (r *rowsEmitter) hoist(exprs ...scalar.Expr) {
+	b := r.newBatch(1, func(x scalar.Expr, _ int) vec.Vec {
+		if n := scalar.Root(x); n.Op == scalar.OpArg && r.uniform[x] == 0 {
+			i := len(r.values) + n.Index
+			return r.splat(r.operands[i].dtype, vec.At(r.pointers[i], 0))
+		}
+		return r.uniform[x]
+	})
+	for _, x := range scalar.Order(exprs...) {
+		n := scalar.Root(x)
+		varies := n.Op == scalar.OpArg && !r.operands[len(r.values)+n.Index].perRow
+		if !varies && !slices.ContainsFunc(n.Operands(), func(arg scalar.Expr) bool { return r.uniform[arg] == 0 }) {
+			r.uniform[x] = b.eval(x)[0]
+		}
+	}
+}
+
+// element returns the address of vector i at the current column of a row.
+func (r *rowsEmitter) element(row vec.Word, size, i int) vec.Address {
+	return vec.Address{Base: row, Index: r.column, Scale: size, Offset: i * r.lanes * size}
+}
+
+// along calls body for the row's vectors: several at a time, then singly, then the part of one.
+func (r *rowsEmitter) along(body func(b *batch, part vec.Part)) {
+	left := r.LoadWord(r.field(unsafe.Offsetof(rowsArgs{}.cols)))
+	r.column = r.ConstWord(0)
+	step := func(width int, part vec.Part) {
+		body(r.newBatch(width, func(x scalar.Expr, i int) vec.Vec {
+			switch n := scalar.Root(x); {
+			case r.uniform[x] != 0:
+			case r.buffered[x] != 0:
+				return r.Load(r.lane, r.element(r.buffered[x], r.lane.Size(), i), vec.All)
+			case n.Op == scalar.OpArg:
+				op := len(r.values) + n.Index
+				return r.load(r.operands[op].dtype, r.element(r.pointers[op], r.operands[op].dtype.Size(), i), part)
+			}
+			return r.uniform[x]
+		}), part)
+	}
+	for _, width := range []int{r.unroll, 1} {
+		r.Loop(left, width*r.lanes, func() {
+			step(width, vec.All)
+			r.AddConst(r.column, width*r.lanes)
+		})
+	}
+	r.IfPositive(left, func() { step(1, r.First(left, r.lane)) })
+}
+
+// pass returns the result of p in every lane. If there is a buffer, it leaves p's values there.
+func (r *rowsEmitter) pass(p nest.Pass, buffer vec.Word) vec.Vec {
+	t, identity := p.Value.Type(), r.constant(scalar.Root(p.Identity))
+	op := scalar.Root(scalar.Vectorise(scalar.Apply(p.Op, scalar.Leaf(scalar.OpArg, 0, t), scalar.Leaf(scalar.OpArg, 1, t)))).Op
+	r.hoist(p.Value)
+	sums := make([]vec.Vec, r.unroll)
+	for i := range sums {
+		sums[i] = r.Copy(identity)
+	}
+	r.along(func(b *batch, part vec.Part) {
+		for i, x := range b.eval(p.Value) {
+			if buffer != 0 {
+				r.Store(r.lane, r.element(buffer, r.lane.Size(), i), x, vec.All)
+			}
+			r.Set(sums[i], r.Apply(op, t, sums[i], r.Keep(r.lane, part, x, identity)))
+		}
+	})
+	if buffer != 0 {
+		r.buffered[p.Value] = buffer
+	}
+	for ; len(sums) > 1; sums = sums[2:] {
+		sums = append(sums, r.Apply(op, t, sums[0], sums[1]))
+	}
+	sum := sums[0]
+	for bytes := r.lane.Size(); bytes < r.lanes*r.lane.Size(); bytes *= 2 {
+		even, odd := r.Exchange(sum, sum, bytes)
+		sum = r.Apply(op, t, even, odd)
+	}
+	return sum
+}
+
+// outputs stores every value. All are computed before any is stored, since an output may be an input.
+func (r *rowsEmitter) outputs() {
+	r.hoist(r.values...)
+	var dense []int
+	for i, op := range r.operands[:len(r.values)] {
+		if !op.perRow {
+			dense = append(dense, i)
+		}
+	}
+	if len(dense) > 0 {
+		r.along(func(b *batch, part vec.Part) {
+			for _, out := range dense {
+				b.eval(r.values[out])
+			}
+			for _, out := range dense {
+				t := r.operands[out].dtype
+				for i, x := range b.eval(r.values[out]) {
+					r.store(t, r.element(r.pointers[out], t.Size(), i), x, part)
+				}
+			}
+		})
+	}
+	for i, op := range r.operands[:len(r.values)] {
+		if op.perRow {
+			r.store(op.dtype, vec.At(r.pointers[i], 0), r.uniform[r.values[i]], r.First(r.ConstWord(1), r.lane))
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package cpu
+
+import (
+	"sync"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A tileShape is the piece of a product whose sums stay in registers.
+type tileShape struct{ rows, vectors, lanes int }
+
+func (s tileShape) cols() int { return s.vectors * s.lanes }
+
+const maxTileRows = 6
+
+// tileShape returns the largest tile that leaves registers for a row of B and an element of A.
+func (m machine) tileShape(sum tensor.DType) tileShape {
+	if m.isa == nil || !hasVectorTile(sum) {
+		return tileShape{portableRows, 1, 2 * portableCols}
+	}
+	return tileShape{maxTileRows, m.isa.Registers / 8, m.isa.Bytes / sum.Size()}
+}
+
+func hasVectorTile(sum tensor.DType) bool {
+	return sum == tensor.Float32 || sum == tensor.Float64 || sum == tensor.Int32
+}
+
+// tileArgs describe a run of tiles: several panels across, and several down.
+type tileArgs struct {
+	a, b    view // a is dense along k, and b along its columns
+	panel   int  // bytes from one panel of b to the next
+	k       int
+	down    int // tiles
+	across  int // panels
+	tail    int // in a ragged tile, the lanes of its last vector
+	partial view
+	resume  int // if positive, the sums start from partial and not from zero
+
+	// While it works on a panel of b, a tile prefetches from ahead bytes further on,
+	// aheadStep bytes for each trip of its loop. The tile below it carries on from there.
+	ahead, aheadStep, aheadTile int
+
+	views [maxOperands]view // the output, then the epilogue's inputs
+}
+
+// A tileKey is all that a tile's code depends on, but its shape.
+type tileKey struct {
+	isa      *vec.ISA
+	sum, b   tensor.DType
+	operands [maxOperands]operand
+	count    int // of operands
+	value    scalar.Expr
+}
+
+// A tileFamily is the tiles of one key. Each shape is generated when a plan first needs it.
+type tileFamily struct {
+	tileKey
+	mu     sync.Mutex
+	shapes map[tileVariant]*jit.Code
+}
+
+type tileVariant struct {
+	rows, vectors int
+	ragged        bool
+}
+
+var tileFamilies cache[tileKey, *tileFamily]
+
+func tileFamilyFor(key *tileKey) *tileFamily {
+	return tileFamilies.get(key, func() *tileFamily { return &tileFamily{tileKey: *key, shapes: map[tileVariant]*jit.Code{}} })
+}
+
+// code returns nil if the family has no vector form.
+func (f *tileFamily) code(v tileVariant) *jit.Code {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	code, ok := f.shapes[v]
+	if !ok {
+		code = generate(f.isa, func(b vec.Builder) bool {
+			t := tileEmitter{tileKey: &f.tileKey, tileVariant: v, stored: storable(f.value, f.operands[0].dtype)}
+			if t.emitter, ok = newEmitter(b, f.isa, f.operands[:], 1, t.stored, scalar.Int(f.sum, 0)); ok {
+				t.emit()
+			}
+			return ok
+		})
+		f.shapes[v] = code
+	}
+	return code
+}

@@ -1,0 +1,203 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// kUnroll is how many steps of k one trip of a tile's loop takes.
+const kUnroll = 4
+
+type tileEmitter struct {
+	emitter
+	*tileKey
+	tileVariant
+	stored scalar.Expr
+
+	sums   [][]vec.Vec
+	last   vec.Part // of the last vector in each row
+	column vec.Word // of the current panel
+}
+
+func (t *tileEmitter) word(offset uintptr) vec.Word { return t.LoadWord(t.field(offset)) }
+
+// A walker points at the first row of the current tile of an operand.
+type walker struct {
+	first vec.Word
+	row   vec.Address // where its stride is
+}
+
+func (t *tileEmitter) newWalker(offset uintptr, i int) walker {
+	first, row := t.viewFields(offset, i)
+	return walker{t.LoadWord(first), row}
+}
+
+// eachRow calls body with a pointer to each row of the tile of w.
+func (t *tileEmitter) eachRow(w walker, body func(row int, pointer vec.Word)) {
+	pointer := t.CopyWord(w.first)
+	for row := range t.rows {
+		if row > 0 {
+			t.AddWord(pointer, t.LoadWord(w.row))
+		}
+		body(row, pointer)
+	}
+}
+
+func (t *tileEmitter) element(row vec.Word, dtype tensor.DType, vector int) vec.Address {
+	return vec.Address{Base: row, Index: t.column, Scale: dtype.Size(), Offset: vector * t.lanes * dtype.Size()}
+}
+
+func (t *tileEmitter) part(vector int) vec.Part {
+	if vector == t.vectors-1 {
+		return t.last
+	}
+	return vec.All
+}
+
+func (t *tileEmitter) emit() {
+	var args tileArgs
+	a, partial := t.newWalker(unsafe.Offsetof(args.a), 0), t.newWalker(unsafe.Offsetof(args.partial), 0)
+	var views []walker
+	for i := range t.count {
+		views = append(views, t.newWalker(unsafe.Offsetof(args.views), i))
+	}
+	if t.ragged {
+		t.last = t.First(t.word(unsafe.Offsetof(args.tail)), t.lane)
+	}
+	ahead := t.word(unsafe.Offsetof(args.ahead))
+	t.Loop(t.word(unsafe.Offsetof(args.down)), 1, func() {
+		b := t.newWalker(unsafe.Offsetof(args.b), 0)
+		t.column = t.ConstWord(0)
+		t.Loop(t.word(unsafe.Offsetof(args.across)), 1, func() {
+			t.prefetch(views)
+			t.start(partial)
+			t.multiply(a, b, ahead)
+			t.finish(views)
+			t.AddWord(b.first, t.word(unsafe.Offsetof(args.panel)))
+			t.AddConst(t.column, t.vectors*t.lanes)
+		})
+		for _, w := range append(views, a, partial) {
+			stride := t.LoadWord(w.row)
+			for range t.rows {
+				t.AddWord(w.first, stride)
+			}
+		}
+		t.AddWord(ahead, t.word(unsafe.Offsetof(args.aheadTile)))
+	})
+}
+
+// prefetch asks for the epilogue's operands, which then arrive during the sum.
+func (t *tileEmitter) prefetch(views []walker) {
+	for i, w := range views {
+		if op := t.operands[i]; !op.perRow {
+			t.eachRow(w, func(_ int, pointer vec.Word) {
+				for v := 0; v < t.vectors; v += max(cacheLine/(t.lanes*op.dtype.Size()), 1) {
+					t.Prefetch(t.element(pointer, op.dtype, v), 1)
+				}
+			})
+		}
+	}
+}
+
+func (t *tileEmitter) start(partial walker) {
+	t.sums = make([][]vec.Vec, t.rows)
+	for row := range t.sums {
+		for range t.vectors {
+			t.sums[row] = append(t.sums[row], t.Copy(t.Const(t.sum, 0)))
+		}
+	}
+	t.IfPositive(t.word(unsafe.Offsetof(tileArgs{}.resume)), func() {
+		t.eachRow(partial, func(row int, pointer vec.Word) {
+			for v, sum := range t.sums[row] {
+				t.Set(sum, t.Load(t.sum, t.element(pointer, t.sum, v), vec.All))
+			}
+		})
+	})
+}
+
+// multiply is the inner loop: for each k, a row of B times each element of a column of A.
+func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
+	const rowsPerPointer = 3 // an address can add the stride once or twice
+	var args tileArgs
+	var pointers []vec.Word
+	t.eachRow(a, func(row int, pointer vec.Word) {
+		if row%rowsPerPointer == 0 {
+			pointers = append(pointers, t.CopyWord(pointer))
+		}
+	})
+	aRow, bRow, from := t.LoadWord(a.row), t.LoadWord(b.row), t.CopyWord(b.first)
+	steps := func(n int) {
+		for k := range n {
+			ys := make([]vec.Vec, t.vectors)
+			for v := range ys {
+				ys[v] = t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
+			}
+			t.AddWord(from, bRow)
+			for row, sums := range t.sums {
+				at := vec.At(pointers[row/rowsPerPointer], k*t.sum.Size())
+				if at.Scale = row % rowsPerPointer; at.Scale > 0 {
+					at.Index = aRow
+				}
+				x := t.Splat(t.sum, at)
+				for v, y := range ys {
+					t.AddProduct(t.sum, sums[v], x, y)
+				}
+			}
+		}
+		for _, pointer := range pointers {
+			t.AddConst(pointer, n*t.sum.Size())
+		}
+	}
+	next, aheadStep, k := t.CopyWord(from), t.word(unsafe.Offsetof(args.aheadStep)), t.word(unsafe.Offsetof(args.k))
+	t.AddWord(next, ahead)
+	t.Loop(k, kUnroll, func() {
+		for line := range prefetchLines(t.isa) {
+			t.Prefetch(vec.At(next, line*cacheLine), 2)
+		}
+		t.AddWord(next, aheadStep)
+		steps(kUnroll)
+	})
+	t.Loop(k, 1, func() { steps(1) })
+}
+
+// prefetchLines is how many lines of B a tile asks for on each trip of its loop.
+func prefetchLines(isa *vec.ISA) int { return isa.Bytes / 32 }
+
+// finish applies the epilogue and stores the tile, a row at a time.
+func (t *tileEmitter) finish(views []walker) {
+	// Under new names, sums that the epilogue crowds out of the registers are spilled
+	// only here, and not in the inner loop.
+	for _, sums := range t.sums {
+		for v := range sums {
+			sums[v] = t.Copy(sums[v])
+		}
+	}
+	pointers := make([]vec.Word, len(views))
+	for i, w := range views {
+		pointers[i] = t.CopyWord(w.first)
+	}
+	for row, sums := range t.sums {
+		for i := 0; i < len(views) && row > 0; i++ {
+			t.AddWord(pointers[i], t.LoadWord(views[i].row))
+		}
+		values := t.newBatch(t.vectors, func(x scalar.Expr, v int) vec.Vec {
+			switch n := scalar.Root(x); {
+			case n.Op == scalar.OpResult:
+				return sums[v]
+			case n.Op != scalar.OpArg:
+				return 0
+			case t.operands[1+n.Index].perRow:
+				return t.splat(t.operands[1+n.Index].dtype, vec.At(pointers[1+n.Index], 0))
+			default:
+				dtype := t.operands[1+n.Index].dtype
+				return t.load(dtype, t.element(pointers[1+n.Index], dtype, v), t.part(v))
+			}
+		}).eval(t.stored)
+		for v, x := range values {
+			t.store(t.operands[0].dtype, t.element(pointers[0], t.operands[0].dtype, v), x, t.part(v))
+		}
+	}
+}

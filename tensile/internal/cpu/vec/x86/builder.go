@@ -1,0 +1,192 @@
+// Package x86 implements vec.Builder for AVX2 and AVX-512.
+package x86
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+)
+
+// The instruction sets. AVX2 includes FMA and F16C; AVX-512 is F, VL, BW and DQ.
+var (
+	AVX2   = &vec.ISA{Bytes: 32, Registers: 16, New: func() vec.Builder { return newBuilder(32, 16) }}
+	AVX512 = &vec.ISA{Bytes: 64, Registers: 32, New: func() vec.Builder { return newBuilder(64, 32) }}
+)
+
+// wordRegisters are all but RSP, RBP and the frame's RSI. The arguments' RDI
+// comes first, and so goes to the first register that is made.
+var wordRegisters = []uint8{argsRegister, 0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15}
+
+type builder struct {
+	program   vec.Program[encoding]
+	bytes     int
+	registers int
+	args      vec.Word
+	labels    int32
+	masks     int // how many of AVX-512's mask registers have been handed out
+
+	// A constant is a negative Vec: it lives in the pool, and takes no register.
+	pool      []byte
+	constants map[string]vec.Vec
+
+	frame int // bytes in use; the first vector's worth is for partial accesses
+	homes map[vec.Reg]int
+	err   error
+}
+
+func newBuilder(bytes, registers int) *builder {
+	b := &builder{bytes: bytes, registers: registers, frame: bytes, constants: map[string]vec.Vec{}, homes: map[vec.Reg]int{}}
+	b.program.Spill = b.spill
+	b.args = b.newWord()
+	b.emit(instr{Role: vec.Move, Encoding: encoding{op: movLoad, fixed: [5]uint8{rmField: argsRegister}}}, write(b.args))
+	return b
+}
+
+func (b *builder) isAVX512() bool { return b.bytes == 64 }
+
+func (b *builder) unsupported(format string, args ...any) {
+	b.err = fmt.Errorf("%w: %s", errors.ErrUnsupported, fmt.Sprintf(format, args...))
+}
+
+func (b *builder) newWord() vec.Word { return vec.Word(b.program.NewReg(vec.Words)) }
+func (b *builder) newVec() vec.Vec   { return vec.Vec(b.program.NewReg(vec.Vectors)) }
+
+type register interface{ ~int32 }
+
+func read[R register](r R) vec.Operand  { return vec.Operand{Reg: vec.Reg(r), Access: vec.Read} }
+func write[R register](r R) vec.Operand { return vec.Operand{Reg: vec.Reg(r), Access: vec.Write} }
+func update[R register](r R) vec.Operand {
+	return vec.Operand{Reg: vec.Reg(r), Access: vec.Read | vec.Write}
+}
+
+// emit appends in, with reg as its first operand.
+func (b *builder) emit(in instr, reg vec.Operand) {
+	in.Operands[regField] = reg
+	b.program.Instrs = append(b.program.Instrs, in)
+}
+
+// on returns op with a register in the rm field.
+func on(op opcode, rm vec.Operand) instr {
+	return instr{Operands: [5]vec.Operand{rmField: rm}, Encoding: encoding{op: op}}
+}
+
+// at returns op with an address in the rm field. An address with no base is in the frame.
+func at(op opcode, a vec.Address) instr {
+	in := on(op, read(a.Base))
+	in.Operands[indexField] = read(a.Index)
+	in.Encoding.rm, in.Encoding.scale, in.Encoding.offset = inMemory, uint8(a.Scale), int32(a.Offset)
+	if a.Base == 0 {
+		in.Encoding.rm = inFrame
+	}
+	return in
+}
+
+func withImm8(in instr, imm int) instr {
+	in.Encoding.imm, in.Encoding.immSize = int32(imm), 1
+	return in
+}
+
+func (b *builder) Args() vec.Word { return b.args }
+
+// immediate emits op x, n, where ext picks the operation.
+func (b *builder) immediate(op opcode, ext uint8, x vec.Operand, n int) {
+	in := on(op, x)
+	in.Encoding.fixed[regField], in.Encoding.imm, in.Encoding.immSize = ext, int32(n), 4
+	b.emit(in, vec.Operand{})
+}
+
+func (b *builder) ConstWord(n int) vec.Word {
+	x := b.newWord()
+	b.immediate(movImm, 0, write(x), n)
+	return x
+}
+
+func (b *builder) word(in instr) vec.Word {
+	x := b.newWord()
+	b.emit(in, write(x))
+	return x
+}
+
+func (b *builder) CopyWord(x vec.Word) vec.Word {
+	in := on(movLoad, read(x))
+	in.Role = vec.Move
+	return b.word(in)
+}
+
+func (b *builder) LoadWord(from vec.Address) vec.Word { return b.word(at(movLoad, from)) }
+func (b *builder) AddWord(sum, x vec.Word)            { b.emit(on(add, read(x)), update(sum)) }
+func (b *builder) AddConst(sum vec.Word, n int)       { b.immediate(aluImm, extAdd, update(sum), n) }
+
+func (b *builder) newLabel() int32 {
+	b.labels++
+	return b.labels
+}
+
+func (b *builder) place(l int32, role vec.Role) {
+	b.emit(instr{Role: role, Encoding: encoding{kind: label, imm: l}}, vec.Operand{})
+}
+
+func (b *builder) jump(condition uint8, l int32, role vec.Role) {
+	b.emit(instr{Role: role, Encoding: encoding{kind: jump, imm: l, fixed: [5]uint8{regField: condition}}}, vec.Operand{})
+}
+
+// Loop keeps count one step low, so that the subtraction is also the test.
+func (b *builder) Loop(count vec.Word, step int, body func()) {
+	top, done := b.newLabel(), b.newLabel()
+	b.immediate(aluImm, extSub, update(count), step)
+	b.jump(ifLess, done, vec.Plain)
+	b.place(top, vec.LoopStart)
+	body()
+	b.immediate(aluImm, extSub, update(count), step)
+	b.jump(ifNotLess, top, vec.LoopEnd)
+	b.place(done, vec.Plain)
+	b.AddConst(count, step)
+}
+
+func (b *builder) IfPositive(x vec.Word, body func()) {
+	done := b.newLabel()
+	b.immediate(aluImm, extCmp, read(x), 0)
+	b.jump(ifLessOrEqual, done, vec.Plain)
+	body()
+	b.place(done, vec.Plain)
+}
+
+func (b *builder) spill(r, home vec.Reg, access vec.Access) instr {
+	size, load, store := 8, movLoad, movStore
+	if b.program.Class(r) == vec.Vectors {
+		size, load, store = b.bytes, vmovups, vmovupsStore
+	}
+	if _, ok := b.homes[home]; !ok {
+		b.homes[home] = (b.frame + size - 1) / size * size
+		b.frame = b.homes[home] + size
+	}
+	in, reg := at(load, vec.Address{Offset: b.homes[home]}), write(r)
+	if access == vec.Write {
+		in.Encoding.op, reg = store, read(r)
+	}
+	if size != 8 {
+		in = b.vector(in)
+	}
+	in.Operands[regField] = reg
+	return in
+}
+
+func (b *builder) Finish() ([]byte, error) {
+	if b.err != nil {
+		return nil, b.err
+	}
+	vectors := make([]uint8, b.registers)
+	for i := range vectors {
+		vectors[i] = uint8(i)
+	}
+	if err := b.program.Allocate([2][]uint8{vec.Words: wordRegisters, vec.Vectors: vectors}); err != nil {
+		return nil, err
+	}
+	if b.frame > jit.FrameSize {
+		return nil, fmt.Errorf("%w: a frame of %d bytes", errors.ErrUnsupported, b.frame)
+	}
+	a := assembler{program: &b.program, evex: b.isAVX512(), labels: map[int32]int{}}
+	return a.assemble(b.pool), nil
+}

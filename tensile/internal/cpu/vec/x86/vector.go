@@ -1,0 +1,157 @@
+package x86
+
+import (
+	"encoding/binary"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// vector marks in as working on whole vectors, unless it already says otherwise.
+func (b *builder) vector(in instr) instr {
+	e := &in.Encoding
+	e.kind = vectorOp
+	if e.bytes == 0 {
+		e.bytes = uint8(b.bytes)
+	}
+	if e.touched == 0 {
+		e.touched = e.bytes
+	}
+	return in
+}
+
+// result emits in, and returns the new register that it writes.
+func (b *builder) result(in instr) vec.Vec {
+	x := b.newVec()
+	b.emit(b.vector(in), write(x))
+	return x
+}
+
+// unary returns op with x, a register or a constant, in the rm field.
+func (b *builder) unary(op opcode, x vec.Vec) instr {
+	if x < 0 {
+		return instr{Encoding: encoding{op: op, rm: inPool, offset: int32(-x-1) * int32(b.bytes)}}
+	}
+	return on(op, read(x))
+}
+
+// binary returns op with the sources x and y.
+func (b *builder) binary(op opcode, x, y vec.Vec) instr {
+	in := b.unary(op, y)
+	in.Operands[vvvvField] = read(b.inRegister(x))
+	return in
+}
+
+func (b *builder) inRegister(x vec.Vec) vec.Vec {
+	if x < 0 {
+		return b.Copy(x)
+	}
+	return x
+}
+
+// lanes returns the constant whose 32-bit lane i is lane(i).
+func (b *builder) lanes(lane func(i int) uint32) vec.Vec {
+	var bytes []byte
+	for i := range b.bytes / 4 {
+		bytes = binary.LittleEndian.AppendUint32(bytes, lane(i))
+	}
+	if _, ok := b.constants[string(bytes)]; !ok {
+		b.pool = append(b.pool, bytes...)
+		b.constants[string(bytes)] = vec.Vec(-len(b.pool) / b.bytes)
+	}
+	return b.constants[string(bytes)]
+}
+
+func (b *builder) Const(t tensor.DType, bits uint64) vec.Vec {
+	return b.lanes(func(i int) uint32 { return uint32(bits >> (32 * (i % max(t.Size()/4, 1)))) })
+}
+
+func (b *builder) Copy(x vec.Vec) vec.Vec {
+	to := b.newVec()
+	b.Set(to, x)
+	return to
+}
+
+func (b *builder) Set(to, x vec.Vec) {
+	in := b.vector(b.unary(vmovups, x))
+	in.Role = vec.Move
+	b.emit(in, write(to))
+}
+
+// into emits in, which reads and writes its first operand, on a copy of x.
+func (b *builder) into(x vec.Vec, in instr) vec.Vec {
+	x = b.Copy(x)
+	b.emit(b.vector(in), update(x))
+	return x
+}
+
+// choose returns x where the lanes of condition are true, and y elsewhere.
+func (b *builder) choose(condition, x, y vec.Vec) vec.Vec {
+	if b.isAVX512() {
+		const firstSelects = 0xca // the truth table of a ? b : c
+		return b.into(condition, withImm8(b.binary(vpternlogd, x, y), firstSelects))
+	}
+	in := b.binary(vblendvps, y, x)
+	in.Operands[is4Field] = read(b.inRegister(condition))
+	return b.result(in)
+}
+
+// compare emits a comparison, and returns its answer as lanes of the given bytes.
+func (b *builder) compare(in instr, lane int) vec.Vec {
+	if !b.isAVX512() {
+		return b.result(in)
+	}
+	const k1 = 1
+	in.Encoding.fixed[regField] = k1
+	b.emit(b.vector(in), vec.Operand{})
+	return b.result(instr{Encoding: encoding{op: vpmovm2d.sized(lane), fixed: [5]uint8{rmField: k1}}})
+}
+
+func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
+	scalar := on(vmovd, read(count))
+	scalar.Encoding.bytes = 16
+	counts := b.result(b.unary(vbroadcastss, b.result(scalar)))
+	if !b.isAVX512() {
+		numbers := b.lanes(func(i int) uint32 { return uint32(i * 4 / t.Size()) })
+		return vec.Part{Count: count, Mask: vec.Reg(b.result(b.binary(vpcmpgtd, counts, numbers)))}
+	}
+	// Comparisons use k1, which leaves k2 to k7. No kernel needs six parts at once.
+	mask := 2 + b.masks%6
+	b.masks++
+	in := b.binary(vpcmpgtd, counts, b.lanes(func(i int) uint32 { return uint32(i) }))
+	in.Encoding.fixed[regField] = uint8(mask)
+	b.emit(b.vector(in), vec.Operand{})
+	return vec.Part{Count: count, Mask: vec.Reg(mask)}
+}
+
+func (b *builder) Keep(t tensor.DType, part vec.Part, x, other vec.Vec) vec.Vec {
+	switch {
+	case part == vec.All:
+		return x
+	case !b.isAVX512():
+		return b.choose(vec.Vec(part.Mask), x, other)
+	}
+	in := b.binary(vblendmps.sized(t.Size()), other, x)
+	in.Encoding.mask = uint8(part.Mask)
+	return b.result(in)
+}
+
+func (b *builder) Exchange(x, y vec.Vec, bytes int) (even, odd vec.Vec) {
+	switch {
+	case bytes == 8:
+		return b.result(b.binary(vunpcklpd, x, y)), b.result(b.binary(vunpckhpd, x, y))
+	case b.isAVX512():
+		piece := bytes / 4
+		pick := func(skip int) vec.Vec {
+			const fromY = 16
+			sources := b.lanes(func(i int) uint32 { return uint32(i&^piece + skip + i/piece%2*fromY) })
+			return b.into(sources, b.binary(vpermi2ps, x, y))
+		}
+		return pick(0), pick(piece)
+	case bytes == 16:
+		return b.result(withImm8(b.binary(vperm2f128, x, y), 0x20)), b.result(withImm8(b.binary(vperm2f128, x, y), 0x31))
+	}
+	const oddLanes = 0xaa
+	even = b.result(withImm8(b.binary(vblendps, x, b.result(b.unary(vmovsldup, y))), oddLanes))
+	return even, b.result(withImm8(b.binary(vblendps, b.result(b.unary(vmovshdup, x)), y), oddLanes))
+}

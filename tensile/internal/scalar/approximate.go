@@ -1,0 +1,111 @@
+package scalar
+
+import (
+	"math"
+	"slices"
+
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// float32Forms are the vector forms of the transcendental functions. Their
+// coefficients are minimax fits in relative error, unless a comment says otherwise.
+var float32Forms = map[Op]func(x Expr) Expr{
+	OpExp: exp, OpExpm1: expm1, OpLog: log, OpLog1p: log1p, OpTanh: tanh, OpErf: erf,
+}
+
+func f32(x float64) Expr       { return Float(tensor.Float32, x) }
+func i32(x int64) Expr         { return Int(tensor.Int32, x) }
+func add(x, y Expr) Expr       { return Apply(OpAdd, x, y) }
+func sub(x, y Expr) Expr       { return Apply(OpSub, x, y) }
+func mul(x, y Expr) Expr       { return Apply(OpMul, x, y) }
+func div(x, y Expr) Expr       { return Apply(OpDiv, x, y) }
+func mulAdd(x, y, z Expr) Expr { return Apply(OpMulAdd, x, y, z) }
+
+func clamp(x Expr, low, high float64) Expr {
+	return Apply(OpAtMost, Apply(OpAtLeast, x, f32(low)), f32(high))
+}
+
+// polynomial evaluates the coefficients, lowest first, at x.
+func polynomial(x Expr, coefficients ...float64) Expr {
+	last := len(coefficients) - 1
+	p := f32(coefficients[last])
+	for _, c := range slices.Backward(coefficients[:last]) {
+		p = mulAdd(p, x, f32(c))
+	}
+	return p
+}
+
+// ln 2 in two parts, the first of which times any exponent is exact.
+const ln2High, ln2Low = 0.693359375, math.Ln2 - 0.693359375
+
+// reduceExp writes eˣ as 2ⁿ·(1 + f), with n an int32.
+func reduceExp(x Expr) (n, f Expr) {
+	const shifter = 0x1.8p23 // adding it leaves the nearest whole number in the low bits
+	shifted := mulAdd(x, f32(math.Log2E), f32(shifter))
+	whole := sub(shifted, f32(shifter))
+	r := mulAdd(whole, f32(-ln2Low), mulAdd(whole, f32(-ln2High), x))
+	p := polynomial(r, 0.49999997, 0.16666543, 0.0416672, 0.008366541, 0.0013882525)
+	return sub(Apply(OpToBits, shifted), i32(int64(math.Float32bits(shifter)))), mulAdd(p, mul(r, r), r)
+}
+
+// powerOfTwo is 2ⁿ for n from −126 to 127, and 0 for −127.
+func powerOfTwo(n Expr) Expr {
+	return Apply(OpFromBits, Apply(OpShiftLeft, add(n, i32(127)), i32(23)))
+}
+
+func exp(x Expr) Expr {
+	// Scaling in two steps reaches the subnormals and infinity. At the lower bound
+	// both factors are 0, so a masked score costs no slow underflow.
+	n, f := reduceExp(clamp(x, -176, 89))
+	half := Apply(OpShiftRight, n, i32(1))
+	scale := powerOfTwo(half)
+	return mul(mulAdd(f, scale, scale), powerOfTwo(sub(n, half)))
+}
+
+func expm1(x Expr) Expr {
+	n, f := reduceExp(clamp(x, -20, 89))
+	half := powerOfTwo(sub(n, i32(1))) // 2ⁿ itself may overflow where the result doesn't
+	y := mulAdd(f, half, sub(half, f32(0.5)))
+	return Apply(OpSelect, Apply(OpLess, Apply(OpAbs, x), f32(0x1p-25)), x, add(y, y))
+}
+
+func tanh(x Expr) Expr {
+	magnitude := Apply(OpAtMost, Apply(OpAbs, x), f32(10))
+	n, f := reduceExp(add(magnitude, magnitude))
+	scale := powerOfTwo(n)
+	e := mulAdd(f, scale, sub(scale, f32(1))) // e^2x − 1
+	sign := Apply(OpAnd, Apply(OpToBits, x), i32(math.MinInt32))
+	return Apply(OpFromBits, Apply(OpOr, Apply(OpToBits, div(e, add(e, f32(2)))), sign))
+}
+
+func erf(x Expr) Expr {
+	x = clamp(x, -4, 4) // where the fit has reached 1
+	z := mul(x, x)
+	p := polynomial(z, 1.1283791, 0.19040819, 0.052748937, 0.0037656869, 0.0002848837, 2.0500656e-06)
+	q := polynomial(z, 1, 0.5020776, 0.11410981, 0.014969356, 0.0011625513, 3.809154e-05)
+	return clamp(div(mul(x, p), q), -1, 1)
+}
+
+func log(x Expr) Expr {
+	// x is 2ⁿ·m with m between √½ and √2, and log m is 2·atanh((m−1)/(m+1)), by its series.
+	rootHalf := i32(int64(math.Float32bits(1 / math.Sqrt2)))
+	subnormal := Apply(OpLess, x, f32(0x1p-126))
+	bits := sub(Apply(OpToBits, Apply(OpSelect, subnormal, mul(x, f32(0x1p23)), x)), rootHalf)
+	n := sub(Apply(OpToFloat, Apply(OpShiftRight, bits, i32(23))), Apply(OpSelect, subnormal, f32(23), f32(0)))
+	m := Apply(OpFromBits, add(Apply(OpAnd, bits, i32(1<<23-1)), rootHalf))
+	s := div(sub(m, f32(1)), add(m, f32(1)))
+	y := mul(s, polynomial(mul(s, s), 2, 2.0/3, 2.0/5, 2.0/7, 2.0/9))
+	y = mulAdd(n, f32(ln2High), mulAdd(n, f32(ln2Low), y))
+
+	y = Apply(OpSelect, Apply(OpLess, x, f32(math.Inf(1))), y, x)
+	y = Apply(OpSelect, Apply(OpLess, x, f32(0)), f32(math.NaN()), y)
+	return Apply(OpSelect, Apply(OpEqual, x, f32(0)), f32(math.Inf(-1)), y)
+}
+
+func log1p(x Expr) Expr {
+	// The quotient makes up for what rounding 1 + x lost.
+	u := add(x, f32(1))
+	y := mul(log(u), div(x, sub(u, f32(1))))
+	exact := Apply(OpOr, Apply(OpEqual, u, f32(1)), Apply(OpEqual, x, f32(math.Inf(1))))
+	return Apply(OpSelect, exact, x, y)
+}
