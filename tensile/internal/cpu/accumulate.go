@@ -17,6 +17,10 @@ type accumulation struct {
 	identity    *block
 }
 
+// Besides sharing out few long rows, parts keep a sum of floats from drifting,
+// as it would if it took many more than longRun terms one after another.
+const maxParts, longRun = 1024, 64
+
 func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer int, p nest.Pass, across bool) *accumulation {
 	t, last := p.Value.Type(), len(operands)-1
 	sofar := scalar.Leaf(scalar.OpArg, last-1, t)
@@ -32,13 +36,15 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 	width := max(min(colStep, axes[cols].Size), 1)
 	a := &accumulation{outer: outer, rows: nest.Count(axes[:outer])}
 	a.block = newBlock(m, ports, f, width)
-	a.tiling = newTiling(axes, rows, evenStep(axes[rows].Size, blockElements/width, 1), cols, colStep)
+	height := blockElements / width
+	if across {
+		height = min(height, longRun)
+	}
+	a.tiling = newTiling(axes, rows, evenStep(axes[rows].Size, height, 1), cols, colStep)
 	a.identity = newBlock(m, []port{{dtype: t, col: 1}}, formula{values: []scalar.Expr{p.Identity}}, max(a.rows, 1))
 
 	kept, reduced := blocks(a.loops[:outer]), blocks(a.loops[outer:])
 	tasks := m.tasksFor(float64(nest.Count(axes))*a.block.cycles, kept*reduced)
-	// Parts also keep a long sum of floats from drifting, as it would if taken in one run.
-	const maxParts, longRun = 1024, 1024
 	run := reduced
 	if across {
 		run = nest.Count(axes[outer:])

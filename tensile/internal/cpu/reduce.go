@@ -6,6 +6,7 @@ import (
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/internal/solution"
+	"github.com/shale-go/shale/tensile/problem"
 )
 
 // The solutions of a Reduce.
@@ -52,11 +53,11 @@ func newReduce(m machine, f *nest.Reduce, s solution.Params) (steps []step, work
 	if s.Kernel == fusedRows {
 		axes := slices.Concat(f.Outer, f.Inner)
 		row := &axes[len(axes)-1]
-		for i, perRow := range f.PerRow {
-			if perRow {
+		for i, op := range f.Operands {
+			if i < f.Outputs && f.PerRow[i] {
 				row.Strides[i] = 0
-			} else if row.Size <= 1 {
-				row.Strides[i] = 1
+			} else if i < f.Outputs && row.Size == 1 || op.Source == problem.Memory && op.Extent == 0 {
+				row.Strides[i] = 1 // or it would count as having one element for each row
 			}
 		}
 		return []step{newSweep(m, f.Operands, argumentHomes(len(f.Operands)), axes, formula{f.Passes, f.Values})}, 0
