@@ -27,7 +27,8 @@ func disassemble(t *testing.T, text []byte) []string {
 	}
 	var lines []string
 	for _, m := range regexp.MustCompile(`(?m)^ *[0-9a-f]+:\t([^#\n]*)`).FindAllStringSubmatch(string(out), -1) {
-		lines = append(lines, strings.TrimPrefix(strings.Join(strings.Fields(m[1]), " "), "rex "))
+		words := slices.DeleteFunc(strings.Fields(m[1]), func(w string) bool { return w == "rex" || w == "{evex}" })
+		lines = append(lines, strings.Join(words, " "))
 	}
 	end := slices.Index(lines, "vzeroupper")
 	if end < 0 {
