@@ -55,6 +55,9 @@ func (s *Stream) ready() error {
 	return s.device.checkOpen()
 }
 
+// Err returns why s refuses work, or nil. The tasks of a long job may call it, to stop early.
+func (s *Stream) Err() error { return s.ready() }
+
 // Job is a CPU kernel's work, cut into tasks.
 type Job interface {
 	// Do runs one task. Worker is in [0, Target.Units), is 0 for the caller of

@@ -171,7 +171,10 @@ func (p *contraction) choosePacking(m machine) {
 		line := f.Patches.Slides[len(f.Patches.Slides)-1]
 		a.row, a.col = line.Stride*line.InStride, patchStride(f.Patches)
 	}
-	if f.Patches != nil || f.ConjA || a.dtype != p.sum || a.col != 1 && f.K.Size > 1 {
+	// Rows a multiple of a page apart crowd into a few sets of the cache.
+	const page, manyPanels = 4096, 16
+	crowded := a.row*p.sum.Size()%page == 0 && p.panels >= manyPanels && p.tiles > 1
+	if f.Patches != nil || f.ConjA || a.dtype != p.sum || a.col != 1 && f.K.Size > 1 || crowded {
 		p.packA = pack(port{dtype: p.sum, row: p.packedRow(), col: 1}, a, f.ConjA, p.blockK)
 	}
 	if !p.readsBDirectly(p.finals != nil || p.partials != nil) {

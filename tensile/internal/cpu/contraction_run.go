@@ -43,7 +43,9 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 				r.at[j].offset += batch % f.Batch[i].Size * f.Batch[i].Strides[j]
 			}
 		}
-		r.compute()
+		if !r.compute(c) {
+			return
+		}
 	}
 }
 
@@ -58,18 +60,23 @@ func (p *contraction) cols(panels interval) interval {
 	return interval{panels.first * p.shape.cols(), min(panels.end*p.shape.cols(), p.form.N.Size)}
 }
 
-func (r *rectangle) compute() {
+// compute reports whether it got to the end, and was not cancelled.
+func (r *rectangle) compute(c *call) bool {
 	for k := (interval{0, r.form.K.Size}); k.first == 0 || k.len() > 0; k = k.tail(r.blockK) {
 		r.k = k.head(r.blockK)
 		b, panel := r.slabOfB()
 		for tiles := r.tiles; tiles.len() > 0; tiles = tiles.tail(r.blockTiles) {
 			a := r.blockOfA(r.rows(tiles.head(r.blockTiles)))
 			for panels := r.panels; panels.len() > 0; panels = panels.tail(r.blockPanels) {
+				if c.cancelled() {
+					return false
+				}
 				b := view{unsafe.Add(b.first, (panels.first-r.panels.first)*panel), b.row}
 				r.multiply(a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
 			}
 		}
 	}
+	return true
 }
 
 // slabOfB returns the rectangle's first panel for the current block of k, and the bytes to the next.
@@ -87,12 +94,20 @@ func (r *rectangle) slabOfB() (b view, panel int) {
 		size := f.Operands[nest.B].DType.Size()
 		return view{unsafe.Add(from.origin, from.offset*size), f.K.Strides[nest.B] * size}, panel * size
 	}
-	to := cursor{origin: unsafe.Add(r.memory, r.bBuffer)}
-	for i := r.panels.first; i < r.panels.end; i++ {
-		r.packB.run([]cursor{to, from}, r.k.len(), r.cols(interval{i, i + 1}).len(), r.memory)
-		to.offset, from.offset = to.offset+r.k.len()*width, from.offset+panel
+	// Go across the panels a few rows at a time if B is dense that way, so that its memory is read in order.
+	const fewRows = 16
+	buffer, step := unsafe.Add(r.memory, r.bBuffer), r.k.len()
+	if f.N.Strides[nest.B] == 1 {
+		step = fewRows
 	}
-	return view{to.origin, width * r.sum.Size()}, r.k.len() * width * r.sum.Size()
+	for k := 0; k < r.k.len(); k += step {
+		at := [2]cursor{{buffer, k * width}, {from.origin, from.offset + k*f.K.Strides[nest.B]}}
+		for i := r.panels.first; i < r.panels.end; i++ {
+			r.packB.run(at[:], min(step, r.k.len()-k), r.cols(interval{i, i + 1}).len(), r.memory)
+			at[0].offset, at[1].offset = at[0].offset+r.k.len()*width, at[1].offset+panel
+		}
+	}
+	return view{buffer, width * r.sum.Size()}, r.k.len() * width * r.sum.Size()
 }
 
 // blockOfA returns the given rows of A, for the current block of k.

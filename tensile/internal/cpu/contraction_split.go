@@ -33,7 +33,7 @@ func (m machine) splitProduct(p *contraction) split {
 	cycles := func(rows, cols int) float64 {
 		return k * (float64(rows)*float64(cols)*perProduct + float64(rows)*costA + float64(cols)*costB)
 	}
-	wanted := m.tasksFor(float64(batch)*cycles(f.M.Size, f.N.Size), math.MaxInt32)
+	wanted := m.shares(float64(batch) * cycles(f.M.Size, f.N.Size))
 
 	maxPanels := p.panels
 	if p.packB != nil {

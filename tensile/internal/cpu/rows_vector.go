@@ -41,7 +41,7 @@ func emitRows(b vec.Builder, isa *vec.ISA, operands []operand, f formula, k *row
 		return false
 	}
 	operations := len(scalar.Order(exprs...))
-	if r.unroll = 4; operations > 16 {
+	if r.unroll = 4; operations > 48 {
 		r.unroll = isa.Registers / 8
 	}
 	k.cycles = float64(operations+4*len(operands)) / float64(2*r.lanes)

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/problem"
@@ -34,6 +35,7 @@ type call struct {
 	origins   [maxOperands]unsafe.Pointer
 	workspace unsafe.Pointer
 
+	stream  *hipgo.Stream
 	step    step
 	scratch []byte
 	each    int // bytes of scratch for each worker
@@ -44,7 +46,7 @@ type call struct {
 
 func (r *runner) Run(ctx *kernel.Context, args []kernel.Arg) error {
 	if ctx.State == nil {
-		ctx.State = new(call)
+		ctx.State = &call{stream: ctx.Stream}
 	}
 	c := ctx.State.(*call)
 	defer clear(c.origins[:len(args)])
@@ -103,6 +105,15 @@ func (c *call) Do(task, worker int) {
 	c.step.do(c, task, unsafe.Add(unsafe.Pointer(unsafe.SliceData(c.scratch)), worker*c.each))
 }
 
+// cancelled lets a long task stop early.
+func (c *call) cancelled() bool {
+	err := c.stream.Err()
+	if err != nil {
+		c.fail(err)
+	}
+	return err != nil
+}
+
 func (c *call) fail(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -126,20 +137,25 @@ func (r *region) take(bytes int) (offset int) {
 	return offset
 }
 
-// tasksFor returns into how many tasks to divide work that one thread would
-// finish in the given cycles, and that can be cut into at most pieces.
-func (m machine) tasksFor(cycles float64, pieces int) int {
+// shares returns into how many tasks to divide work that one thread would finish
+// in the given cycles, so that all the threads finish together.
+func (m machine) shares(cycles float64) int {
 	const (
 		shortest  = 12e3 // below this, handing work over costs more than it saves
-		longest   = 4e6  // cancellation is noticed between tasks
 		perThread = 4    // so that a delayed thread holds nobody up for long
 	)
-	tasks := 1
-	if m.threads > 1 {
-		tasks = int(min(cycles/shortest, float64(perThread*m.threads)))
+	tasks := max(int(min(cycles/shortest, float64(perThread*m.threads))), 1)
+	switch {
+	case m.threads == 1:
+		return 1
+	case tasks > m.threads:
+		return tasks - tasks%m.threads
 	}
-	if tasks = max(tasks, int(min(cycles/longest, 1e9)), 1); tasks > m.threads {
-		tasks -= tasks % m.threads
-	}
-	return min(tasks, pieces)
+	return tasks
+}
+
+// tasksFor is like shares, for work of so many pieces that notices cancellation only between tasks.
+func (m machine) tasksFor(cycles float64, pieces int) int {
+	const longest = 4e6
+	return min(max(m.shares(cycles), int(min(cycles/longest, 1e9))), pieces)
 }
