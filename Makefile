@@ -1,15 +1,19 @@
 LIBRARIES := hipgo tensile blas dnn graph
 MODULES := $(LIBRARIES) tools bench
 
-.PHONY: lint tidy
-
-.PHONY: build demo bench
+.PHONY: build demo test test-full bench lint tidy
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
 
 demo: build
 	bin/shale run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
+
+test:
+	go test -short work
+
+test-full:
+	go test -timeout 2h work
 
 # Name a PYTHON that has bench/requirements.txt, or one is set up in bench/.venv.
 bench: build $(if $(PYTHON),,bench/.venv/installed)
@@ -21,7 +25,10 @@ bench/.venv/installed: bench/requirements.txt
 	touch $@
 
 lint:
+	@! gofmt -l $(MODULES) | grep .
 	golangci-lint run $(MODULES:%=./%/...)
+	.ci/layers
+	cd bench && ruff check && ruff format --check && mypy
 
 # go mod tidy ignores go.work, and go install refuses a module with a replace,
 # so the replacements exist only while tidying.
