@@ -165,6 +165,9 @@ func smooth(build func(expr.Expr) expr.Expr, f func(float64) float64, slope floa
 		return unary(build(x.expr), x, func(n number) number {
 			at := real(n.x)
 			y := f(at)
+			if math.IsInf(at, 0) {
+				return number{x: complex(y, 0)}
+			}
 			inherited := max(math.Abs(f(at+n.slack)-y), math.Abs(f(at-n.slack)-y))
 			own := 4 * eps * math.Abs(y)
 			if slope != 0 {

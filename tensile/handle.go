@@ -5,15 +5,17 @@ import (
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/kernel"
+	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 )
 
 // A Handle is a stream and a workspace, for one goroutine at a time. It serves
 // blas and dnn too. A nil Handle means the CPU, and is safe from any goroutine.
 type Handle struct {
-	device  *hipgo.Device
-	context kernel.Context
-	args    [problem.MaxOperands]kernel.Arg
+	device    *hipgo.Device
+	context   kernel.Context
+	args      [problem.MaxOperands]kernel.Arg
+	converter scalar.Converter
 }
 
 // NewHandle returns a handle with a stream of its own. A nil device means the CPU.

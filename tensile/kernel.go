@@ -73,7 +73,7 @@ func (k *Kernel) Run(h *Handle, args ...Arg) error {
 				return fmt.Errorf("%s: %w", op.Name, err)
 			}
 		}
-		if err := accept(h.device, &k.operands[i], &checked[i]); err != nil {
+		if err := h.accept(&k.operands[i], &checked[i]); err != nil {
 			return fmt.Errorf("%s: %w", k.operands[i].Name, err)
 		}
 	}
@@ -84,7 +84,7 @@ func (k *Kernel) Run(h *Handle, args ...Arg) error {
 }
 
 // accept checks that arg can serve as op, and gives a value op's type.
-func accept(dev *hipgo.Device, op *nest.Operand, arg *kernel.Arg) error {
+func (h *Handle) accept(op *nest.Operand, arg *kernel.Arg) error {
 	switch isValue := arg.DType != 0; {
 	case op.Source == problem.Memory && isValue:
 		return fmt.Errorf("%w: it must be memory, not a value", ErrArgument)
@@ -93,13 +93,13 @@ func accept(dev *hipgo.Device, op *nest.Operand, arg *kernel.Arg) error {
 	case op.Source == problem.Memory && op.Extent == 0:
 		return nil
 	case op.Source == problem.Memory:
-		return dev.Check(arg.Span)
+		return h.device.Check(arg.Span)
 	case !isValue:
 		return fmt.Errorf("%w: it must be a value, not memory", ErrArgument)
 	case arg.DType.IsComplex() && !op.DType.IsComplex():
 		return fmt.Errorf("%w: it must be %v, not %v", ErrArgument, op.DType, arg.DType)
 	case arg.DType != op.DType:
-		arg.Value, arg.DType = arg.Value.Convert(arg.DType, op.DType), op.DType
+		arg.Value, arg.DType = h.converter.Convert(arg.Value, arg.DType, op.DType), op.DType
 	}
 	return nil
 }

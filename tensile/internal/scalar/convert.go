@@ -81,14 +81,7 @@ func converting[Stored, Computed any](widen func(Stored) Computed, narrow func(C
 func Caster(from, to tensor.DType) Loop {
 	switch from {
 	case tensor.Bool:
-		widen, cast := unary(fromBool[int32]), Caster(tensor.Int32, to)
-		return func(out unsafe.Pointer, in Columns, n int) {
-			var x int32
-			for i := range n {
-				widen(unsafe.Pointer(&x), Columns{unsafe.Add(in[0], i)}, 1)
-				cast(unsafe.Add(out, i*to.Compute().Size()), Columns{unsafe.Pointer(&x)}, 1)
-			}
-		}
+		return integerCaster[uint8](to) // a bool in a column is 0 or 1
 	case tensor.Int32:
 		return integerCaster[int32](to)
 	case tensor.Int64:

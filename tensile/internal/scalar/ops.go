@@ -158,14 +158,14 @@ var defs = [opCount]Def{
 	OpSqrt:  function("sqrt", math.Sqrt),
 	OpExp:   function("exp", math.Exp),
 	OpExpm1: function("expm1", math.Expm1),
-	OpLog:   function("log", math.Log),
+	OpLog:   function("log", logarithm),
 	OpLog1p: function("log1p", math.Log1p),
 	OpErf:   function("erf", math.Erf),
 	OpSin:   function("sin", math.Sin),
 	OpCos:   function("cos", math.Cos),
 	OpTan:   function("tan", math.Tan),
-	OpAsin:  function("asin", math.Asin),
-	OpAcos:  function("acos", math.Acos),
+	OpAsin:  function("asin", arcsine),
+	OpAcos:  function("acos", arccosine),
 	OpAtan:  function("atan", math.Atan),
 	OpSinh:  function("sinh", math.Sinh),
 	OpCosh:  function("cosh", math.Cosh),
@@ -192,6 +192,18 @@ var defs = [opCount]Def{
 func function(name string, f func(float64) float64) Def {
 	return Def{Name: name, Arity: 1, types: floats, GPU: "op_" + name + "($0)", real: f}
 }
+
+// logarithm scales a subnormal first, because math.Log misreads one on amd64.
+func logarithm(x float64) float64 {
+	if x > 0 && x < 0x1p-1022 {
+		return math.Log(x*0x1p54) - 54*math.Ln2
+	}
+	return math.Log(x)
+}
+
+// arcsine and arccosine avoid the cancellation that package math's suffer near ±1.
+func arcsine(x float64) float64   { return math.Atan2(x, math.Sqrt((1-x)*(1+x))) }
+func arccosine(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }
 
 func truth(tensor.DType) tensor.DType { return tensor.Bool }
 

@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/tensor"
@@ -20,13 +21,29 @@ func ValueOf[T tensor.Element](x T) Value {
 func As[T tensor.Element](v Value) T { return *(*T)(unsafe.Pointer(&v)) }
 
 // Convert returns v, of type from, as a cast to type to gives it.
-func (v Value) Convert(from, to tensor.DType) Value {
-	var wide, cast, out Value
-	Loader(from)(unsafe.Pointer(&wide), unsafe.Pointer(&v), 1, 1)
-	Caster(from.Compute(), to)(unsafe.Pointer(&cast), Columns{unsafe.Pointer(&wide)}, 1)
-	Storer(to)(unsafe.Pointer(&out), unsafe.Pointer(&cast), 1, 1)
-	return out
+func (v Value) Convert(from, to tensor.DType) Value { return new(Converter).Convert(v, from, to) }
+
+// A Converter is room to convert values in, without allocating.
+type Converter struct{ in, wide, cast, out Value }
+
+// Convert returns v, of type from, as a cast to type to gives it.
+func (c *Converter) Convert(v Value, from, to tensor.DType) Value {
+	*c = Converter{in: v}
+	Loader(from)(unsafe.Pointer(&c.wide), unsafe.Pointer(&c.in), 1, 1)
+	casters()[from.Compute()][to](unsafe.Pointer(&c.cast), Columns{unsafe.Pointer(&c.wide)}, 1)
+	Storer(to)(unsafe.Pointer(&c.out), unsafe.Pointer(&c.cast), 1, 1)
+	return c.out
 }
+
+var casters = sync.OnceValue(func() *[len(movers)][len(movers)]Loop {
+	var table [len(movers)][len(movers)]Loop
+	for from := tensor.Bool; int(from) < len(movers); from++ {
+		for to := tensor.Bool; int(to) < len(movers); to++ {
+			table[from.Compute()][to] = Caster(from.Compute(), to)
+		}
+	}
+	return &table
+})
 
 // Any returns v, of compute type t, as the Go value of that type.
 func (v Value) Any(t tensor.DType) any {
