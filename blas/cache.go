@@ -3,6 +3,8 @@ package blas
 import (
 	"math/rand/v2"
 	"sync/atomic"
+
+	"github.com/shale-go/shale/hipgo"
 )
 
 const (
@@ -16,20 +18,25 @@ type cache [1 << cacheSetBits][cacheWays]atomic.Pointer[prepared]
 
 var calls cache
 
-// get returns the prepared call for s. Goroutines that miss at once each prepare it.
-func (c *cache) get(s *signature) (*prepared, error) {
-	set := &c[s.hash()>>(64-cacheSetBits)]
+// get returns the prepared call for a signature, which it takes in parts because
+// assembling one costs as much as the search. Goroutines that miss at once each prepare it.
+func (c *cache) get(r *routine, dev *hipgo.Device, v variant, views []*view) (*prepared, error) {
+	set := &c[hash(v, views)>>(64-cacheSetBits)]
 	way := 0
 	for ; way < cacheWays; way++ {
 		p := set[way].Load()
 		if p == nil {
 			break
 		}
-		if p.signature == *s {
+		if p.routine == r && p.device == dev && p.variant == v && p.describes(views) {
 			return p, nil
 		}
 	}
-	p, err := prepare(*s)
+	s := signature{routine: r, device: dev, variant: v}
+	for i, view := range views {
+		s.operands[i] = view.storage
+	}
+	p, err := prepare(s)
 	if err != nil {
 		return nil, err
 	}
@@ -40,12 +47,20 @@ func (c *cache) get(s *signature) (*prepared, error) {
 	return p, nil
 }
 
-// hash mixes the numbers in s into its result's high bits.
-func (s *signature) hash() uint64 {
+func (s *signature) describes(views []*view) bool {
+	for i, v := range views {
+		if !s.operands[i].equal(&v.storage) {
+			return false
+		}
+	}
+	return true
+}
+
+// hash mixes a signature's numbers into the high bits of its result.
+func hash(v variant, views []*view) uint64 {
 	const golden = 0x9e3779b97f4a7c15
-	h := uint64(s.dtype) | uint64(s.alpha)<<8 | uint64(s.beta)<<16
-	for i := range s.operands {
-		o := &s.operands[i]
+	h := uint64(v.dtype)<<48 | uint64(v.alpha)<<56 | uint64(v.beta)<<60
+	for _, o := range views {
 		sizes := uint64(o.lines) ^ uint64(o.length)<<13 ^ uint64(o.ld)<<26
 		batch := uint64(o.flags) ^ uint64(o.count)<<2 ^ uint64(o.stride)<<8
 		h = (h ^ h>>29 ^ sizes ^ batch<<39) * golden

@@ -55,9 +55,14 @@ func factorOf[T Number](x T) factor {
 // A signature is all that is known of a call but its addresses and the values of
 // its scalars. Calls of one signature pass the same checks and run the same kernel.
 type signature struct {
-	routine     *routine
-	device      *hipgo.Device
-	operands    [maxViews]storage
+	routine *routine
+	device  *hipgo.Device
+	variant
+	operands [maxViews]storage
+}
+
+// A variant is what selects among a routine's kernels, apart from the operands.
+type variant struct {
 	dtype       tensor.DType
 	alpha, beta factor
 }
@@ -72,14 +77,12 @@ type prepared struct {
 
 // call runs r. Its views are in the order of r.operands.
 func call[T Number](h *tensile.Handle, r *routine, alpha, beta T, views ...*view) error {
-	s := signature{routine: r, device: h.Device(), dtype: tensor.DTypeOf[T](), alpha: factorOf(alpha), beta: factorOf(beta)}
 	for i, v := range views {
 		if v.err != nil {
 			return r.blame(i, v.err)
 		}
-		s.operands[i] = v.storage
 	}
-	p, err := calls.get(&s)
+	p, err := calls.get(r, h.Device(), variant{tensor.DTypeOf[T](), factorOf(alpha), factorOf(beta)}, views)
 	if err != nil {
 		return err
 	}

@@ -54,6 +54,9 @@ func NewGemmPlan(dev *hipgo.Device, d GemmDesc, opts ...tensile.Option) (*GemmPl
 	if err != nil {
 		return nil, fmt.Errorf("gemm: %w", err)
 	}
+	if d.PackedB {
+		d.B = tensor.Dense(d.B.DType(), d.B.Shape()...)
+	}
 	return &GemmPlan{a: d.A, b: d.B, c: d.C, packedB: d.PackedB, inputs: len(d.Epilogue.Inputs), kernel: kernel}, nil
 }
 
@@ -84,13 +87,13 @@ func (p *GemmPlan) check(args *GemmArgs) error {
 	}
 	switch {
 	case len(args.Epilogue) != p.inputs:
-		return fmt.Errorf("Epilogue: %w: the plan has %d inputs, and got %d", tensile.ErrArgument, p.inputs, len(args.Epilogue))
+		return blame("Epilogue", tensile.ErrArgument, "the plan has %d inputs, and got %d", p.inputs, len(args.Epilogue))
 	case p.packedB != (args.PackedB != nil):
-		return fmt.Errorf("PackedB: %w: set it in both the description and the arguments, or in neither", tensile.ErrArgument)
+		return blame("PackedB", tensile.ErrArgument, "set it in both the description and the arguments, or in neither")
 	case !p.packedB:
 		return cmp.Or(match("B", &args.B, &p.b), apart("B", &args.B, &args.C))
 	}
-	return nil // the kernel knows what it can unpack
+	return match("PackedB", &tensor.Tensor{Layout: args.PackedB.Layout()}, &p.b)
 }
 
 // match checks that the argument called name has the planned layout.
@@ -105,7 +108,7 @@ func match(name string, t *tensor.Tensor, planned *tensor.Layout) error {
 	if t.DType() != planned.DType() {
 		kind = tensor.ErrDType
 	}
-	return fmt.Errorf("%s: %w: it is %v, and the plan is for %v", name, kind, t.Layout, *planned)
+	return blame(name, kind, "it is %v, and the plan is for %v", t.Layout, *planned)
 }
 
 // apart refuses an input that plainly overlaps C: both start at one place, or
@@ -116,7 +119,12 @@ func apart(name string, in, c *tensor.Tensor) error {
 	}
 	solid := func(t *tensor.Tensor) bool { return t.Extent() == t.Len()*t.DType().Size() }
 	if in.Span().Address() == c.Span().Address() || solid(in) && solid(c) {
-		return fmt.Errorf("C: %w: it shares elements with %s", ErrOverlap, name)
+		return blame("C", ErrOverlap, "it shares elements with %s", name)
 	}
 	return nil
+}
+
+// blame returns an error of a kind about the argument called name.
+func blame(name string, kind error, format string, args ...any) error {
+	return fmt.Errorf("%s: %w: %s", name, kind, fmt.Sprintf(format, args...))
 }

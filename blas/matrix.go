@@ -13,23 +13,27 @@ import (
 type Matrix[T tensor.Element] struct{ view }
 
 // RowMajor views data as a matrix whose rows start ld elements apart.
-func RowMajor[T tensor.Element](data []T, rows, cols, ld int) Matrix[T] {
-	return RowMajorSpan[T](hipgo.SpanOf(data), rows, cols, ld)
+func RowMajor[T tensor.Element](data []T, rows, cols, ld int) (m Matrix[T]) {
+	m.set(hipgo.SpanOf(data), rows, cols, ld, 0)
+	return m
 }
 
 // ColMajor views data as a matrix whose columns start ld elements apart.
-func ColMajor[T tensor.Element](data []T, rows, cols, ld int) Matrix[T] {
-	return ColMajorSpan[T](hipgo.SpanOf(data), rows, cols, ld)
+func ColMajor[T tensor.Element](data []T, rows, cols, ld int) (m Matrix[T]) {
+	m.set(hipgo.SpanOf(data), cols, rows, ld, byColumns)
+	return m
 }
 
 // RowMajorSpan is [RowMajor] for the memory of any device.
-func RowMajorSpan[T tensor.Element](span hipgo.Span, rows, cols, ld int) Matrix[T] {
-	return Matrix[T]{view{span: span, storage: storage{lines: rows, length: cols, ld: ld, count: 1}}}
+func RowMajorSpan[T tensor.Element](span hipgo.Span, rows, cols, ld int) (m Matrix[T]) {
+	m.set(span, rows, cols, ld, 0)
+	return m
 }
 
 // ColMajorSpan is [ColMajor] for the memory of any device.
-func ColMajorSpan[T tensor.Element](span hipgo.Span, rows, cols, ld int) Matrix[T] {
-	return Matrix[T]{view{span: span, storage: storage{lines: cols, length: rows, ld: ld, count: 1, flags: byColumns}}}
+func ColMajorSpan[T tensor.Element](span hipgo.Span, rows, cols, ld int) (m Matrix[T]) {
+	m.set(span, cols, rows, ld, byColumns)
+	return m
 }
 
 // Dims returns the number of rows and of columns.
@@ -76,12 +80,17 @@ type view struct {
 	err error // from Block
 }
 
+// set fills v in place: copying a struct that was just written stalls the processor.
+func (v *view) set(span hipgo.Span, lines, length, ld int, flags uint) {
+	v.span, v.lines, v.length, v.ld, v.count, v.flags = span, lines, length, ld, 1, flags
+}
+
 // storage is how a batch of matrices lies in memory. A line is a run of adjacent
 // elements: a row or, with byColumns, a column.
 type storage struct {
 	lines, length, ld int
 	count, stride     int
-	flags             uint // a whole word, so that keys compare as plain memory
+	flags             uint
 }
 
 const (
@@ -94,6 +103,12 @@ func (s *storage) dims() (rows, cols int) {
 		return s.length, s.lines
 	}
 	return s.lines, s.length
+}
+
+// equal is ==, without the call that the compiler would make for it.
+func (s *storage) equal(t *storage) bool {
+	return s.lines == t.lines && s.length == t.length && s.ld == t.ld &&
+		s.count == t.count && s.stride == t.stride && s.flags == t.flags
 }
 
 func (s *storage) isConjugated() bool { return s.flags&conjugated != 0 }

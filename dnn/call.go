@@ -18,7 +18,7 @@ type call struct {
 
 func (c *call) fail(name string, kind error, format string, args ...any) {
 	if c.err == nil {
-		c.err = fmt.Errorf("%s: %w: %s", name, kind, fmt.Sprintf(format, args...))
+		c.err = blame(name, kind, format, args...)
 	}
 }
 
@@ -31,7 +31,7 @@ func (c *call) tensor(name string, t *tensor.Tensor, planned *tensor.Layout) {
 	case t.Matches(*planned):
 		c.add(tensile.Memory(t.Span()))
 	case t.Err() != nil:
-		c.err = fmt.Errorf("%s: %w", name, t.Err())
+		c.err = named(name, t.Err())
 	case t.DType() != planned.DType():
 		c.fail(name, tensor.ErrDType, "it is %v, and the plan is for %v", t.Layout, *planned)
 	default:
@@ -58,7 +58,7 @@ func (c *call) fused(name string, args []tensile.Arg, inputs int) {
 	c.add(args...)
 }
 
-// apart refuses an input that plainly overlaps Y: both start at one place, or
+// apart refuses a tensor that plainly overlaps Y: both start at one place, or
 // neither has gaps. Views with gaps may interleave.
 func (c *call) apart(name string, in, y *tensor.Tensor) {
 	if !in.Span().Overlaps(y.Span()) {
@@ -91,4 +91,9 @@ func named(name string, err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", name, err)
+}
+
+// blame returns an error of a kind about the argument called name.
+func blame(name string, kind error, format string, args ...any) error {
+	return fmt.Errorf("%s: %w: %s", name, kind, fmt.Sprintf(format, args...))
 }

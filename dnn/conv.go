@@ -54,7 +54,7 @@ func (d *ConvDesc) filterGeometry() (conv.Geometry, error) {
 	}
 	g := conv.Geometry{DType: d.W.DType(), Groups: cmp.Or(d.Groups, 1), In: d.W.Dim(1)}
 	if g.Groups < 0 || d.W.Dim(0)%g.Groups != 0 {
-		return g, fmt.Errorf("Groups: %w: %d must be positive and divide the %d filters of W", ErrParameter, d.Groups, d.W.Dim(0))
+		return g, blame("Groups", ErrParameter, "%d must be positive and divide the %d filters of W", d.Groups, d.W.Dim(0))
 	}
 	g.Out = d.W.Dim(0) / g.Groups
 	slides, err := window{d.W.Shape()[2:], d.Stride, d.Dilation, d.Pad, d.PadAfter}.slides(d.W.Rank() - 2)

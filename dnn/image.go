@@ -28,7 +28,7 @@ func checkImage(name string, l tensor.Layout) error {
 		return named(name, err)
 	}
 	if l.Rank() < 3 || l.Rank() > 2+problem.MaxSpatial {
-		return fmt.Errorf("%s: %w: it is %v, and must have 3 to %d axes", name, tensor.ErrShape, l, 2+problem.MaxSpatial)
+		return blame(name, tensor.ErrShape, "it is %v, and must have 3 to %d axes", l, 2+problem.MaxSpatial)
 	}
 	return nil
 }
@@ -40,11 +40,11 @@ func checkOutput(y tensor.Layout, shape []int, e problem.Epilogue) error {
 		return named("Y", err)
 	}
 	if !slices.Equal(y.Shape(), shape) {
-		return fmt.Errorf("Y: %w: it is %v, and must have shape %v", tensor.ErrShape, y, shape)
+		return blame("Y", tensor.ErrShape, "it is %v, and must have shape %v", y, shape)
 	}
 	for i, in := range e.Inputs {
 		if err := in.Layout.Broadcast(shape...).Err(); err != nil {
-			return fmt.Errorf("Epilogue input %d: %w", i, err)
+			return named(fmt.Sprint("Epilogue input ", i), err)
 		}
 	}
 	return nil
@@ -68,7 +68,7 @@ func (w window) slides(axes int) ([]problem.Slide, error) {
 			return values[axis]
 		}
 		if len(values) != 0 && err == nil {
-			err = fmt.Errorf("%s: %w: it is %v, and must be %d values, from %d to 2^30", name, ErrParameter, values, axes, least)
+			err = blame(name, ErrParameter, "it is %v, and must be %d values, from %d to 2^30", values, axes, least)
 		}
 		return least
 	}
@@ -96,8 +96,8 @@ func slidShape(x tensor.Layout, channels int, slides []problem.Slide, ceil bool)
 			room += s.Stride - 1
 		}
 		if room < 0 {
-			return nil, fmt.Errorf("X: %w: axis %d of %v is %d long with its padding, and the window spans %d",
-				tensor.ErrShape, 2+i, x, s.Pad+size+s.PadAfter, reach)
+			return nil, blame("X", tensor.ErrShape, "axis %d of %v is %d long with its padding, and the window spans %d",
+				2+i, x, s.Pad+size+s.PadAfter, reach)
 		}
 		positions := room/s.Stride + 1
 		if ceil && (positions-1)*s.Stride >= s.Pad+size {

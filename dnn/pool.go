@@ -1,7 +1,6 @@
 package dnn
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
@@ -68,11 +67,11 @@ func (d *PoolDesc) geometry() ([]problem.Slide, []int, error) {
 	axes := d.X.Rank() - 2
 	switch {
 	case int(d.Op) >= len(windowOps):
-		return nil, nil, fmt.Errorf("Op: %w: %d is no PoolOp", ErrParameter, d.Op)
+		return nil, nil, blame("Op", ErrParameter, "%d is no PoolOp", d.Op)
 	case d.Global:
 		return nil, append(d.X.Shape()[:2], slices.Repeat([]int{1}, axes)...), nil
 	case len(d.Size) == 0:
-		return nil, nil, fmt.Errorf("Size: %w: set it, or Global", ErrParameter)
+		return nil, nil, blame("Size", ErrParameter, "set it, or Global")
 	}
 	slides, err := window{d.Size, d.Stride, d.Dilation, d.Pad, d.PadAfter}.slides(axes)
 	if err != nil {

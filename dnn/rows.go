@@ -123,7 +123,7 @@ func resolveAxis(axis int, y tensor.Layout) (int, error) {
 		return 0, named("Y", err)
 	}
 	if axis < -y.Rank() || axis >= y.Rank() {
-		return 0, fmt.Errorf("Axis: %w: %v has no axis %d", ErrParameter, y, axis)
+		return 0, blame("Axis", ErrParameter, "%v has no axis %d", y, axis)
 	}
 	return (axis + y.Rank()) % y.Rank(), nil
 }

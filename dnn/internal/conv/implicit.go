@@ -1,6 +1,8 @@
 package conv
 
 import (
+	"slices"
+
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -37,18 +39,23 @@ func implicitRecipe(p *Problem) (r recipe) {
 	product.C = tensor.Dense(p.DType.Compute(), p.byGroup(p.Y).Shape()...)
 	sums := r.temporary(product.C)
 	r.then(product, sums, slotX, weights)
-	r.then(finish(p.byGroup(p.Y), product.C, p.epilogueAs(p.byGroup)), slotY, slotEpilogue, sums)
+	r.then(finish(p.byGroup(p.Y), product.C, p.epilogueAs(p.byGroup)), slotY, sums, slotEpilogue)
 	return r
 }
 
-// finish applies an epilogue to stored sums, which become its last input.
+// finish applies an epilogue to stored sums, which come before its own inputs.
 func finish(y, sums tensor.Layout, e problem.Epilogue) problem.Map {
-	value := expr.Arg(len(e.Inputs), sums.DType())
+	value := expr.Arg(0, sums.DType())
 	if e.Value != (expr.Expr{}) {
-		value = expr.Substitute(e.Value, nil, []expr.Expr{value})
+		// An input that the epilogue lacks is moved up too, for tensile to refuse.
+		moved := slices.Repeat([]expr.Expr{expr.Arg(len(e.Inputs)+1, sums.DType())}, len(e.Inputs)+1)
+		for i, in := range e.Inputs {
+			moved[i] = expr.Arg(i+1, in.Layout.DType())
+		}
+		value = expr.Substitute(e.Value, moved, []expr.Expr{value})
 	}
 	return problem.Map{
 		Outputs: []problem.Output{{Layout: y, Value: value}},
-		Inputs:  append(e.Inputs, problem.Input{Layout: sums}),
+		Inputs:  append([]problem.Input{{Layout: sums}}, e.Inputs...),
 	}
 }

@@ -1,0 +1,241 @@
+package blas
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/shale-go/shale/hipgo/hiptest"
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// An operand is a batch of matrices as the oracle sees it, and as Gemm does.
+type operand[T Number] struct {
+	data                         []T
+	rowStride, colStride, stride int
+	conj                         bool
+	view                         Matrix[T]
+}
+
+// randomOperand chooses a storage order, a transpose, and gaps between lines and matrices.
+func randomOperand[T Number](t *testing.T, h *tensile.Handle, r *rand.Rand, count, rows, cols int) operand[T] {
+	byRows := r.IntN(2) == 0
+	lines, length := rows, cols
+	if !byRows {
+		lines, length = cols, rows
+	}
+	ld := length + pick(r, 0, 0, 3)
+	o := operand[T]{stride: lines*ld + pick(r, 0, 5), conj: r.IntN(4) == 0}
+	o.data = smallIntegers[T](r, max((count-1)*o.stride+(lines-1)*ld+length, 1))
+	span := hiptest.Upload(t, h.Device(), o.data)
+	if byRows {
+		o.rowStride, o.colStride = ld, 1
+		o.view = pick(r, RowMajorSpan[T](span, rows, cols, ld), ColMajorSpan[T](span, cols, rows, ld).T())
+	} else {
+		o.rowStride, o.colStride = 1, ld
+		o.view = pick(r, ColMajorSpan[T](span, rows, cols, ld), RowMajorSpan[T](span, cols, rows, ld).T())
+	}
+	if o.view = o.view.Batch(count, o.stride); o.conj {
+		o.view = pick(r, o.view.Conj(), o.view.H().T())
+	}
+	if count == 1 {
+		o.stride = 0
+	}
+	return o
+}
+
+func (o *operand[T]) offset(batch, i, j int) int {
+	return batch*o.stride + i*o.rowStride + j*o.colStride
+}
+
+func (o *operand[T]) through(z complex128) complex128 {
+	if o.conj {
+		return cmplx.Conj(z)
+	}
+	return z
+}
+
+func (o *operand[T]) at(batch, i, j int) complex128 {
+	return o.through(widen(o.data[o.offset(batch, i, j)]))
+}
+
+// checkGemm compares all of C's memory, gaps too, with plain loops.
+func checkGemm[T Number](t *testing.T, h *tensile.Handle, r *rand.Rand, count, m, n, k int, alpha, beta T) {
+	t.Helper()
+	a := randomOperand[T](t, h, r, pick(r, 1, count), m, k)
+	b := randomOperand[T](t, h, r, pick(r, 1, count), k, n)
+	c := randomOperand[T](t, h, r, count, m, n)
+	want := slices.Clone(c.data)
+	for e := range count * m * n {
+		batch, i, j := e/(m*n), e/n%m, e%n
+		var sum complex128
+		for l := range k {
+			sum += a.at(batch, i, l) * b.at(batch, l, j)
+		}
+		want[c.offset(batch, i, j)] = narrow[T](c.through(widen(alpha)*sum + widen(beta)*c.at(batch, i, j)))
+	}
+	check(t, Gemm(h, alpha, a.view, b.view, beta, c.view))
+	for i, got := range hiptest.Download[T](t, h.Stream(), c.view.span) {
+		if got != want[i] {
+			t.Fatalf("%T, alpha %v, beta %v, A %+v, B %+v, C %+v: element %d is %v, want %v",
+				got, alpha, beta, a.view.storage, b.view.storage, c.view.storage, i, got, want[i])
+		}
+	}
+}
+
+func randomGemms[T Number](t *testing.T, h *tensile.Handle, seed uint64) {
+	r := rand.New(rand.NewPCG(seed, 1))
+	size := func() int { return pick(r, 1, 2, 5, 7, 16, 17, 33, 50) }
+	scalar := func() T { return narrow[T](pick[complex128](r, 0, 1, 1, -2+1i, 0.5-3i)) }
+	for range trials(h, 40, 1) {
+		checkGemm(t, h, r, pick(r, 1, 3), size(), size(), size(), scalar(), scalar())
+	}
+	// Deep enough to be summed in several blocks, of which only one may scale C.
+	checkGemm(t, h, r, 1, 19, 35, 1100, narrow[T](2-1i), narrow[T](-3+2i))
+}
+
+func TestGemmMatchesPlainLoops(t *testing.T) {
+	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
+		randomGemms[float32](t, h, 1)
+		randomGemms[float64](t, h, 2)
+		randomGemms[complex64](t, h, 3)
+		randomGemms[complex128](t, h, 4)
+	})
+}
+
+func TestGemmSpecialScalars(t *testing.T) {
+	nan, inf := float32(math.NaN()), float32(math.Inf(1))
+	all := func(x float32, n int) []float32 { return slices.Repeat([]float32{x}, n) }
+	cases := []struct {
+		name          string
+		m, n, k       int
+		alpha, beta   float32
+		a, b, c, want []float32
+	}{
+		{"beta 0 does not read C", 17, 19, 3, 1, 0, all(1, 17*3), all(2, 3*19), all(nan, 17*19), all(6, 17*19)},
+		{"alpha 0 does not read A", 2, 2, 2, 0, -2, []float32{nan, 1, 2, inf}, all(1, 4), []float32{1, 2, 3, 4}, []float32{-2, -4, -6, -8}},
+		{"both 0 read nothing", 2, 2, 2, 0, 0, all(nan, 4), all(nan, 4), all(nan, 4), all(0, 4)},
+		{"k 0 still scales C", 2, 2, 0, 5, 0.5, nil, nil, []float32{2, 4, 6, 8}, []float32{1, 2, 3, 4}},
+		{"k 0 ignores alpha", 2, 2, 0, inf, 1, nil, nil, all(3, 4), all(3, 4)},
+		{"m 0 touches nothing", 0, 2, 2, 1, 0, nil, nil, all(7, 4), all(7, 4)},
+		{"n 0 touches nothing", 2, 0, 2, 1, 0, nil, nil, all(7, 4), all(7, 4)},
+	}
+	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
+		upload := func(data []float32, rows, cols int) Matrix[float32] {
+			return RowMajorSpan[float32](hiptest.Upload(t, h.Device(), data), rows, cols, cols)
+		}
+		for _, c := range cases {
+			out := upload(c.c, c.m, c.n)
+			check(t, Gemm(h, c.alpha, upload(c.a, c.m, c.k), upload(c.b, c.k, c.n), c.beta, out))
+			if got := hiptest.Download[float32](t, h.Stream(), out.span); !slices.Equal(got, c.want) {
+				t.Errorf("%s: got %v, want %v", c.name, got, c.want)
+			}
+		}
+	})
+}
+
+func TestGemmRefuses(t *testing.T) {
+	x, y, z := make([]float64, 40), make([]float64, 40), slices.Repeat([]float64{7}, 40)
+	a, b, c := RowMajor(x, 2, 3, 3), RowMajor(y, 3, 4, 4), RowMajor(z, 2, 4, 4)
+	check(t, Gemm(nil, 0, a, b, 1, c)) // a remembered shape must still be checked
+	for _, bad := range []struct {
+		a, b, c Matrix[float64]
+		kind    error
+		text    string
+	}{
+		{RowMajor(x[:5], 2, 3, 3), b, c, ErrShort, "A: memory too short: it needs 6 elements, and has 5"},
+		{a, b, RowMajor(z[:7], 2, 4, 4), ErrShort, "C: "},
+		{a, b.Batch(2, 29), c.Batch(2, 8), ErrShort, "B: "},
+		{a, RowMajor(y[:9], 5, 5, 5).Block(2, 1, 3, 4), c, ErrShort, "B: "},
+		{a, ColMajor(y, 3, 4, 2), c, ErrStride, "B: bad stride: the leading dimension is 2, and must be at least 3"},
+		{a, RowMajor(y, 3, 5, 4).Block(0, 0, 3, 4), c, ErrStride, "B: "},
+		{a.Batch(2, -6), b, c.Batch(2, 8), ErrStride, "A: "},
+		{a.T(), b, c, tensor.ErrShape, "A is 3×2, B is 3×4 and C is 2×4"},
+		{a.Batch(2, 6), b, c.Batch(3, 8), tensor.ErrShape, "A has 2 matrices"},
+		{RowMajor(x, -2, 3, 3), b, c, tensor.ErrShape, "A: "},
+		{RowMajor(x, 2, 3, math.MaxInt), b, c, tensor.ErrShape, "too large"},
+		{a.Block(1, 0, 2, 3), b, c, tensor.ErrShape, "A: wrong shape: a 2×3 block at (1, 0)"},
+		{RowMajor(z[7:], 2, 3, 3), b, c, ErrOverlap, "C: overlapping memory: it shares elements with A"},
+		{a, RowMajor(z, 3, 4, 4), c, ErrOverlap, "with B"},
+		{a, b, c.Batch(2, 7), ErrOverlap, "C: "},
+		{a, b, c.Batch(2, 0), ErrOverlap, "C: "},
+	} {
+		wantError(t, Gemm(nil, 1, bad.a, bad.b, 0, bad.c), bad.kind, bad.text)
+	}
+	if slices.Min(z) != 7 {
+		t.Errorf("a refused call wrote to C: %v", z)
+	}
+}
+
+// An LU factorisation updates one block of a matrix from two others.
+func TestGemmOnBlocksOfOneMatrix(t *testing.T) {
+	const n, done = 37, 5
+	data := smallIntegers[float32](rand.New(rand.NewPCG(5, 1)), n*n)
+	want := slices.Clone(data)
+	for i := done; i < n; i++ {
+		for j := done; j < n; j++ {
+			for l := range done {
+				want[i*n+j] -= data[i*n+l] * data[l*n+j]
+			}
+		}
+	}
+	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
+		m := RowMajorSpan[float32](hiptest.Upload(t, h.Device(), data), n, n, n)
+		left, top := m.Block(done, 0, n-done, done), m.T().Block(done, 0, n-done, done).T()
+		check(t, Gemm(h, -1, left, top, 1, m.Block(done, done, n-done, n-done)))
+		if got := hiptest.Download[float32](t, h.Stream(), m.span); !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	})
+}
+
+// More shapes than the cache holds, from many goroutines at once.
+func TestGemmFromManyGoroutines(t *testing.T) {
+	const shapes = 3 << cacheSetBits * cacheWays
+	ones := slices.Repeat([]float32{1}, shapes)
+	var group sync.WaitGroup
+	for seed := range uint64(8) {
+		group.Go(func() {
+			r, c := rand.New(rand.NewPCG(seed, 1)), make([]float32, 1)
+			for range shapes / 2 {
+				k := 1 + r.IntN(shapes)
+				row := RowMajor(ones, 1, k, k)
+				if err := Gemm(nil, 1, row, row.T(), 0, RowMajor(c, 1, 1, 1)); err != nil || c[0] != float32(k) {
+					t.Errorf("%d ones sum to %v: %v", k, c[0], err)
+					return
+				}
+			}
+		})
+	}
+	group.Wait()
+}
+
+// With alpha 0 and beta 1 no kernel runs, which leaves this package's own cost.
+func BenchmarkGemm(b *testing.B) {
+	h, err := tensile.NewHandle(nil)
+	check(b, err)
+	defer h.Close()
+	run := func(name string, h *tensile.Handle, n int, alpha, beta float32) {
+		square := func() Matrix[float32] { return RowMajor(make([]float32, n*n), n, n, n) }
+		x, y, z := square(), square(), square()
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for range b.N {
+				if err := Gemm(h, alpha, x, y, beta, z); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+	run("checks", h, 16, 0, 1)
+	run("16/nil", nil, 16, 1, 0)
+	run("16/scaled", h, 16, 2, 3)
+	for _, n := range []int{1, 16, 64, 512} {
+		run(fmt.Sprint(n), h, n, 1, 0)
+	}
+}

@@ -1,0 +1,92 @@
+package dnn_test
+
+import (
+	"fmt"
+	"log"
+	"slices"
+
+	"github.com/shale-go/shale/dnn"
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+func ExampleConv() {
+	x := tensor.From(slices.Repeat([]float32{1}, 16), 1, 1, 4, 4)
+	w := tensor.From(slices.Repeat([]float32{1}, 9), 1, 1, 3, 3)
+	result := make([]float32, 4)
+	y := tensor.From(result, 1, 1, 2, 2)
+
+	conv, err := dnn.NewConv(nil, dnn.ConvDesc{X: x.Layout, W: w.Layout, Y: y.Layout})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = conv.Forward(nil, dnn.ConvArgs{X: x, W: w, Y: y})
+	fmt.Println(result, err)
+	// Output: [9 9 9 9] <nil>
+}
+
+// A layer for inference: the filters are packed once, and bias and ReLU are fused.
+func ExamplePackFilter() {
+	const f32 = tensor.Float32
+	x := tensor.From([]float32{1, 4, 2, 8}, 1, 1, 4)
+	w := tensor.From([]float32{-1, 1, 1, 1}, 2, 1, 2) // a difference and a sum
+	bias := tensor.From([]float32{0, 100}, 2, 1)
+	result := make([]float32, 6)
+	y := tensor.From(result, 1, 2, 3)
+
+	desc := dnn.ConvDesc{X: x.Layout, W: w.Layout, Y: y.Layout, PackedW: true}
+	desc.Epilogue = problem.Epilogue{
+		Value:  expr.ReLU(expr.Add(expr.Result(0, f32), expr.Arg(0, f32))),
+		Inputs: []problem.Input{{Layout: bias.Layout}},
+	}
+	filter, err := dnn.PackFilter(nil, desc, w)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer filter.Close()
+	conv, err := dnn.NewConv(nil, desc)
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = conv.Forward(nil, dnn.ConvArgs{X: x, PackedW: filter, Y: y, Epilogue: []tensile.Arg{tensile.Memory(bias.Span())}})
+	fmt.Println(conv.Solver(), result, err)
+	// Output: implicit-gemm [3 0 6 105 106 110] <nil>
+}
+
+func ExamplePool() {
+	x, result := tensor.From([]float32{1, 5, 2, 3, 4}, 1, 1, 5), make([]float32, 3)
+	y := tensor.From(result, 1, 1, 3)
+	pool, err := dnn.NewPool(nil, dnn.PoolDesc{X: x.Layout, Y: y.Layout, Op: dnn.MaxPool, Size: []int{2}, Stride: []int{2}, Ceil: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = pool.Forward(nil, dnn.PoolArgs{X: x, Y: y})
+	fmt.Println(result, err)
+	// Output: [5 3 4] <nil>
+}
+
+func ExampleSoftmax() {
+	scores := []float32{1, 2, 3}
+	x := tensor.From(scores)
+	softmax, err := dnn.NewSoftmax(nil, dnn.SoftmaxDesc{X: x.Layout, Y: x.Layout, Axis: -1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = softmax.Forward(nil, dnn.SoftmaxArgs{X: x, Y: x})
+	fmt.Printf("%.3f %v\n", scores, err)
+	// Output: [0.090 0.245 0.665] <nil>
+}
+
+func ExampleLayerNorm() {
+	rows := []float64{1, 3, 50, 10}
+	x := tensor.From(rows, 2, 2)
+	norm, err := dnn.NewLayerNorm(nil, dnn.LayerNormDesc{X: x.Layout, Y: x.Layout, Axis: -1, Epsilon: 1e-5})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = norm.Forward(nil, dnn.LayerNormArgs{X: x, Y: x})
+	fmt.Printf("%.3f %v\n", rows, err)
+	// Output: [-1.000 1.000 1.000 -1.000] <nil>
+}

@@ -1,0 +1,95 @@
+package dnn
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// softmaxAt returns one element of the softmax of x along an axis of the given size.
+func softmaxAt(x func([]int) float64, index []int, axis, size int) float64 {
+	other, sum := slices.Clone(index), 0.0
+	for other[axis] = range size {
+		sum += math.Exp(x(other))
+	}
+	return math.Exp(x(index)) / sum
+}
+
+func TestSoftmaxAlongEachAxis(t *testing.T) {
+	eachDevice(t, func(b bench) {
+		for trial := range b.trials(40, 2) {
+			shape := b.list(1+b.IntN(3), 1, 2, 5)
+			axis := b.IntN(len(shape))
+			shape[axis] = pick(b, 1, 7, 33, 130)
+			x, y := b.random(b.layout(shape...)), b.random(b.layout(shape...))
+			for i := range x.memory {
+				x.memory[i] += 200 // whose exponential overflows a float32
+			}
+			x = b.upload(x.Layout, x.memory)
+			d := SoftmaxDesc{X: x.Layout, Y: y.Layout, Axis: axis - pick(b, 0, len(shape)), Log: trial%2 == 1}
+			plan, err := NewSoftmax(b.dev, d)
+			check(b, err)
+			b.run(func() error { return plan.Forward(b.h, SoftmaxArgs{X: x.Tensor, Y: y.Tensor}) })
+			b.expect(d, y, 1e-6, func(index []int) float64 {
+				p := softmaxAt(x.at, index, axis, shape[axis])
+				if d.Log {
+					return math.Log(p)
+				}
+				return p
+			})
+		}
+	})
+}
+
+// Attention's softmax, in place: scaled and masked, with a filler for rows that are all masked.
+func TestSoftmaxFused(t *testing.T) {
+	const length, scale, filler = 19, 0.25, -1
+	result, scalar := expr.Result(0, f32), problem.Input{Layout: tensor.Dense(f32), Source: problem.Scalar}
+	eachDevice(t, func(b bench) {
+		masks := slices.Repeat([]float32{float32(math.Inf(-1))}, 2*length)
+		clear(masks[:11])
+		x, mask := b.random(tensor.Dense(f32, 2, 3, length)), b.upload(tensor.Dense(f32, 2, 1, length), masks)
+		d := SoftmaxDesc{X: x.Layout, Y: x.Layout, Axis: -1}
+		d.Prologue.Value = expr.Add(expr.Mul(result, expr.Arg(0, f32)), expr.Arg(1, f32))
+		d.Prologue.Inputs = []problem.Input{scalar, mask.input()}
+		d.Epilogue.Value = expr.Select(expr.IsNaN(result), expr.Arg(0, f32), result)
+		d.Epilogue.Inputs = []problem.Input{scalar}
+		plan, err := NewSoftmax(b.dev, d)
+		check(b, err)
+		check(b, plan.Forward(b.h, SoftmaxArgs{
+			X: x.Tensor, Y: x.Tensor,
+			Prologue: []tensile.Arg{tensile.Value[float32](scale), mask.arg()},
+			Epilogue: []tensile.Arg{tensile.Value[float32](filler)},
+		}))
+		b.expect(d, x, 1e-6, func(index []int) float64 {
+			if index[0] == 1 {
+				return filler
+			}
+			return softmaxAt(func(i []int) float64 { return x.at(i)*scale + mask.at(i) }, index, 2, length)
+		})
+	})
+}
+
+func TestSoftmaxRefuses(t *testing.T) {
+	x := tensor.New(f32, 3, 3)
+	plan := func(d SoftmaxDesc) error {
+		d.Y = x.Permute(1, 0).Layout
+		s, err := NewSoftmax(nil, d)
+		if err != nil {
+			return err
+		}
+		return s.Forward(nil, SoftmaxArgs{X: x, Y: x.Permute(1, 0)})
+	}
+	wantError(t, plan(SoftmaxDesc{}), tensor.ErrDType, "X: ")
+	wantError(t, plan(SoftmaxDesc{X: x.Layout, Axis: -3}), ErrParameter, "no axis -3")
+	wantError(t, plan(SoftmaxDesc{X: tensor.Dense(f32, 1, 3)}), tensor.ErrShape, "X: ")
+	wantError(t, plan(SoftmaxDesc{X: tensor.Dense(tensor.Int32, 3, 3)}), tensor.ErrDType, "must give a float")
+	wantError(t, plan(SoftmaxDesc{X: x.Layout, Prologue: problem.Epilogue{Value: expr.Exp(expr.Arg(0, f32))}}), tensor.ErrShape, "Prologue: ")
+	wantError(t, plan(SoftmaxDesc{X: x.Layout, Epilogue: problem.Epilogue{Value: expr.Result(1, f32)}}), tensor.ErrShape, "Epilogue: ")
+	wantError(t, plan(SoftmaxDesc{X: x.Layout}), ErrOverlap, "softmax: Y: ")
+}
