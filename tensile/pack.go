@@ -13,9 +13,8 @@ import (
 // Packed is the B of a Contraction, on a device, in the order that its kernels
 // read best. It serves any A and C.
 type Packed struct {
-	layout  tensor.Layout
-	packing tensor.Layout
-	buffer  *hipgo.Buffer
+	from   nest.PackedAs
+	buffer *hipgo.Buffer
 }
 
 // Pack copies b, which is [batch…, K, N], to h's device. It may lie there or in
@@ -40,7 +39,7 @@ func Pack(h *Handle, b tensor.Tensor) (*Packed, error) {
 	if err := packInto(h, buffer.Span(), b, layout); err != nil {
 		return nil, errors.Join(err, buffer.Close())
 	}
-	return &Packed{tensor.Dense(b.DType(), b.Shape()...), layout, buffer}, nil
+	return &Packed{nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: panel}, buffer}, nil
 }
 
 func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) error {
@@ -82,7 +81,7 @@ func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) 
 
 // Layout returns the type and shape of the tensor that was packed, as a
 // Contraction's B.
-func (p *Packed) Layout() tensor.Layout { return p.layout }
+func (p *Packed) Layout() tensor.Layout { return p.from.Layout }
 
 // Arg returns p as the argument B of a Contraction that sets PackedB.
 func (p *Packed) Arg() Arg {

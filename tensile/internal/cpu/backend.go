@@ -47,7 +47,12 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 	case *nest.Window:
 		steps = []step{newWindow(m, f, s)}
 	case *nest.Contraction:
-		steps = []step{newContraction(m, f, s)}
+		if s.Kernel == dotProducts {
+			dots := asDots(f)
+			steps, workspace = newReduce(m, dots, reduceSolutions(dots)[0])
+		} else {
+			steps = []step{newContraction(m, f, s)}
+		}
 	}
 	return &runner{operands: f.Args().Operands, steps: steps, workspace: workspace}, nil
 }

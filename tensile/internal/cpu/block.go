@@ -117,7 +117,8 @@ func (b *block) run(at []cursor, rows, cols int, scratch unsafe.Pointer) {
 	case b.kernel == nil:
 		b.machine.move(b.strided(at, 0, 0, 0), b.strided(at, 1, 0, 0), rows, cols, b.ports[0].dtype.Size())
 	case b.stages == nil:
-		args := rowsArgs{rows: rows, cols: cols, scratch: scratch}
+		var args rowsArgs
+		args.rows, args.cols, args.scratch = rows, cols, scratch
 		for i := range b.ports {
 			g := b.strided(at, i, 0, 0)
 			args.views[i] = view{g.first, g.row}

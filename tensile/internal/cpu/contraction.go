@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
@@ -58,6 +59,11 @@ func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
 		k /= size
 		solutions = append(solutions, solution.Params{Kernel: blockedProduct, M: m.l2 / 2 / (k * size), N: m.l2 / 2 / (k * size), K: k})
 	}
+	if applies, preferred := suitsDots(f); preferred {
+		return slices.Insert(solutions, 0, solution.Params{Kernel: dotProducts})
+	} else if applies {
+		return append(solutions, solution.Params{Kernel: dotProducts})
+	}
 	return solutions
 }
 
@@ -81,6 +87,10 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	p.tall = f.M.Size - p.tiles*(p.height-1)
 	// A sum shorter than the block leaves room for more rows and columns.
 	p.blockK = evenStep(f.K.Size, s.K, kUnroll)
+	if stride := abs(f.K.Strides[nest.B]) * p.sum.Size(); p.tiles <= fewTiles && f.Panel == 0 && f.N.Strides[nest.B] == 1 && p.panels > fewTiles {
+		// B is read once, where it is: a few rows at a time, which the hardware can prefetch.
+		p.blockK = evenStep(f.K.Size, min(max(compactB/max(stride, 1), 2*kUnroll), s.K), kUnroll)
+	}
 	p.blockTiles = max(min(s.M*s.K/p.blockK, maxBlockRows)/p.height, 1)
 	p.blockPanels = max(s.N*s.K/p.blockK/p.shape.cols(), 1)
 
@@ -102,17 +112,18 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 // maxBlockRows keeps one call of generated code short.
 const maxBlockRows = 240
 
+// Packing B pays once more than fewTiles share a panel, and its rows reach over more than compactB bytes.
+const compactB, fewTiles = 32 << 10, 2
+
 // readsBDirectly reports whether the tiles can read B's own type and strides.
 func (p *contraction) readsBDirectly(generated bool) bool {
 	f := p.form
 	if f.ConjB || !generated && f.Operands[nest.B].DType != p.sum {
 		return false
 	}
-	// Packing pays once several tiles share a panel whose rows are far apart.
-	const compact, fewTiles = 32 << 10, 2
 	reach := abs(f.K.Strides[nest.B]) * min(f.K.Size, p.blockK) * f.Operands[nest.B].DType.Size()
 	dense := f.N.Strides[nest.B] == 1 || f.N.Size == 1
-	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= compact)
+	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= compactB)
 }
 
 func (p *contraction) chooseCode(m machine) {
@@ -162,9 +173,7 @@ func (p *contraction) choosePacking(m machine) {
 		if !conjugate {
 			return newCopy(m, to, from, cols)
 		}
-		x := scalar.Leaf(scalar.OpArg, 0, p.sum)
-		conj := scalar.Apply(scalar.OpComplex, scalar.Apply(scalar.OpReal, x), scalar.Apply(scalar.OpNeg, scalar.Apply(scalar.OpImag, x)))
-		return newBlock(m, []port{to, from}, formula{values: []scalar.Expr{conj}}, cols)
+		return newBlock(m, []port{to, from}, formula{values: []scalar.Expr{expr.Conj(expr.Arg(0, p.sum))}}, cols)
 	}
 	a := port{dtype: f.Operands[nest.A].DType, row: f.M.Strides[nest.A], col: f.K.Strides[nest.A]}
 	if f.Patches != nil {

@@ -19,27 +19,27 @@ func (r interval) tail(n int) interval { return interval{r.first + n, r.end} }
 // A rectangle is the state of one task's walk over its part of a product.
 type rectangle struct {
 	*contraction
-	at            []cursor // index 0 of this batch of each operand
+	at            [maxOperands]cursor // index 0 of this batch of each operand
 	tiles, panels interval
 	k             interval
 	memory        unsafe.Pointer // scratch space
 }
 
 func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
-	var at [maxOperands]cursor
 	f := p.form
-	r := rectangle{contraction: p, at: at[:len(f.Operands)], memory: scratch}
+	var r rectangle
+	r.contraction, r.memory = p, scratch
 	for piece, end := share(nest.Count(f.Batch)*p.down*p.across, p.tasks, task); piece < end; piece++ {
 		r.tiles.first, r.tiles.end = share(p.tiles, p.down, piece/p.across%p.down)
 		r.panels.first, r.panels.end = share(p.panels, p.across, piece%p.across)
-		for i := range r.at {
+		for i := range f.Operands {
 			r.at[i] = cursor{origin: c.origins[i]}
 		}
 		if f.Exchanged {
 			r.at[nest.A], r.at[nest.B] = r.at[nest.B], r.at[nest.A]
 		}
 		for i, batch := len(f.Batch)-1, piece/(p.down*p.across); batch > 0; i, batch = i-1, batch/f.Batch[i].Size {
-			for j := range r.at {
+			for j := range f.Operands {
 				r.at[j].offset += batch % f.Batch[i].Size * f.Batch[i].Strides[j]
 			}
 		}
@@ -150,7 +150,8 @@ func (r *rectangle) multiply(a, b view, panel int, tiles, panels interval) {
 	} else if !r.keepsSums() {
 		sums = view{}
 	}
-	args := tileArgs{a: a, b: b, panel: panel, k: r.k.len(), partial: sums, resume: r.k.first}
+	var args tileArgs // a literal would be built and then copied, which small products notice
+	args.a, args.b, args.panel, args.k, args.partial, args.resume = a, b, panel, r.k.len(), sums, r.k.first
 	last := r.k.end == r.form.K.Size
 	switch {
 	case last && r.finals != nil:

@@ -22,6 +22,9 @@ func (m machine) splitProduct(p *contraction) split {
 	if p.finals != nil || p.partials != nil {
 		perProduct = 0.5 / float64(p.shape.lanes)
 	}
+	if p.sum.IsComplex() {
+		perProduct *= 4
+	}
 	costA, costB := fetch, fetch
 	if p.packA != nil {
 		costA = pack

@@ -18,26 +18,45 @@ type emitter struct {
 // newEmitter returns an emitter for vectorised expressions over operands of the
 // given types, or false if they mix widths.
 func newEmitter(b vec.Builder, isa *vec.ISA, operands []operand, outputs int, exprs ...scalar.Expr) (emitter, bool) {
-	var narrow, wide, other bool
+	var narrow, wide, other, hasComplex, realRows bool
 	note := func(t tensor.DType) {
-		narrow = narrow || t == tensor.Float32 || t == tensor.Int32
-		wide = wide || t == tensor.Float64
-		other = other || t.Size() > 4 && t != tensor.Float64
+		narrow = narrow || t == tensor.Float32 || t == tensor.Int32 || t == tensor.Complex64
+		wide = wide || t == tensor.Float64 || t == tensor.Complex128
+		other = other || t == tensor.Int64 || t == tensor.Uint64
+		hasComplex = hasComplex || t.IsComplex()
+	}
+	noteOperand := func(op operand) {
+		note(rawType(op.dtype).Compute())
+		realRows = realRows || !op.perRow && !op.dtype.IsComplex()
 	}
 	for _, op := range operands[:outputs] {
-		note(rawType(op.dtype).Compute())
+		noteOperand(op)
 	}
 	for _, e := range scalar.Order(exprs...) {
 		note(e.Type())
 		if n := scalar.Root(e); n.Op == scalar.OpArg {
-			note(rawType(operands[outputs+n.Index].dtype).Compute())
+			noteOperand(operands[outputs+n.Index])
 		}
+	}
+	if hasComplex {
+		b = vec.WithComplex(b, isa, realRows)
 	}
 	lane := tensor.Float32
 	if wide {
 		lane = tensor.Float64
 	}
-	return emitter{b, lane, isa.Bytes / lane.Size()}, !other && !(narrow && wide)
+	return emitter{b, lane, isa.Bytes / lane.Size()}, !other && (!narrow || !wide)
+}
+
+// advance moves a column on. It counts elements in the 32-bit words of their lanes, so that an
+// address can scale it even for complex128.
+func (e emitter) advance(column vec.Word, vectors int) {
+	e.AddConst(column, vectors*e.lanes*e.lane.Size()/4)
+}
+
+// element returns the address of the given vector after a column of a row of type t.
+func (e emitter) element(row, column vec.Word, t tensor.DType, vector int) vec.Address {
+	return vec.Address{Base: row, Index: column, Scale: t.Size() * 4 / e.lane.Size(), Offset: vector * e.lanes * t.Size()}
 }
 
 // rawType returns the type as which the vector unit moves elements of type t.
@@ -51,7 +70,7 @@ func rawType(t tensor.DType) tensor.DType {
 	return t
 }
 
-func (e emitter) int32(n uint64) vec.Vec { return e.Const(tensor.Int32, n) }
+func (e emitter) int32(n uint64) vec.Vec { return e.Const(tensor.Int32, scalar.Value{n}) }
 
 // widen turns what was read as rawType(t) into t's compute type.
 func (e emitter) widen(t tensor.DType, raw vec.Vec) vec.Vec {
@@ -94,7 +113,7 @@ func (e emitter) constant(n scalar.Node) vec.Vec {
 	if n.Type == tensor.Bool && scalar.As[bool](n.Value) {
 		return e.int32(math.MaxUint32)
 	}
-	return e.Const(n.Type, n.Value[0])
+	return e.Const(n.Type, n.Value)
 }
 
 // A batch evaluates expressions for several vectors at once. Their

@@ -41,7 +41,7 @@ func emitRows(b vec.Builder, isa *vec.ISA, operands []operand, f formula, k *row
 		return false
 	}
 	operations := len(scalar.Order(exprs...))
-	if r.unroll = 4; operations > 48 {
+	if r.unroll = 4; operations > 48 || slices.ContainsFunc(operands, func(op operand) bool { return op.dtype.IsComplex() }) {
 		r.unroll = isa.Registers / 8
 	}
 	k.cycles = float64(operations+4*len(operands)) / float64(2*r.lanes)
@@ -66,7 +66,7 @@ func (r *rowsEmitter) reserveBuffers(exprs []scalar.Expr) {
 	var args rowsArgs
 	var next vec.Word
 	for i, p := range r.passes {
-		if n := scalar.Root(p.Value); len(n.Operands()) == 0 || !slices.Contains(scalar.Order(exprs[i+1:]...), p.Value) {
+		if n := scalar.Root(p.Value); len(n.Operands()) == 0 || n.Type.IsComplex() || !slices.Contains(scalar.Order(exprs[i+1:]...), p.Value) {
 			continue
 		}
 		if next == 0 {
@@ -114,11 +114,6 @@ func (r *rowsEmitter) hoist(exprs ...scalar.Expr) {
 	}
 }
 
-// element returns the address of vector i at the current column of a row.
-func (r *rowsEmitter) element(row vec.Word, size, i int) vec.Address {
-	return vec.Address{Base: row, Index: r.column, Scale: size, Offset: i * r.lanes * size}
-}
-
 // along calls body for the row's vectors: several at a time, then singly, then the part of one.
 func (r *rowsEmitter) along(body func(b *batch, part vec.Part)) {
 	left := r.LoadWord(r.field(unsafe.Offsetof(rowsArgs{}.cols)))
@@ -128,10 +123,10 @@ func (r *rowsEmitter) along(body func(b *batch, part vec.Part)) {
 			switch n := scalar.Root(x); {
 			case r.uniform[x] != 0:
 			case r.buffered[x] != 0:
-				return r.Load(r.lane, r.element(r.buffered[x], r.lane.Size(), i), vec.All)
+				return r.Load(r.lane, r.element(r.buffered[x], r.column, r.lane, i), vec.All)
 			case n.Op == scalar.OpArg:
 				op := len(r.values) + n.Index
-				return r.load(r.operands[op].dtype, r.element(r.pointers[op], r.operands[op].dtype.Size(), i), part)
+				return r.load(r.operands[op].dtype, r.element(r.pointers[op], r.column, r.operands[op].dtype, i), part)
 			}
 			return r.uniform[x]
 		}), part)
@@ -139,7 +134,7 @@ func (r *rowsEmitter) along(body func(b *batch, part vec.Part)) {
 	for _, width := range []int{r.unroll, 1} {
 		r.Loop(left, width*r.lanes, func() {
 			step(width, vec.All)
-			r.AddConst(r.column, width*r.lanes)
+			r.advance(r.column, width)
 		})
 	}
 	r.IfPositive(left, func() { step(1, r.First(left, r.lane)) })
@@ -155,9 +150,15 @@ func (r *rowsEmitter) pass(p nest.Pass, buffer vec.Word) vec.Vec {
 		sums[i] = r.Copy(identity)
 	}
 	r.along(func(b *batch, part vec.Part) {
+		if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && buffer == 0 && part == vec.All && r.buffered[p.Value] == 0 {
+			for i, x := range b.eval(n.Args[0]) {
+				r.AddProduct(t, sums[i], x, b.eval(n.Args[1])[i])
+			}
+			return
+		}
 		for i, x := range b.eval(p.Value) {
 			if buffer != 0 {
-				r.Store(r.lane, r.element(buffer, r.lane.Size(), i), x, vec.All)
+				r.Store(r.lane, r.element(buffer, r.column, r.lane, i), x, vec.All)
 			}
 			r.Set(sums[i], r.Apply(op, t, sums[i], r.Keep(r.lane, part, x, identity)))
 		}
@@ -193,7 +194,7 @@ func (r *rowsEmitter) outputs() {
 			for _, out := range dense {
 				t := r.operands[out].dtype
 				for i, x := range b.eval(r.values[out]) {
-					r.store(t, r.element(r.pointers[out], t.Size(), i), x, part)
+					r.store(t, r.element(r.pointers[out], r.column, t, i), x, part)
 				}
 			}
 		})

@@ -21,11 +21,14 @@ func (m machine) tileShape(sum tensor.DType) tileShape {
 	if m.isa == nil || !hasVectorTile(sum) {
 		return tileShape{portableRows, 1, 2 * portableCols}
 	}
+	if sum.IsComplex() { // a vector takes two registers
+		return tileShape{maxTileRows, m.isa.Registers / 16, 2 * m.isa.Bytes / sum.Size()}
+	}
 	return tileShape{maxTileRows, m.isa.Registers / 8, m.isa.Bytes / sum.Size()}
 }
 
 func hasVectorTile(sum tensor.DType) bool {
-	return sum == tensor.Float32 || sum == tensor.Float64 || sum == tensor.Int32
+	return sum != tensor.Int64 && sum != tensor.Uint64
 }
 
 // tileArgs describe a run of tiles: several panels across, and several down.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/scalar"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // kUnroll is how many steps of k one trip of a tile's loop takes.
@@ -46,10 +45,6 @@ func (t *tileEmitter) eachRow(w walker, body func(row int, pointer vec.Word)) {
 	}
 }
 
-func (t *tileEmitter) element(row vec.Word, dtype tensor.DType, vector int) vec.Address {
-	return vec.Address{Base: row, Index: t.column, Scale: dtype.Size(), Offset: vector * t.lanes * dtype.Size()}
-}
-
 func (t *tileEmitter) part(vector int) vec.Part {
 	if vector == t.vectors-1 {
 		return t.last
@@ -77,7 +72,7 @@ func (t *tileEmitter) emit() {
 			t.multiply(a, b, ahead)
 			t.finish(views)
 			t.AddWord(b.first, t.word(unsafe.Offsetof(args.panel)))
-			t.AddConst(t.column, t.vectors*t.lanes)
+			t.advance(t.column, t.vectors)
 		})
 		for _, w := range append(views, a, partial) {
 			stride := t.LoadWord(w.row)
@@ -95,7 +90,7 @@ func (t *tileEmitter) prefetch(views []walker) {
 		if op := t.operands[i]; !op.perRow {
 			t.eachRow(w, func(_ int, pointer vec.Word) {
 				for v := 0; v < t.vectors; v += max(cacheLine/(t.lanes*op.dtype.Size()), 1) {
-					t.Prefetch(t.element(pointer, op.dtype, v), 1)
+					t.Prefetch(t.element(pointer, t.column, op.dtype, v), 1)
 				}
 			})
 		}
@@ -106,13 +101,13 @@ func (t *tileEmitter) start(partial walker) {
 	t.sums = make([][]vec.Vec, t.rows)
 	for row := range t.sums {
 		for range t.vectors {
-			t.sums[row] = append(t.sums[row], t.Copy(t.Const(t.sum, 0)))
+			t.sums[row] = append(t.sums[row], t.Copy(t.Const(t.sum, scalar.Value{})))
 		}
 	}
 	t.IfPositive(t.word(unsafe.Offsetof(tileArgs{}.resume)), func() {
 		t.eachRow(partial, func(row int, pointer vec.Word) {
 			for v, sum := range t.sums[row] {
-				t.Set(sum, t.Load(t.sum, t.element(pointer, t.sum, v), vec.All))
+				t.Set(sum, t.Load(t.sum, t.element(pointer, t.column, t.sum, v), t.part(v)))
 			}
 		})
 	})
@@ -193,11 +188,11 @@ func (t *tileEmitter) finish(views []walker) {
 				return t.splat(t.operands[1+n.Index].dtype, vec.At(pointers[1+n.Index], 0))
 			default:
 				dtype := t.operands[1+n.Index].dtype
-				return t.load(dtype, t.element(pointers[1+n.Index], dtype, v), t.part(v))
+				return t.load(dtype, t.element(pointers[1+n.Index], t.column, dtype, v), t.part(v))
 			}
 		}).eval(t.stored)
 		for v, x := range values {
-			t.store(t.operands[0].dtype, t.element(pointers[0], t.operands[0].dtype, v), x, t.part(v))
+			t.store(t.operands[0].dtype, t.element(pointers[0], t.column, t.operands[0].dtype, v), x, t.part(v))
 		}
 	}
 }

@@ -106,7 +106,7 @@ func (b *builder) readB(f *Contraction, p problem.Contraction, panel Packer) ten
 			return l
 		}
 		op := &b.Operands[B]
-		op.Origin, op.Extent, op.Packed = 0, packed.Extent(), &packed
+		op.Origin, op.Extent, op.Packed = 0, packed.Extent(), &PackedAs{tensor.Dense(l.DType(), l.Shape()...), f.Panel}
 		l = tensor.Dense(l.DType(), append(l.Shape()[:l.Rank()-2], packed.Dim(1)*packed.Dim(2), f.Panel)...)
 	}
 	f.K.Strides[B], f.N.Strides[B] = l.Stride(-2), l.Stride(-1)

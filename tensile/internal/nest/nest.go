@@ -31,9 +31,15 @@ type Operand struct {
 	Name   string
 	DType  tensor.DType
 	Source problem.Source
-	Origin int            // elements from the start of its memory to index 0 of every axis
-	Extent int            // bytes of memory that it needs
-	Packed *tensor.Layout // a packed B's Packing
+	Origin int       // elements from the start of its memory to index 0 of every axis
+	Extent int       // bytes of memory that it needs
+	Packed *PackedAs // for a packed B
+}
+
+// PackedAs is what packed memory must have been made from: a dense layout, and the width of a panel.
+type PackedAs struct {
+	Layout tensor.Layout
+	Panel  int
 }
 
 // An Axis is a loop: its length, and each operand's stride along it, in elements.

@@ -74,16 +74,24 @@ func tanh(x Expr) Expr {
 	n, f := reduceExp(add(magnitude, magnitude))
 	scale := powerOfTwo(n)
 	e := mulAdd(f, scale, sub(scale, f32(1))) // e^2x − 1
+	return withSignOf(x, div(e, add(e, f32(2))))
+}
+
+// withSignOf gives the sign of x to a value that is not negative.
+func withSignOf(x, magnitude Expr) Expr {
 	sign := Apply(OpAnd, Apply(OpToBits, x), i32(math.MinInt32))
-	return Apply(OpFromBits, Apply(OpOr, Apply(OpToBits, div(e, add(e, f32(2)))), sign))
+	return Apply(OpFromBits, Apply(OpOr, Apply(OpToBits, magnitude), sign))
 }
 
 func erf(x Expr) Expr {
-	x = clamp(x, -4, 4) // where the fit has reached 1
-	z := mul(x, x)
-	p := polynomial(z, 1.1283791, 0.19040819, 0.052748937, 0.0037656869, 0.0002848837, 2.0500656e-06)
-	q := polynomial(z, 1, 0.5020776, 0.11410981, 0.014969356, 0.0011625513, 3.809154e-05)
-	return clamp(div(mul(x, p), q), -1, 1)
+	magnitude := Apply(OpAbs, x)
+	near := mul(x, polynomial(mul(x, x), 1.1283791, -0.37612537, 0.112826854, -0.026820168, 0.0051312703, -0.000756217, 6.527341e-05))
+	// Further out, 1 − erf is the eighth power of the reciprocal of a polynomial.
+	q := div(f32(1), polynomial(Apply(OpAtMost, magnitude, f32(5)),
+		1.0221105, 0.05165967, 0.2405579, -0.11261362, 0.07454978, -0.019006636, 0.0028766787))
+	q = mul(mul(q, q), mul(q, q))
+	far := withSignOf(x, mulAdd(Apply(OpNeg, q), q, f32(1)))
+	return Apply(OpSelect, Apply(OpLess, magnitude, f32(1.2)), near, far)
 }
 
 func log(x Expr) Expr {

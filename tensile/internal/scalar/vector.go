@@ -61,6 +61,8 @@ func vectorCast(x Expr, to tensor.DType) Expr {
 	switch {
 	case to == tensor.Bool:
 		return Apply(OpNot, Apply(OpEqual, x, Int(from, 0)))
+	case to == paired(from) && to.IsComplex():
+		return Apply(OpComplex, x, Int(from, 0))
 	case from == tensor.Bool:
 		return Apply(OpSelect, x, Int(to, 1), Int(to, 0))
 	case from == tensor.Int32 && compute == tensor.Float32:

@@ -60,7 +60,8 @@ type Builder interface {
 	// IfPositive runs body if x > 0.
 	IfPositive(x Word, body func())
 
-	// First returns the first count lanes of type t. Count must not change while the Part is in use.
+	// First returns the first count lanes of type t: none or all, if count is out of
+	// range. Count must not change while the Part is in use.
 	First(count Word, t tensor.DType) Part
 	// Load reads elements of type t, and widens them to lanes. It touches no
 	// memory outside part, and the other lanes are undefined. The types are
@@ -73,8 +74,8 @@ type Builder interface {
 	// Prefetch asks for a line in the given level of cache. It never faults.
 	Prefetch(at Address, level int)
 
-	// Const is the given bits in each lane of type t. It must not be set.
-	Const(t tensor.DType, bits uint64) Vec
+	// Const is a value in each lane of type t. It must not be set.
+	Const(t tensor.DType, value scalar.Value) Vec
 	Copy(x Vec) Vec
 	Set(to, x Vec)
 	// Apply computes one of the operations that scalar.Vectorise leaves, on
@@ -82,6 +83,8 @@ type Builder interface {
 	Apply(op scalar.Op, t tensor.DType, args ...Vec) Vec
 	// AddProduct adds x·y to sum.
 	AddProduct(t tensor.DType, sum, x, y Vec)
+	// SubtractProduct takes x·y from sum, for floats.
+	SubtractProduct(t tensor.DType, sum, x, y Vec)
 	// Keep returns x in the lanes of part, and other in the rest.
 	Keep(t tensor.DType, part Part, x, other Vec) Vec
 	// Exchange cuts x and y into pieces of the given bytes, and returns their even

@@ -101,9 +101,10 @@ func everything(b vec.Builder) {
 	} {
 		x := b.Load(t, from, vec.All)
 		for _, op := range ops {
-			x = b.Apply(op, t, x, b.Const(t, 1), x)
+			x = b.Apply(op, t, x, b.Const(t, scalar.Value{1}), x)
 		}
 		b.AddProduct(t, x, x, x)
+		b.SubtractProduct(t, x, x, x)
 		for _, bytes := range []int{4, 8, 16} {
 			x, _ = b.Exchange(x, x, bytes)
 		}

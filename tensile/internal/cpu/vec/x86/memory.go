@@ -92,7 +92,7 @@ func (b *builder) Store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part
 // pack gathers the low size bytes of each of AVX2's lanes, and returns them with their store.
 func (b *builder) pack(x vec.Vec, size int) (vec.Vec, opcode) {
 	const evenQuarters = 0x08
-	x = b.result(b.binary(vand, x, b.Const(tensor.Int32, 1<<(8*size)-1))) // the packs saturate
+	x = b.result(b.binary(vand, x, b.bits(tensor.Int32, 1<<(8*size)-1))) // the packs saturate
 	x = b.result(withImm8(b.unary(vpermq, b.result(b.binary(vpackusdw, x, x))), evenQuarters))
 	if size == 2 {
 		return x, vmovupsStore

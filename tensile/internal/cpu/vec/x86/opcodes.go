@@ -83,21 +83,22 @@ var (
 
 // Arithmetic on floats, in the forms for float32.
 var (
-	vsqrt     = opcode{"vsqrtps", noPrefix, t0F, 0x51, w0}
-	vand      = opcode{"vandps", noPrefix, t0F, 0x54, w0}
-	vor       = opcode{"vorps", noPrefix, t0F, 0x56, w0}
-	vxor      = opcode{"vxorps", noPrefix, t0F, 0x57, w0}
-	vadd      = opcode{"vaddps", noPrefix, t0F, 0x58, w0}
-	vmul      = opcode{"vmulps", noPrefix, t0F, 0x59, w0}
-	vsub      = opcode{"vsubps", noPrefix, t0F, 0x5c, w0}
-	vmin      = opcode{"vminps", noPrefix, t0F, 0x5d, w0}
-	vdiv      = opcode{"vdivps", noPrefix, t0F, 0x5e, w0}
-	vmax      = opcode{"vmaxps", noPrefix, t0F, 0x5f, w0}
-	vcmp      = opcode{"vcmp", noPrefix, t0F, 0xc2, w0}
-	vfmadd213 = opcode{"vfmadd213ps", p66, t38, 0xa8, w0}
-	vfmadd231 = opcode{"vfmadd231ps", p66, t38, 0xb8, w0}
-	vroundps  = opcode{"vroundps", p66, t3A, 0x08, w0}
-	vroundpd  = opcode{"vroundpd", p66, t3A, 0x09, w1InEVEX}
+	vsqrt      = opcode{"vsqrtps", noPrefix, t0F, 0x51, w0}
+	vand       = opcode{"vandps", noPrefix, t0F, 0x54, w0}
+	vor        = opcode{"vorps", noPrefix, t0F, 0x56, w0}
+	vxor       = opcode{"vxorps", noPrefix, t0F, 0x57, w0}
+	vadd       = opcode{"vaddps", noPrefix, t0F, 0x58, w0}
+	vmul       = opcode{"vmulps", noPrefix, t0F, 0x59, w0}
+	vsub       = opcode{"vsubps", noPrefix, t0F, 0x5c, w0}
+	vmin       = opcode{"vminps", noPrefix, t0F, 0x5d, w0}
+	vdiv       = opcode{"vdivps", noPrefix, t0F, 0x5e, w0}
+	vmax       = opcode{"vmaxps", noPrefix, t0F, 0x5f, w0}
+	vcmp       = opcode{"vcmp", noPrefix, t0F, 0xc2, w0}
+	vfmadd213  = opcode{"vfmadd213ps", p66, t38, 0xa8, w0}
+	vfmadd231  = opcode{"vfmadd231ps", p66, t38, 0xb8, w0}
+	vfnmadd231 = opcode{"vfnmadd231ps", p66, t38, 0xbc, w0}
+	vroundps   = opcode{"vroundps", p66, t3A, 0x08, w0}
+	vroundpd   = opcode{"vroundpd", p66, t3A, 0x09, w1InEVEX}
 )
 
 // Arithmetic on int32.

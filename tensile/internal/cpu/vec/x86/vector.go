@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -62,7 +63,9 @@ func (b *builder) lanes(lane func(i int) uint32) vec.Vec {
 	return b.constants[string(bytes)]
 }
 
-func (b *builder) Const(t tensor.DType, bits uint64) vec.Vec {
+func (b *builder) Const(t tensor.DType, value scalar.Value) vec.Vec { return b.bits(t, value[0]) }
+
+func (b *builder) bits(t tensor.DType, bits uint64) vec.Vec {
 	return b.lanes(func(i int) uint32 { return uint32(bits >> (32 * (i % max(t.Size()/4, 1)))) })
 }
 
