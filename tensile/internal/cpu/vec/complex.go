@@ -50,16 +50,13 @@ func realType(t tensor.DType) tensor.DType {
 	return tensor.Float64
 }
 
-// inMemory returns the parts of two real vectors that part of a complex one covers.
-func (b *complexBuilder) inMemory(t tensor.DType, part Part) [2]Part {
-	if _, ok := b.halves[part]; !ok && part != All {
-		low := b.CopyWord(part.Count)
-		b.AddWord(low, part.Count)
-		high := b.CopyWord(low)
-		b.AddConst(high, -b.bytes/t.Size())
-		b.halves[part] = [2]Part{b.First(low, t), b.First(high, t)}
-	}
-	return b.halves[part]
+func (b *complexBuilder) First(count Word, t tensor.DType) Part {
+	part, low := b.Builder.First(count, t), b.CopyWord(count)
+	b.AddWord(low, count)
+	high := b.CopyWord(low)
+	b.AddConst(high, -b.bytes/t.Size())
+	b.halves[part] = [2]Part{b.Builder.First(low, t), b.Builder.First(high, t)}
+	return part
 }
 
 // widestPiece is where the exchanges that separate real from imaginary parts
@@ -76,7 +73,7 @@ func (b *complexBuilder) Load(t tensor.DType, from Address, part Part) Vec {
 		return b.Builder.Load(t, from, part)
 	}
 	t = realType(t)
-	halves := b.inMemory(t, part)
+	halves := b.halves[part]
 	x := b.Load(t, from, halves[0])
 	from.Offset += b.bytes
 	y := b.Load(t, from, halves[1])
@@ -96,7 +93,7 @@ func (b *complexBuilder) Store(t tensor.DType, to Address, z Vec, part Part) {
 	for piece := t.Size(); piece <= b.widestPiece(t, part); piece *= 2 {
 		x, y = b.Exchange(x, y, piece)
 	}
-	halves := b.inMemory(t, part)
+	halves := b.halves[part]
 	b.Store(t, to, x, halves[0])
 	to.Offset += b.bytes
 	b.Store(t, to, y, halves[1])
