@@ -16,9 +16,12 @@ type Properties struct {
 	Memory int
 }
 
-// Device is the CPU or one GPU. Its methods are safe from any goroutine.
+// Device is the CPU or one GPU. Its methods are safe from any goroutine. Devices
+// that were opened on the same GPU can use each other's memory and modules.
 type Device struct {
 	properties Properties
+	gpu        *gpu // nil for the CPU
+	hostInUse  atomic.Int64
 	shared     bool // the device that Host returns
 	closed     atomic.Bool
 }
@@ -36,20 +39,44 @@ func (d *Device) String() string {
 }
 
 // Check returns nil if d's kernels may use s. A CPU device may use any memory
-// that the host can see.
+// that the host can see, and a GPU its own Buffers. All may use an empty span.
 func (d *Device) Check(s Span) error {
-	if s.buffer != nil && s.buffer.closed.Load() {
+	b := s.buffer
+	if b != nil && b.closed.Load() {
 		return errBufferClosed
+	}
+	usable := s.IsHost()
+	if d.gpu != nil {
+		usable = b != nil && b.device.gpu == d.gpu
+	}
+	if !usable && s.length > 0 {
+		return d.wrongMemory(b)
 	}
 	return d.checkOpen()
 }
 
-// Close releases the device. Closing it again does nothing.
+func (d *Device) wrongMemory(b *Buffer) error {
+	if b == nil {
+		return fmt.Errorf("%w: %v cannot use Go memory: copy it to a Buffer first", ErrWrongDevice, d)
+	}
+	return fmt.Errorf("%w: %v cannot use memory of %v: copy it first", ErrWrongDevice, d, b.device)
+}
+
+// Close makes d and its streams refuse further work, and does what
+// [Device.Trim] does. Closing it again does nothing.
 func (d *Device) Close() error {
-	if !d.shared {
-		d.closed.Store(true)
+	if !d.shared && !d.closed.Swap(true) {
+		d.Trim()
 	}
 	return nil
+}
+
+// needGPU refuses what only an open GPU can do.
+func (d *Device) needGPU(what string) error {
+	if d.gpu == nil {
+		return fmt.Errorf("%w: %s needs a GPU, not %v", ErrUnsupported, what, d)
+	}
+	return d.checkOpen()
 }
 
 var errDeviceClosed = fmt.Errorf("%w: the device is closed", ErrClosed)

@@ -1,6 +1,11 @@
 package hipgo
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/shale-go/shale/hipgo/internal/driver"
+)
 
 // Errors that [errors.Is] tells apart.
 var (
@@ -16,4 +21,22 @@ var (
 	ErrOutOfMemory = errors.New("hipgo: out of memory")
 	// ErrUnsupported means that the device or compiler lacks what was asked for.
 	ErrUnsupported = errors.New("hipgo: not supported")
+	// ErrNoCompiler means that hiprtc or NVRTC cannot be loaded.
+	ErrNoCompiler = errors.New("hipgo: no GPU compiler")
+	// ErrCompile means that a compiler refused a source. The message holds its log.
+	ErrCompile = errors.New("hipgo: compiling failed")
+	// ErrDriver means that the driver reported a failure. A kernel's own fault
+	// appears at a later call, usually [Stream.Sync].
+	ErrDriver = errors.New("hipgo: driver failure")
 )
+
+// driverError says what was being done when the driver failed. It keeps nil.
+func driverError(doing string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, driver.ErrOutOfMemory):
+		return fmt.Errorf("%w: %s", ErrOutOfMemory, doing)
+	}
+	return fmt.Errorf("%w: %s: %w", ErrDriver, doing, err)
+}

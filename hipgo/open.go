@@ -18,6 +18,7 @@ type Option func(*settings)
 type settings struct {
 	threads int
 	maxISA  string
+	library string
 }
 
 // WithThreads sets how many threads a CPU device's kernels may use. The default,
@@ -28,15 +29,24 @@ func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 // "avx512". SHALE_MAX_ISA does the same, and the lower cap holds.
 func WithMaxISA(name string) Option { return func(s *settings) { s.maxISA = name } }
 
+// WithLibrary takes GPUs from the HIP runtime at path alone, in place of the
+// system's drivers. SHALE_HIP_LIBRARY sets the default.
+func WithLibrary(path string) Option { return func(s *settings) { s.library = path } }
+
+func settingsOf(opts []Option) settings {
+	s := settings{library: os.Getenv("SHALE_HIP_LIBRARY")}
+	for _, apply := range opts {
+		apply(&s)
+	}
+	return s
+}
+
 // Open opens the device of a name: "cpu", "gpu", "gpu:N" or "auto".
 //
 // Where no GPU can be used, "gpu" fails with [ErrNoGPU] and says what is
 // missing. "auto" then gives the CPU, and warns if a GPU is there but unusable.
 func Open(name string, opts ...Option) (*Device, error) {
-	var s settings
-	for _, apply := range opts {
-		apply(&s)
-	}
+	s := settingsOf(opts)
 	cpu, err := openCPU(s)
 	if err != nil {
 		return nil, err
@@ -45,13 +55,13 @@ func Open(name string, opts ...Option) (*Device, error) {
 	case "cpu":
 		return cpu, nil
 	case "auto":
-		return cmp.Or(firstUsableGPU(s), cpu), nil
+		return cmp.Or(firstUsableGPU(s.library), cpu), nil
 	case "gpu":
-		return openGPU(0, s)
+		return openGPU(0, s.library)
 	}
 	if number, ok := strings.CutPrefix(name, "gpu:"); ok {
 		if index, err := strconv.Atoi(number); err == nil && index >= 0 {
-			return openGPU(index, s)
+			return openGPU(index, s.library)
 		}
 	}
 	return nil, fmt.Errorf("%w: device %q: want auto, cpu, gpu or gpu:N", ErrInvalid, name)
@@ -70,14 +80,19 @@ var sharedHost = sync.OnceValue(func() *Device {
 	return d
 })
 
-// Devices lists the CPU, and then every GPU that a driver reports.
-func Devices() ([]Properties, error) {
-	cpu, err := openCPU(settings{})
+// Devices lists the CPU, and then every GPU that a driver reports, as [Open]
+// would give them. Having no GPU is not an error.
+func Devices(opts ...Option) ([]Properties, error) {
+	s := settingsOf(opts)
+	cpu, err := openCPU(s)
 	if err != nil {
 		return nil, err
 	}
-	gpus, err := listGPUs()
-	return append([]Properties{cpu.properties}, gpus...), err
+	list := []Properties{cpu.properties}
+	for _, c := range discover(s.library).cards {
+		list = append(list, c.properties)
+	}
+	return list, nil
 }
 
 func openCPU(s settings) (*Device, error) {

@@ -54,8 +54,10 @@ func (s Span) Bytes() ([]byte, error) {
 	if !s.IsHost() {
 		return nil, fmt.Errorf("%w: the host cannot see memory of %v: copy it first", ErrWrongDevice, s.buffer.device)
 	}
-	return unsafe.Slice((*byte)(s.host), s.length), nil
+	return s.hostBytes(), nil
 }
+
+func (s Span) hostBytes() []byte { return unsafe.Slice((*byte)(s.host), s.length) }
 
 // IsHost reports whether the host can see s: Go memory, a CPU's buffer, or a
 // pinned one.
@@ -80,4 +82,9 @@ func (s Span) Overlaps(t Span) bool {
 
 // Address returns where s starts: for checking its alignment, or for handing a
 // Buffer's memory to another library. It keeps nothing alive.
-func (s Span) Address() uintptr { return uintptr(s.host) }
+func (s Span) Address() uintptr {
+	if s.buffer == nil {
+		return uintptr(s.host)
+	}
+	return s.buffer.address + uintptr(s.offset)
+}

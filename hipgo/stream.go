@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"sync/atomic"
 
+	"github.com/shale-go/shale/hipgo/internal/driver"
 	"github.com/shale-go/shale/hipgo/internal/host"
 )
 
@@ -15,9 +15,11 @@ import (
 // A stream serves one goroutine at a time. A CPU stream whose context is never
 // changed may be shared.
 type Stream struct {
-	device *Device
-	ctx    context.Context // nil if it can never be cancelled
-	closed atomic.Bool
+	owner
+	device  *Device
+	ctx     context.Context // nil if it can never be cancelled
+	queue   *queue          // nil on the CPU
+	capture *capture        // what its work is being recorded into, if anything
 }
 
 var errStreamClosed = fmt.Errorf("%w: the stream is closed", ErrClosed)
@@ -27,7 +29,43 @@ func (d *Device) NewStream() (*Stream, error) {
 	if err := d.checkOpen(); err != nil {
 		return nil, err
 	}
-	return &Stream{device: d}, nil
+	if d.gpu == nil {
+		return &Stream{device: d}, nil
+	}
+	handle, err := d.gpu.NewStream()
+	if err != nil {
+		return nil, driverError("making a stream", err)
+	}
+	return d.gpuStream(handle, d.gpu.DestroyStream), nil
+}
+
+// WrapStream makes a Stream of a hipStream_t or CUstream that another library
+// made on the same card. It stays that library's to destroy, after Close.
+func (d *Device) WrapStream(handle uintptr) (*Stream, error) {
+	if err := d.needGPU("WrapStream"); err != nil {
+		return nil, err
+	}
+	return d.gpuStream(driver.Handle(handle), func(driver.Handle) error { return nil }), nil
+}
+
+func (d *Device) gpuStream(handle driver.Handle, destroy func(driver.Handle) error) *Stream {
+	g := d.gpu
+	q := g.addQueue(handle)
+	s := &Stream{device: d, queue: q}
+	s.own(nil, func() {
+		q.catchUp(true)
+		g.removeQueue(q)
+		logFailure(destroy(handle))
+	})
+	return s
+}
+
+// Native returns the hipStream_t or CUstream for another library, or 0 on the CPU.
+func (s *Stream) Native() uintptr {
+	if s.queue == nil {
+		return 0
+	}
+	return uintptr(s.queue.handle)
 }
 
 // Device returns the device that s runs on.
@@ -73,6 +111,9 @@ func (s *Stream) Parallel(tasks int, job Job) error {
 	if err := s.ready(); err != nil {
 		return err
 	}
+	if s.queue != nil {
+		return fmt.Errorf("%w: Parallel needs the CPU, not %v", ErrUnsupported, s.device)
+	}
 	if tasks == 1 {
 		job.Do(0, 0)
 		return nil
@@ -80,53 +121,40 @@ func (s *Stream) Parallel(tasks int, job Job) error {
 	return host.Run(s.ctx, tasks, s.device.properties.Target.Units, job)
 }
 
-// Copy copies src to dst, which must be equally long. It is done with Go memory
-// when it returns; between Buffers it is asynchronous.
-func (s *Stream) Copy(dst, src Span) error {
-	if err := s.ready(); err != nil {
-		return err
+// submitted accounts for work that was just given to the driver, and for the
+// objects that it uses.
+func (s *Stream) submitted(uses ...*owner) {
+	if s.capture != nil {
+		s.capture.keep(uses)
+	} else {
+		s.queue.submitted.Add(1)
 	}
-	if dst.length != src.length {
-		return fmt.Errorf("%w: copying %d bytes into %d", ErrInvalid, src.length, dst.length)
-	}
-	to, err := dst.Bytes()
-	if err != nil {
-		return err
-	}
-	from, err := src.Bytes()
-	if err != nil {
-		return err
-	}
-	copy(to, from)
-	runtime.KeepAlive(dst.buffer)
-	runtime.KeepAlive(src.buffer)
-	return nil
+	runtime.KeepAlive(uses) // or the collector could retire them ahead of this work
 }
 
-// Fill sets every byte of dst to value.
-func (s *Stream) Fill(dst Span, value byte) error {
-	if err := s.ready(); err != nil {
-		return err
-	}
-	to, err := dst.Bytes()
-	if err != nil {
-		return err
-	}
-	host.Fill(to, value)
-	runtime.KeepAlive(dst.buffer)
-	return nil
-}
-
-// Sync waits for all the work on s, whatever its context says.
+// Sync waits for all the work on s, whatever its context says, and returns any
+// failure of that work.
 func (s *Stream) Sync() error {
-	if s.closed.Load() {
+	switch {
+	case s.closed.Load():
 		return errStreamClosed
+	case s.queue == nil:
+		return nil
+	case s.capture != nil:
+		return errNotCapturable("Sync")
 	}
-	return nil
+	defer runtime.KeepAlive(s)
+	return s.queue.drain()
 }
 
 // Close waits for the work on s and releases it. Closing it again does nothing.
 func (s *Stream) Close() error {
-	s.closed.Store(true)
-	return nil
+	if s.closed.Load() {
+		return nil
+	}
+	if s.capture != nil {
+		return errNotCapturable("Close")
+	}
+	defer s.close()
+	return s.Sync()
 }

@@ -3,10 +3,8 @@
 package hiptest
 
 import (
-	"os"
+	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 
 	"github.com/shale-go/shale/hipgo"
@@ -16,7 +14,8 @@ import (
 // warp widths 32 and 64, and every real GPU. They are shared: do not close them.
 //
 // SHALE_TEST_DEVICES narrows the list. It holds names as [Name] gives them, or
-// the groups "cpu", "sim" and "gpu", separated by commas.
+// the groups "cpu", "sim" and "gpu", separated by commas. The simulator is built
+// on first use, and left out if there is no cgo or no C++ compiler.
 func Devices(t testing.TB) []*hipgo.Device {
 	t.Helper()
 	devices, err := openAll()
@@ -34,9 +33,50 @@ func Each(t *testing.T, test func(t *testing.T, dev *hipgo.Device)) {
 	}
 }
 
+// EachGPU is like [Each], for the simulated and real GPUs alone.
+func EachGPU(t *testing.T, test func(t *testing.T, dev *hipgo.Device)) {
+	t.Helper()
+	for _, dev := range Devices(t) {
+		if dev.Target().IsGPU() {
+			t.Run(Name(dev), func(t *testing.T) { test(t, dev) })
+		}
+	}
+}
+
 // Name returns a short name for a subtest: "portable", "avx2", "avx512",
 // "sim32", "sim64", or a real GPU's architecture.
-func Name(dev *hipgo.Device) string { return dev.Target().Arch }
+func Name(dev *hipgo.Device) string {
+	t := dev.Target()
+	if t.Features.Has(hipgo.Simulated) {
+		return fmt.Sprintf("sim%d", t.WarpSize)
+	}
+	return t.Arch
+}
+
+// Simulator returns a simulated "gfx942", "gfx1100", "gfx90a" or "gfx906". It
+// skips the test if [Devices] has no simulator.
+func Simulator(t testing.TB, arch string) *hipgo.Device {
+	t.Helper()
+	devices, err := openSimulated()
+	check(t, err)
+	if len(devices) == 0 {
+		t.Skip("no simulator")
+	}
+	index := slices.IndexFunc(devices, func(dev *hipgo.Device) bool { return dev.Target().Arch == arch })
+	if index < 0 {
+		t.Fatalf("the simulator has no %s", arch)
+	}
+	return devices[index]
+}
+
+// SimulatorLibrary returns the simulator's path, to set SHALE_HIP_LIBRARY for
+// another process. It skips the test if [Devices] has no simulator.
+func SimulatorLibrary(t testing.TB) string {
+	t.Helper()
+	Simulator(t, "gfx942")
+	path, _ := simulatorLibrary()
+	return path
+}
 
 // Stream returns a stream that is closed when the test ends.
 func Stream(t testing.TB, dev *hipgo.Device) *hipgo.Stream {
@@ -51,25 +91,4 @@ func Stream(t testing.TB, dev *hipgo.Device) *hipgo.Stream {
 		}
 	})
 	return stream
-}
-
-var openAll = sync.OnceValues(func() ([]*hipgo.Device, error) {
-	var devices []*hipgo.Device
-	for _, isa := range []string{"portable", "avx2", "avx512"} {
-		dev, err := hipgo.Open("cpu", hipgo.WithMaxISA(isa))
-		if err != nil {
-			return nil, err
-		}
-		if dev.Target().Arch == isa && wanted("cpu", isa) {
-			devices = append(devices, dev)
-		}
-	}
-	return devices, nil
-})
-
-func wanted(names ...string) bool {
-	list := os.Getenv("SHALE_TEST_DEVICES")
-	return list == "" || slices.ContainsFunc(strings.Split(list, ","), func(name string) bool {
-		return slices.Contains(names, name)
-	})
 }

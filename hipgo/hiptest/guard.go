@@ -1,6 +1,7 @@
 package hiptest
 
 import (
+	"bytes"
 	"os"
 	"testing"
 	"unsafe"
@@ -11,7 +12,10 @@ import (
 
 // Guarded returns zeroed memory for dev that lies between two guard pages and
 // touches the second, so that a kernel which overruns it faults. It is freed
-// when the test ends.
+// when the test ends. It is only as aligned as its size.
+//
+// A real GPU has no guard pages. There, and on the side that touches no guard,
+// a stray write fails the test when it ends.
 func Guarded(t testing.TB, dev *hipgo.Device, bytes int) hipgo.Span {
 	t.Helper()
 	return guarded(t, dev, bytes, true)
@@ -38,25 +42,58 @@ func Download[T any](t testing.TB, stream *hipgo.Stream, src hipgo.Span) []T {
 	t.Helper()
 	var element T
 	data := make([]T, src.Len()/int(unsafe.Sizeof(element)))
-	check(t, stream.Copy(hipgo.SpanOf(data), src))
 	check(t, stream.Sync())
+	check(t, stream.Copy(hipgo.SpanOf(data), src))
 	return data
 }
 
-func guarded(t testing.TB, _ *hipgo.Device, bytes int, atEnd bool) hipgo.Span {
+const canary = 0xa5
+
+// guarded takes whole pages, and fills what it does not hand out with a canary.
+func guarded(t testing.TB, dev *hipgo.Device, size int, atEnd bool) hipgo.Span {
 	t.Helper()
 	page := os.Getpagesize()
-	room := (bytes + page - 1) / page * page
-	mapping, err := host.Map(page + room + page)
+	room := max(size+page-1, page) / page * page
+	margin := 0
+	if target := dev.Target(); target.IsGPU() && !target.Features.Has(hipgo.Simulated) {
+		margin = page
+	}
+	whole := pages(t, dev, margin+room+margin)
+	start := margin
+	if atEnd {
+		start += room - size
+	}
+	content := bytes.Repeat([]byte{canary}, whole.Len())
+	clear(content[start : start+size])
+	copyNow(t, dev, whole, hipgo.SpanOf(content))
+	t.Cleanup(func() {
+		copyNow(t, dev, hipgo.SpanOf(content), whole)
+		for i, b := range content {
+			if b != canary && (i < start || i >= start+size) {
+				t.Fatalf("a write at offset %d of a span of %d bytes", i-start, size)
+			}
+		}
+	})
+	span, err := whole.Slice(start, size)
+	check(t, err)
+	return span
+}
+
+func pages(t testing.TB, dev *hipgo.Device, size int) hipgo.Span {
+	t.Helper()
+	if dev.Target().IsGPU() {
+		buffer, err := dev.Alloc(size) // the simulator guards every allocation
+		check(t, err)
+		t.Cleanup(func() { check(t, buffer.Close()) })
+		return buffer.Span()
+	}
+	page := os.Getpagesize()
+	mapping, err := host.Map(page + size + page)
 	check(t, err)
 	t.Cleanup(func() { host.Unmap(mapping) })
 	check(t, host.Forbid(mapping[:page]))
-	check(t, host.Forbid(mapping[page+room:]))
-	start := page
-	if atEnd {
-		start += room - bytes
-	}
-	return hipgo.SpanOf(mapping[start : start+bytes])
+	check(t, host.Forbid(mapping[page+size:]))
+	return hipgo.SpanOf(mapping[page : page+size])
 }
 
 func copyNow(t testing.TB, dev *hipgo.Device, dst, src hipgo.Span) {

@@ -1,9 +1,6 @@
 package host
 
-import (
-	"fmt"
-	"unsafe"
-)
+import "unsafe"
 
 const (
 	alignment = 64
@@ -11,8 +8,6 @@ const (
 	// From this size memory is mapped. In Go's heap it would count towards the
 	// collector's target, and so be matched by as much garbage.
 	mapFrom = 256 << 10
-	// No machine has this much, and rounding it up cannot overflow.
-	maxBytes = int(^uint(0) >> 2)
 )
 
 // Memory is an aligned allocation.
@@ -25,9 +20,6 @@ type Memory struct {
 func Alloc(size int) (Memory, error) {
 	if size < mapFrom {
 		return Memory{Bytes: align(make([]byte, size+alignment), alignment, size)}, nil
-	}
-	if total := TotalMemory(); size > maxBytes || total > 0 && size > total {
-		return Memory{}, fmt.Errorf("the machine has %d bytes", total)
 	}
 	boundary := alignment
 	if size >= hugePage {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"math"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -14,7 +15,7 @@ var totalMemory = sync.OnceValue(func() int {
 	if unix.Sysinfo(&info) != nil {
 		return 0
 	}
-	return int(min(float64(info.Totalram)*float64(info.Unit), float64(maxBytes)))
+	return int(min(float64(info.Totalram)*float64(info.Unit), math.MaxInt/2))
 })
 
 // adviseHugePages is a hint, so it may fail.

@@ -1,0 +1,34 @@
+// What the simulator and a compiled module know of each other.
+namespace hipsim {
+
+constexpr int maxLanes = 64;
+constexpr int maxLaneBytes = 256;
+constexpr int sharedMemoryBytes = 64 << 10;
+
+struct Index {
+  unsigned x, y, z;
+};
+
+// What each lane of a warp brought to one warp operation.
+struct Exchange {
+  alignas(64) unsigned char lanes[maxLanes][maxLaneBytes];
+  unsigned long long active;
+};
+
+// Each module has one, which the simulator keeps true of the running thread.
+struct State {
+  Index thread, block, blockSize, gridSize;
+  int lane;
+  unsigned char *dynamicShared;
+  void (*barrier)(int line);
+  const Exchange *(*exchange)(const void *value, int bytes, int line);
+};
+
+// The compiler adds one after each kernel, named hipsim_kernel_NAME.
+struct Kernel {
+  void (*call)(void **arguments);
+  const int *parameterSizes;  // ends with 0
+  int maxThreads;
+};
+
+}  // namespace hipsim
