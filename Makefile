@@ -1,10 +1,13 @@
 LIBRARIES := hipgo tensile blas dnn graph
 MODULES := $(LIBRARIES) tools bench
 
-.PHONY: build demo test test-full bench lint tidy
+.PHONY: build sim demo test test-full bench lint tidy
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
+
+sim:
+	go run ./hipgo/internal/sim/build bin/libhipsim.so
 
 demo: build
 	bin/shale run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
