@@ -4,6 +4,7 @@ package hiptest
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 
@@ -19,10 +20,12 @@ import (
 func Devices(t testing.TB) []*hipgo.Device {
 	t.Helper()
 	devices, err := openAll()
-	if err != nil {
-		t.Fatal(err)
+	check(t, err)
+	devices = slices.Clone(devices)
+	if os.Getenv(selection) == "" { // until tensile has GPU kernels
+		devices = slices.DeleteFunc(devices, func(dev *hipgo.Device) bool { return dev.Target().IsGPU() })
 	}
-	return slices.Clone(devices)
+	return devices
 }
 
 // Each runs test as a subtest on each of [Devices].
@@ -36,7 +39,9 @@ func Each(t *testing.T, test func(t *testing.T, dev *hipgo.Device)) {
 // EachGPU is like [Each], for the simulated and real GPUs alone.
 func EachGPU(t *testing.T, test func(t *testing.T, dev *hipgo.Device)) {
 	t.Helper()
-	for _, dev := range Devices(t) {
+	devices, err := openAll()
+	check(t, err)
+	for _, dev := range devices {
 		if dev.Target().IsGPU() {
 			t.Run(Name(dev), func(t *testing.T) { test(t, dev) })
 		}
