@@ -34,6 +34,9 @@ type cursor struct {
 	offset int
 }
 
+// plus returns the address of the element n further on.
+func (c cursor) plus(n, size int) unsafe.Pointer { return unsafe.Add(c.origin, (c.offset+n)*size) }
+
 // A block computes a formula over rows and columns of operands with any strides.
 // Those that the inner loop cannot walk pass through scratch space.
 type block struct {
@@ -108,7 +111,7 @@ func (b *block) reserveStages(maxCols int, wholeRows bool) {
 func (b *block) strided(at []cursor, i, row, col int) grid {
 	p := &b.ports[i]
 	size := p.dtype.Size()
-	return grid{unsafe.Add(at[i].origin, (at[i].offset+row*p.row+col*p.col)*size), p.row * size, p.col * size}
+	return grid{at[i].plus(row*p.row+col*p.col, size), p.row * size, p.col * size}
 }
 
 // run computes rows × cols elements.

@@ -128,7 +128,7 @@ func (p *contraction) readsBDirectly(generated bool) bool {
 
 func (p *contraction) chooseCode(m machine) {
 	f := p.form
-	key := tileKey{isa: m.isa, sum: p.sum, b: p.sum}
+	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum}
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
 	}
@@ -148,20 +148,15 @@ func (p *contraction) chooseCode(m machine) {
 
 // tileSet returns nil if the epilogue has no vector form.
 func (p *contraction) tileSet(key tileKey, value scalar.Expr, ports []port) *tileSet {
-	key.value, key.count = value, len(ports)
-	for i, port := range ports {
-		key.operands[i] = operand{port.dtype, port.col == 0}
-	}
+	key.setEpilogue(value, ports)
 	var set tileSet
-	family, n, lanes := tileFamilyFor(&key), p.form.N.Size, p.shape.lanes
+	family, ok := tileFamilyFor(&key), true
 	for short, tiles := range [2]int{p.tall, p.tiles - p.tall} {
-		for ragged, cols := range [2]int{min(n/p.shape.cols(), 1) * p.shape.cols(), n % p.shape.cols()} {
-			if tiles == 0 || cols == 0 {
-				continue
-			}
-			if set[short][ragged] = family.code(tileVariant{p.height - short, ceilDiv(cols, lanes), cols%lanes != 0}); set[short][ragged] == nil {
-				return nil
-			}
+		if tiles == 0 {
+			continue
+		}
+		if set[short], ok = family.across(p.shape, p.height-short, p.form.N.Size); !ok {
+			return nil
 		}
 	}
 	return &set

@@ -92,7 +92,7 @@ func (r *rectangle) slabOfB() (b view, panel int) {
 	from.offset += r.k.first*f.K.Strides[nest.B] + r.panels.first*panel
 	if r.packB == nil {
 		size := f.Operands[nest.B].DType.Size()
-		return view{unsafe.Add(from.origin, from.offset*size), f.K.Strides[nest.B] * size}, panel * size
+		return view{from.plus(0, size), f.K.Strides[nest.B] * size}, panel * size
 	}
 	// Go across the panels a few rows at a time if B is dense that way, so that its memory is read in order.
 	const fewRows = 16
@@ -119,7 +119,7 @@ func (r *rectangle) blockOfA(rows interval) view {
 	from := r.at[nest.A]
 	from.offset += rows.first*f.M.Strides[nest.A] + r.k.first*f.K.Strides[nest.A]
 	if r.packA == nil {
-		return view{unsafe.Add(from.origin, from.offset*size), f.M.Strides[nest.A] * size}
+		return view{from.plus(0, size), f.M.Strides[nest.A] * size}
 	}
 	if f.Patches != nil {
 		r.packPatches(rows)
@@ -193,7 +193,7 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 			args.views[0] = args.partial
 			for i := 0; i < len(r.output) && set == r.finals; i++ {
 				at, size := r.outputAt(i, row, col), r.output[i].dtype.Size()
-				args.views[i] = view{unsafe.Add(at.origin, at.offset*size), r.output[i].row * size}
+				args.views[i] = view{at.plus(0, size), r.output[i].row * size}
 			}
 			set[short][ragged].Call(unsafe.Pointer(args))
 		}

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"sync"
+	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
@@ -46,16 +47,29 @@ type tileArgs struct {
 	// aheadStep bytes for each trip of its loop. The tile below it carries on from there.
 	ahead, aheadStep, aheadTile int
 
+	taps unsafe.Pointer // a window's k taps
+	skip int            // bytes to add to a.first, which need not then point into a
+
 	views [maxOperands]view // the output, then the epilogue's inputs
 }
 
 // A tileKey is all that a tile's code depends on, but its shape.
 type tileKey struct {
-	isa      *vec.ISA
-	sum, b   tensor.DType
+	isa       *vec.ISA
+	sum, a, b tensor.DType
+	// window, if set, makes this the tile of a Window, whose taps it combines: a is
+	// then X, dense along the columns, and b is the weights, if it has a type.
+	window   scalar.Op
 	operands [maxOperands]operand
 	count    int // of operands
 	value    scalar.Expr
+}
+
+func (k *tileKey) setEpilogue(value scalar.Expr, ports []port) {
+	k.value, k.count = value, len(ports)
+	for i, port := range ports {
+		k.operands[i] = operand{port.dtype, port.col == 0}
+	}
 }
 
 // A tileFamily is the tiles of one key. Each shape is generated when a plan first needs it.
@@ -74,6 +88,20 @@ var tileFamilies cache[tileKey, *tileFamily]
 
 func tileFamilyFor(key *tileKey) *tileFamily {
 	return tileFamilies.get(key, func() *tileFamily { return &tileFamily{tileKey: *key, shapes: map[tileVariant]*jit.Code{}} })
+}
+
+// across returns the tiles of the given height that cover n columns: those for
+// the whole panels, and for the ragged last one.
+func (f *tileFamily) across(shape tileShape, height, n int) (codes [2]*jit.Code, ok bool) {
+	for i, cols := range [2]int{min(n/shape.cols(), 1) * shape.cols(), n % shape.cols()} {
+		if cols == 0 {
+			continue
+		}
+		if codes[i] = f.code(tileVariant{height, ceilDiv(cols, shape.lanes), cols%shape.lanes != 0}); codes[i] == nil {
+			return codes, false
+		}
+	}
+	return codes, true
 }
 
 // code returns nil if the family has no vector form.

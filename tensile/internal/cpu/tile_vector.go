@@ -1,10 +1,13 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/problem"
 )
 
 // kUnroll is how many steps of k one trip of a tile's loop takes.
@@ -62,14 +65,21 @@ func (t *tileEmitter) emit() {
 	if t.ragged {
 		t.last = t.First(t.word(unsafe.Offsetof(args.tail)), t.lane)
 	}
+	if t.window != 0 {
+		t.AddWord(a.first, t.word(unsafe.Offsetof(args.skip)))
+	}
 	ahead := t.word(unsafe.Offsetof(args.ahead))
 	t.Loop(t.word(unsafe.Offsetof(args.down)), 1, func() {
 		b := t.newWalker(unsafe.Offsetof(args.b), 0)
 		t.column = t.ConstWord(0)
 		t.Loop(t.word(unsafe.Offsetof(args.across)), 1, func() {
-			t.prefetch(views)
-			t.start(partial)
-			t.multiply(a, b, ahead)
+			if t.window != 0 {
+				t.slide(a, b)
+			} else {
+				t.prefetch(views)
+				t.resume(partial)
+				t.multiply(a, b, ahead)
+			}
 			t.finish(views)
 			t.AddWord(b.first, t.word(unsafe.Offsetof(args.panel)))
 			t.advance(t.column, t.vectors)
@@ -97,13 +107,17 @@ func (t *tileEmitter) prefetch(views []walker) {
 	}
 }
 
-func (t *tileEmitter) start(partial walker) {
+func (t *tileEmitter) start(identity scalar.Expr) {
 	t.sums = make([][]vec.Vec, t.rows)
 	for row := range t.sums {
 		for range t.vectors {
-			t.sums[row] = append(t.sums[row], t.Copy(t.Const(t.sum, scalar.Value{})))
+			t.sums[row] = append(t.sums[row], t.Copy(t.constant(scalar.Root(identity))))
 		}
 	}
+}
+
+func (t *tileEmitter) resume(partial walker) {
+	t.start(scalar.Int(t.sum, 0))
 	t.IfPositive(t.word(unsafe.Offsetof(tileArgs{}.resume)), func() {
 		t.eachRow(partial, func(row int, pointer vec.Word) {
 			for v, sum := range t.sums[row] {
@@ -113,30 +127,80 @@ func (t *tileEmitter) start(partial walker) {
 	})
 }
 
-// multiply is the inner loop: for each k, a row of B times each element of a column of A.
-func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
-	const rowsPerPointer = 3 // an address can add the stride once or twice
-	var args tileArgs
-	var pointers []vec.Word
+// rowsPerPointer is how many rows one pointer reaches: an address can add the stride once or twice.
+const rowsPerPointer = 3
+
+func (t *tileEmitter) rowPointers(a walker) (pointers []vec.Word) {
 	t.eachRow(a, func(row int, pointer vec.Word) {
 		if row%rowsPerPointer == 0 {
 			pointers = append(pointers, t.CopyWord(pointer))
 		}
 	})
+	return pointers
+}
+
+func inRow(pointers []vec.Word, stride vec.Word, row, offset int) vec.Address {
+	at := vec.At(pointers[row/rowsPerPointer], offset)
+	if at.Scale = row % rowsPerPointer; at.Scale > 0 {
+		at.Index = stride
+	}
+	return at
+}
+
+// rowOfB loads the tile's columns of one row.
+func (t *tileEmitter) rowOfB(from vec.Word) []vec.Vec {
+	ys := make([]vec.Vec, t.vectors)
+	for v := range ys {
+		ys[v] = t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
+	}
+	return ys
+}
+
+// slide is a window's inner loop: for each tap, a tile of X joins the sums.
+func (t *tileEmitter) slide(x, weights walker) {
+	var args tileArgs
+	combiner := problem.Sum
+	if t.window == scalar.OpMax {
+		combiner = problem.Max
+	}
+	t.start(nest.Fold(combiner, scalar.Int(t.sum, 0)).Identity)
+	x.first = t.PointTo(t.element(x.first, t.column, t.a, 0))
+	firsts, stride, table := t.rowPointers(x), t.LoadWord(x.row), t.word(unsafe.Offsetof(args.taps))
+	t.Loop(t.word(unsafe.Offsetof(args.k)), 1, func() {
+		offset, pointers := t.LoadWord(vec.At(table, int(unsafe.Offsetof(tap{}.x)))), slices.Clone(firsts)
+		for i, first := range firsts {
+			pointers[i] = t.PointTo(vec.Address{Base: first, Index: offset, Scale: 1})
+		}
+		var ws []vec.Vec
+		if t.b != 0 {
+			from := t.LoadWord(vec.At(table, int(unsafe.Offsetof(tap{}.weight))))
+			t.AddWord(from, weights.first)
+			ws = t.rowOfB(from)
+		}
+		for row, sums := range t.sums {
+			for v, sum := range sums {
+				if x := t.load(t.a, inRow(pointers, stride, row, v*t.lanes*t.a.Size()), t.part(v)); ws != nil {
+					t.AddProduct(t.sum, sum, x, ws[v])
+				} else {
+					t.Set(sum, t.Apply(t.window, t.sum, sum, x))
+				}
+			}
+		}
+		t.AddConst(table, int(unsafe.Sizeof(tap{})))
+	})
+}
+
+// multiply is a product's inner loop: for each k, a row of B times each element of a column of A.
+func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
+	var args tileArgs
+	pointers := t.rowPointers(a)
 	aRow, bRow, from := t.LoadWord(a.row), t.LoadWord(b.row), t.CopyWord(b.first)
 	steps := func(n int) {
 		for k := range n {
-			ys := make([]vec.Vec, t.vectors)
-			for v := range ys {
-				ys[v] = t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
-			}
+			ys := t.rowOfB(from)
 			t.AddWord(from, bRow)
 			for row, sums := range t.sums {
-				at := vec.At(pointers[row/rowsPerPointer], k*t.sum.Size())
-				if at.Scale = row % rowsPerPointer; at.Scale > 0 {
-					at.Index = aRow
-				}
-				x := t.Splat(t.sum, at)
+				x := t.Splat(t.sum, inRow(pointers, aRow, row, k*t.sum.Size()))
 				for v, y := range ys {
 					t.AddProduct(t.sum, sums[v], x, y)
 				}

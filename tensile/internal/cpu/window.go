@@ -1,10 +1,10 @@
 package cpu
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
+	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/internal/solution"
@@ -27,137 +27,102 @@ func windowSolutions(f *nest.Window) []solution.Params {
 	return solutions
 }
 
-// A window takes a piece of a line of output pixels, for some channels. It adds
-// one tap at a time to sums that stay in L1, and then applies the epilogue.
+// A window adds one tap at a time to a piece's sums, which stay in L1, and then
+// applies the epilogue. It takes any strides and types.
 type window struct {
-	tiling // of [batch, positions…, channels]
-	form   *nest.Window
-	homes  []home
+	windowTiling
 	byLine bool // pixels are the blocks' columns, and channels their rows
 
 	start, tap, finish *block
 	sumStride          int // from one pixel to the next
 	sums, counts       int // in scratch space
 	scratch            region
-	tasks              int
 }
 
 func newWindow(m machine, f *nest.Window, s solution.Params) step {
-	w := &window{form: f, homes: argumentHomes(len(f.Operands)), byLine: s.Kernel == alongPixels}
+	w := &window{byLine: s.Kernel == alongPixels}
+	if !w.byLine {
+		if tiled := newTiledWindow(m, f); tiled != nil {
+			return tiled
+		}
+	}
 	t, line := f.Operands[nest.WindowX].DType.Compute(), f.Slides[len(f.Slides)-1]
-	axes := slices.Concat([]nest.Axis{f.Batch}, f.Positions, []nest.Axis{f.Channels})
-	pixels, channels := axes[len(axes)-2], f.Channels
+	pixels, channels := f.Positions[len(f.Positions)-1], f.Channels
 
 	limit := m.l1 / 4 / t.Size()
 	channelStep := evenStep(channels.Size, limit/4, 16)
 	pixelStep := evenStep(pixels.Size, limit/min(channelStep, channels.Size), 1)
-	sums := port{dtype: t, row: channelStep, col: 1}
+	sums, width := port{dtype: t, row: channelStep, col: 1}, channelStep
 	if w.byLine {
 		pixelStep = evenStep(pixels.Size, limit/4, 16)
 		channelStep = evenStep(channels.Size, limit/pixelStep, 1)
-		sums.row, sums.col = 1, pixelStep
+		sums.row, sums.col, width = 1, pixelStep, pixelStep
 	}
-	w.tiling, w.sumStride = newTiling(axes, len(axes)-2, pixelStep, len(axes)-1, channelStep), sums.row
+	w.sumStride = sums.row
 
 	ports := portsOf(f.Operands, &pixels, &channels)
 	ports[nest.WindowX].row = line.Stride * line.InStride
-	scratch := 0
-	newOriented := func(value scalar.Expr, ports ...port) *block {
-		width := channelStep
-		if w.byLine {
-			width = pixelStep
-			for i, p := range ports {
-				ports[i].row, ports[i].col = p.col, p.row
-			}
-		}
-		if ports[0].col == 0 { // an output of one column
-			ports[0].col = 1
-		}
-		b := newBlock(m, ports, formula{values: []scalar.Expr{value}}, width)
-		scratch = max(scratch, b.scratch.bytes)
-		return b
-	}
-	fold, result := windowFold(f, t)
-	w.start = newOriented(fold.Identity, sums)
-	w.tap = newOriented(scalar.Apply(fold.Op, scalar.Leaf(scalar.OpArg, 0, t), fold.Value),
-		slices.Concat([]port{sums, sums}, ports[nest.WindowX:f.FirstInput])...)
-	value := scalar.Rewrite(f.Value, func(x scalar.Expr) scalar.Expr {
-		if scalar.Root(x).Op == scalar.OpResult {
-			return result
-		}
-		return scalar.Expr{}
-	})
-	w.finish = newOriented(value, slices.Concat(ports[:1], ports[f.FirstInput:], []port{sums, {dtype: tensor.Int32, row: 1}})...)
+	fold := windowFold(f, t)
+	inputs := len(ports) - f.FirstInput
+	value := expr.Substitute(f.Value, nil, []expr.Expr{windowResult(f, expr.Arg(inputs, t), inputs+1)})
+	w.start = w.newBlock(m, fold.Identity, width, []port{sums})
+	w.tap = w.newBlock(m, scalar.Apply(fold.Op, expr.Arg(0, t), fold.Value), width, slices.Concat([]port{sums, sums}, ports[nest.WindowX:f.FirstInput]))
+	w.finish = w.newBlock(m, value, width, slices.Concat(ports[:1], ports[f.FirstInput:], []port{sums, {dtype: tensor.Int32, row: 1}}))
 
-	w.scratch.take(scratch)
+	w.scratch.take(max(w.start.scratch.bytes, w.tap.scratch.bytes, w.finish.scratch.bytes))
 	w.sums, w.counts = w.scratch.take(pixelStep*channelStep*t.Size()), w.scratch.take(4*pixelStep)
-	taps := 1.0
-	for _, s := range f.Slides {
-		taps *= float64(min(s.Taps, s.In))
-	}
-	w.tasks = m.tasksFor(float64(nest.Count(axes))*(taps*w.tap.cycles/2+w.finish.cycles), blocks(w.loops))
+	w.windowTiling = newWindowTiling(m, f, pixelStep, channelStep, tapsInside(f)*w.tap.cycles/2+w.finish.cycles)
 	return w
 }
 
-// windowFold returns how a tap joins the sums, over the inputs (sums, X,
-// weights), and the window's result, over (the epilogue's inputs…, sums, counts).
-func windowFold(f *nest.Window, t tensor.DType) (fold nest.Pass, result scalar.Expr) {
-	x, inputs := scalar.Leaf(scalar.OpArg, 1, t), len(f.Operands)-f.FirstInput
-	fold, result = nest.Fold(problem.Sum, x), scalar.Leaf(scalar.OpArg, inputs, t)
-	switch f.Op {
-	case problem.WeightedSum:
-		fold.Value = scalar.Apply(scalar.OpMul, x, scalar.Leaf(scalar.OpArg, 2, t))
-	case problem.Largest:
-		fold = nest.Fold(problem.Max, x)
-	case problem.Mean, problem.MeanWithPadding:
-		result = scalar.Apply(scalar.OpDiv, result, scalar.Cast(scalar.Leaf(scalar.OpArg, inputs+1, tensor.Int32), t))
+// newBlock takes ports whose rows are pixels, and turns them the window's way.
+func (w *window) newBlock(m machine, value expr.Expr, width int, ports []port) *block {
+	for i := 0; i < len(ports) && w.byLine; i++ {
+		ports[i].row, ports[i].col = ports[i].col, ports[i].row
 	}
-	return fold, result
+	if ports[0].col == 0 { // an output of one column
+		ports[0].col = 1
+	}
+	return newBlock(m, ports, formula{values: []expr.Expr{value}}, width)
+}
+
+// windowFold returns how a tap joins the sums, over the inputs (sums, X, weights).
+func windowFold(f *nest.Window, t tensor.DType) nest.Pass {
+	switch x := expr.Arg(1, t); f.Op {
+	case problem.WeightedSum:
+		return nest.Fold(problem.Sum, expr.Mul(x, expr.Arg(2, t)))
+	case problem.Largest:
+		return nest.Fold(problem.Max, x)
+	default:
+		return nest.Fold(problem.Sum, x)
+	}
 }
 
 func (w *window) size() (tasks, scratch int) { return w.tasks, w.scratch.bytes }
 
-// A piece is the block that a window is working on.
-type piece struct {
-	position         [problem.MaxSpatial]int // of its first pixel
-	pixels, channels int
-	sums             cursor
-	scratch          unsafe.Pointer
-}
-
-func (w *window) run(b *block, p *piece, pixels int, at ...cursor) {
+func (w *window) run(b *block, pixels, channels int, scratch unsafe.Pointer, at ...cursor) {
 	if w.byLine {
-		b.run(at, p.channels, pixels, p.scratch)
-	} else {
-		b.run(at, pixels, p.channels, p.scratch)
+		pixels, channels = channels, pixels
 	}
+	b.run(at, pixels, channels, scratch)
 }
 
 func (w *window) do(c *call, task int, scratch unsafe.Pointer) {
 	var storage, finishing [maxOperands]cursor
 	f, at := w.form, c.cursors(w.homes, &storage)
-	p := piece{sums: cursor{origin: unsafe.Add(scratch, w.sums)}, scratch: scratch}
+	sums, counts := cursor{origin: unsafe.Add(scratch, w.sums)}, cursor{origin: unsafe.Add(scratch, w.counts)}
 	for block, end := share(blocks(w.loops), w.tasks, task); block < end; block++ {
-		p.pixels, p.channels = w.locate(block, at)
-		rest := block / w.loops[len(w.loops)-1].Size
-		for i := len(f.Slides) - 1; i >= 0; i-- {
-			rest, p.position[i] = rest/w.loops[1+i].Size, rest%w.loops[1+i].Size
-		}
-		p.position[len(f.Slides)-1] *= w.rows.step
-
-		w.run(w.start, &p, p.pixels, p.sums)
-		w.addTaps(&p, 0, at[nest.WindowX], at[min(nest.WindowWeights, len(at)-1)])
-		counts := unsafe.Add(scratch, w.counts)
-		if f.Op == problem.Mean || f.Op == problem.MeanWithPadding {
-			w.count(&p, unsafe.Slice((*int32)(counts), p.pixels))
-		}
+		p := w.piece(block, at)
+		w.run(w.start, p.pixels, p.channels, scratch, sums)
+		w.addTaps(&p, 0, at[nest.WindowX], at[f.FirstInput-1], scratch)
+		w.count(&p, counts.origin)
 		operands := append(append(finishing[:0], at[nest.WindowY]), at[f.FirstInput:]...)
-		w.run(w.finish, &p, p.pixels, append(operands, p.sums, cursor{origin: counts})...)
+		w.run(w.finish, p.pixels, p.channels, scratch, append(operands, sums, counts)...)
 	}
 }
 
 // addTaps adds the taps of the given slide, and of those after it, that lie inside the image.
-func (w *window) addTaps(p *piece, slide int, x, weights cursor) {
+func (w *window) addTaps(p *piece, slide int, x, weights cursor, scratch unsafe.Pointer) {
 	s := &w.form.Slides[slide]
 	isLine := slide == len(w.form.Slides)-1
 	start := p.position[slide]*s.Stride - s.Pad
@@ -172,35 +137,11 @@ func (w *window) addTaps(p *piece, slide int, x, weights cursor) {
 			weights.offset += tap * w.form.TapStrides[slide]
 		}
 		if !isLine {
-			w.addTaps(p, slide+1, x, weights)
+			w.addTaps(p, slide+1, x, weights, scratch)
 		} else if first, last := inside(position, s.Stride, p.pixels, 0, s.In); first < last {
-			sums := cursor{p.sums.origin, first * w.sumStride}
+			sums := cursor{unsafe.Add(scratch, w.sums), first * w.sumStride}
 			x.offset += first * s.Stride * s.InStride
-			w.run(w.tap, p, last-first, sums, sums, x, weights)
+			w.run(w.tap, last-first, p.channels, scratch, sums, sums, x, weights)
 		}
 	}
-}
-
-// count writes each pixel's divisor.
-func (w *window) count(p *piece, counts []int32) {
-	position := p.position
-	for pixel := range counts {
-		n := 1
-		for i := range w.form.Slides {
-			s := &w.form.Slides[i]
-			low, high := 0, s.In
-			if w.form.Op == problem.MeanWithPadding {
-				low, high = -s.Pad, s.In+s.PadAfter
-			}
-			first, end := inside(position[i]*s.Stride-s.Pad, s.Dilation, s.Taps, low, high)
-			n = min(n*max(end-first, 0), math.MaxInt32)
-		}
-		counts[pixel] = int32(n)
-		position[len(w.form.Slides)-1]++
-	}
-}
-
-// inside returns the range of i in [0, n) for which start + i·step lies in [low, high).
-func inside(start, step, n, low, high int) (first, end int) {
-	return min(ceilDiv(max(low-start, 0), step), n), min(ceilDiv(max(high-start, 0), step), n)
 }

@@ -204,6 +204,9 @@ func (b *builder) stored(name string, e scalar.Expr, t tensor.DType, results ...
 // epilogue adds the inputs of e, and returns the value to store in operand 0.
 func (b *builder) epilogue(e problem.Epilogue, result tensor.DType) scalar.Expr {
 	b.inputs(e.Inputs)
+	if len(b.Operands) > problem.MaxOperands-2 { // a back end may add the result, and a divisor
+		b.fail(tensor.ErrShape, "a problem with an epilogue has at most %d operands", problem.MaxOperands-2)
+	}
 	if b.err != nil {
 		return scalar.Expr{}
 	}

@@ -52,6 +52,7 @@ type Builder interface {
 	ConstWord(n int) Word
 	CopyWord(x Word) Word
 	LoadWord(from Address) Word
+	PointTo(at Address) Word
 	AddWord(sum, x Word)
 	AddConst(sum Word, n int)
 

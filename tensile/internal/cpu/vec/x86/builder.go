@@ -116,6 +116,7 @@ func (b *builder) CopyWord(x vec.Word) vec.Word {
 }
 
 func (b *builder) LoadWord(from vec.Address) vec.Word { return b.word(at(movLoad, from)) }
+func (b *builder) PointTo(a vec.Address) vec.Word     { return b.word(at(lea, a)) }
 func (b *builder) AddWord(sum, x vec.Word)            { b.emit(on(add, read(x)), update(sum)) }
 func (b *builder) AddConst(sum vec.Word, n int)       { b.immediate(aluImm, extAdd, update(sum), n) }
 

@@ -111,7 +111,7 @@ func (b *builder) narrow(in instr, x vec.Vec) vec.Vec {
 
 // copyBytes copies count elements of the given size, a byte at a time.
 func (b *builder) copyBytes(to, from vec.Address, count vec.Word, size int) {
-	dst, src := b.word(at(lea, to)), b.word(at(lea, from))
+	dst, src := b.PointTo(to), b.PointTo(from)
 	b.Loop(b.CopyWord(count), 1, func() {
 		for i := range size {
 			b.emit(at(movByte, vec.At(dst, i)), read(b.word(at(movzxByte, vec.At(src, i)))))
