@@ -24,10 +24,7 @@ var (
 	roundings  = map[scalar.Op]int{scalar.OpRound: 8, scalar.OpFloor: 9, scalar.OpCeil: 10}
 )
 
-const (
-	unordered     = 3 // vcmp's predicate for NaN
-	toNearestEven = 0 // vcvtps2ph's rounding
-)
+const unordered = 3 // vcmp's predicate for NaN
 
 func (b *builder) Apply(op scalar.Op, t tensor.DType, args ...vec.Vec) vec.Vec {
 	var x vec.Vec
@@ -84,7 +81,7 @@ func (b *builder) float(op scalar.Op, t tensor.DType, args []vec.Vec) vec.Vec {
 	case scalar.OpTruncate:
 		return b.result(b.unary(vcvttps2dq, x))
 	case scalar.OpRoundToHalf:
-		return b.result(b.unary(vcvtph2ps, b.narrow(withImm8(instr{Encoding: encoding{op: vcvtps2ph}}, toNearestEven), x)))
+		return b.result(b.unary(vcvtph2ps, b.narrow(tensor.Float16, x)))
 	}
 	return 0
 }

@@ -116,7 +116,7 @@ func everything(b vec.Builder) {
 // name, and reaches the address that was asked for.
 func TestOpcodes(t *testing.T) {
 	// The disassembler spells out the lane type and the predicate, and EVEX renames one.
-	stem := regexp.MustCompile(`^(vcmp|vrndscale|vround|vpmovm2|vbroadcast).*|p[sd]$`)
+	stem := regexp.MustCompile(`^(vcmp|vrndscale|vround|vpmovm2|vbroadcast|vmovdqu).*|p[sd]$`)
 	family := func(name string) string {
 		return strings.Replace(stem.ReplaceAllString(name, "$1"), "vrndscale", "vround", 1)
 	}

@@ -40,6 +40,15 @@ func (b *builder) access(op opcode, t tensor.DType, a vec.Address, part vec.Part
 	return in
 }
 
+// of returns the move that masks elements of the narrow type t. Partial vectors
+// use it, and convert apart, so as to rely on no conversion's suppressing faults.
+func (op opcode) of(t tensor.DType) opcode {
+	if t.Size() == 2 {
+		op.wide = w1
+	}
+	return op
+}
+
 // bounce is where a partial vector of narrow elements passes through the frame,
 // since AVX2 cannot mask them.
 var bounce vec.Address
@@ -48,6 +57,9 @@ func (b *builder) Load(t tensor.DType, from vec.Address, part vec.Part) vec.Vec 
 	in := b.access(b.element(t).load, t, from, part)
 	switch {
 	case part == vec.All:
+	case b.isAVX512() && t.Size() < 4:
+		in.Encoding.op, in.Encoding.bytes, in.Encoding.zeroing = vmovdqu.of(t), in.Encoding.touched, true
+		return b.result(b.unary(b.element(t).load, b.result(in)))
 	case b.isAVX512():
 		in.Encoding.zeroing = true
 	case t.Size() >= 4:
@@ -72,10 +84,11 @@ func (b *builder) Splat(t tensor.DType, from vec.Address) vec.Vec {
 func (b *builder) Store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part) {
 	in := b.access(b.element(t).store, t, to, part)
 	switch {
-	case b.isAVX512() || part == vec.All && !t.IsInteger() || part == vec.All && t.Size() == 4:
-		if t == tensor.Float16 {
-			in = withImm8(in, toNearestEven)
-		}
+	case b.isAVX512() && part != vec.All && t.Size() < 4:
+		x = b.narrow(t, x)
+		in.Encoding.op, in.Encoding.bytes = vmovdquStore.of(t), in.Encoding.touched
+	case b.isAVX512() || part == vec.All && (t.IsFloat() || t.Size() == 4):
+		in = rounding(in, t)
 	case t.Size() >= 4:
 		in.Encoding.op, in.Operands[vvvvField] = vmaskmovStore, read(part.Mask)
 	case part != vec.All:
@@ -100,8 +113,18 @@ func (b *builder) pack(x vec.Vec, size int) (vec.Vec, opcode) {
 	return b.result(b.binary(vpackuswb, x, x)), vmovqStore
 }
 
-// narrow emits in, an instruction that reads its reg field and writes its rm field.
-func (b *builder) narrow(in instr, x vec.Vec) vec.Vec {
+// rounding completes the store of a t with the mode that it rounds in, if it takes one.
+func rounding(in instr, t tensor.DType) instr {
+	const toNearestEven = 0
+	if t == tensor.Float16 {
+		return withImm8(in, toNearestEven)
+	}
+	return in
+}
+
+// narrow returns what storing x as elements of type t would write.
+func (b *builder) narrow(t tensor.DType, x vec.Vec) vec.Vec {
+	in := rounding(instr{Encoding: encoding{op: b.element(t).store}}, t)
 	x = b.inRegister(x)
 	to := b.newVec()
 	in.Operands[rmField] = write(to)
