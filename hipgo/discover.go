@@ -74,7 +74,7 @@ func targetOf(info driver.Info) Target {
 func openGPU(index int, library string) (*Device, error) {
 	found := discover(library)
 	if index >= len(found.cards) {
-		return nil, fmt.Errorf("%w: gpu:%d was asked for, and %d were found%s", ErrNoGPU, index, len(found.cards), found.missing)
+		return nil, fmt.Errorf("%w: there is no gpu:%d (%d found)%s", ErrNoGPU, index, len(found.cards), found.missing)
 	}
 	c := found.cards[index]
 	g, err := c.open()
@@ -86,7 +86,8 @@ func openGPU(index int, library string) (*Device, error) {
 	return d, nil
 }
 
-var warnOfUnusableGPU sync.Once
+// warnedOf holds each library whose GPUs were found unusable.
+var warnedOf sync.Map
 
 // firstUsableGPU returns a GPU that opens and has a compiler, or nil.
 func firstUsableGPU(library string) *Device {
@@ -103,7 +104,9 @@ func firstUsableGPU(library string) *Device {
 		cause = cmp.Or(cause, err)
 	}
 	if cards > 0 || library != "" || kernelHasGPUDriver() {
-		warnOfUnusableGPU.Do(func() { Logger().Warn("a GPU is present but unusable; using the CPU", "cause", cause) })
+		if _, warned := warnedOf.LoadOrStore(library, true); !warned {
+			Logger().Warn("a GPU is present but unusable; using the CPU", "cause", cause)
+		}
 	}
 	return nil
 }
