@@ -1,6 +1,7 @@
 package hipgo
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -46,6 +47,7 @@ func Compile(t Target, source string, options ...string) ([]byte, error) {
 	start := time.Now()
 	code, log, err := compiler.Compile(t.Arch, source, options)
 	if err != nil {
+		log = cmp.Or(log, "It left no log. hiprtc fails so when TMPDIR cannot be written.")
 		return nil, fmt.Errorf("%w: for %s: %w\n%s", ErrCompile, t.Arch, err, log)
 	}
 	Logger().Debug("compiled a code object", "arch", t.Arch, "key", key, "took", time.Since(start), "log", log)

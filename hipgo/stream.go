@@ -61,6 +61,7 @@ func (d *Device) gpuStream(handle driver.Handle, destroy func(driver.Handle) err
 }
 
 // Native returns the hipStream_t or CUstream for another library, or 0 on the CPU.
+// Closing a Buffer does not wait for work that the other library queues on it.
 func (s *Stream) Native() uintptr {
 	if s.queue == nil {
 		return 0
