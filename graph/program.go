@@ -2,53 +2,68 @@ package graph
 
 import (
 	"context"
-	"time"
+	"errors"
+	"fmt"
 
+	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// Values are the inputs or outputs of a run, by name.
+// Values are the inputs or the outputs of a run, by name.
 type Values map[string]tensor.Value
 
-// A Program is a compiled model.
+// A Program is a model compiled for one device. Any number of goroutines may
+// run it at once, and they share its weights.
 type Program struct {
-	device          *hipgo.Device
+	exec            *exec.Program
+	ownDevice       *hipgo.Device // nil if the device is the caller's
 	inputs, outputs []Port
 }
 
-// A Timing is what one instruction of a program took.
-type Timing struct {
-	// Kind names the instruction, such as "conv", "matmul" or "map".
-	Kind string
-	// Nodes names the model's nodes whose work it does.
-	Nodes []string
-	// Inputs and Outputs are the layouts that it reads and writes.
-	Inputs, Outputs []tensor.Layout
-	Time            time.Duration
-}
-
-// Compile compiles a model.
-func Compile(_ *Model, _ ...Option) (*Program, error) { return nil, ErrUnsupported }
-
-// Inputs returns the inputs.
+// Inputs returns the inputs that a run must be given, in the model's order.
 func (p *Program) Inputs() []Port { return clonePorts(p.inputs) }
 
-// Outputs returns the outputs.
+// Outputs returns the outputs in the model's order, with the types and shapes
+// that the compiler has worked out.
 func (p *Program) Outputs() []Port { return clonePorts(p.outputs) }
 
 // Device returns the device that p runs on.
-func (p *Program) Device() *hipgo.Device { return p.device }
+func (p *Program) Device() *hipgo.Device { return p.exec.Device }
 
-// Run returns new outputs in Go memory.
-func (p *Program) Run(_ context.Context, _ Values) (Values, error) { return nil, ErrUnsupported }
+// Run computes the outputs, and returns them in new Go memory. The inputs may
+// have any strides, and lie on the host or on p's device. If ctx ends first,
+// Run stops and returns its error.
+func (p *Program) Run(ctx context.Context, in Values) (Values, error) {
+	out := make(Values, len(p.outputs))
+	if err := p.exec.Run(ctx, in, out, nil); err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
-// RunInto writes to the dense tensors of out, on the host or the device. It
-// adds to out, in Go memory, any output that out lacks.
-func (p *Program) RunInto(_ context.Context, _, _ Values) error { return ErrUnsupported }
+// RunInto is [Program.Run] with the caller's own outputs. Each must be a dense
+// tensor of the right type and shape, on the host or on p's device, that
+// overlaps no input and no other output. Any that out lacks is added to it, in
+// Go memory, so the same map can serve the next run of that shape.
+//
+// With all its outputs given, a run of a recent shape allocates nothing. Work on
+// the inputs must be finished before the call, and the outputs are when it
+// returns. After an error their content is undefined.
+func (p *Program) RunInto(ctx context.Context, in, out Values) error {
+	if out == nil {
+		return fmt.Errorf("%w: the map of outputs is nil; make one, or call Run", hipgo.ErrInvalid)
+	}
+	return p.exec.Run(ctx, in, out, nil)
+}
 
-// Profile runs p once and times each instruction, in order.
-func (p *Program) Profile(_ context.Context, _ Values) ([]Timing, error) { return nil, ErrUnsupported }
+// Close waits for the runs in progress, and frees p's memory and any device that
+// it opened. Closing it again does nothing.
+func (p *Program) Close() error { return errors.Join(p.exec.Close(), p.closeDevice()) }
 
-// Close waits for the runs in progress, and frees p.
-func (p *Program) Close() error { return nil }
+func (p *Program) closeDevice() error {
+	if p.ownDevice == nil {
+		return nil
+	}
+	return p.ownDevice.Close()
+}

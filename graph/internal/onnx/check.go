@@ -1,22 +1,65 @@
-// Package onnx imports ONNX's operators.
 package onnx
 
-import "github.com/shale-go/shale/graph/internal/onnx/proto"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 
-// Check reports what the model needs and shale lacks.
-func Check(*proto.Model) error { return nil }
+	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/onnx/proto"
+)
 
-// Inputs returns the graph's own inputs: those with no initializer.
-func Inputs(g *proto.Graph) []proto.ValueInfo {
-	constant := map[string]bool{}
-	for _, t := range g.Initializers {
-		constant[t.Name] = true
+// qualified returns an operator's key in the tables.
+func qualified(domain, name string) string {
+	if domain == "" {
+		return name
 	}
-	var inputs []proto.ValueInfo
-	for _, in := range g.Inputs {
-		if !constant[in.Name] {
-			inputs = append(inputs, in)
+	return domain + "." + name
+}
+
+type functionKey struct{ domain, name, overload string }
+
+func functionsOf(m *proto.Model) map[functionKey]*proto.Function {
+	functions := make(map[functionKey]*proto.Function)
+	for _, f := range m.Functions {
+		functions[functionKey{f.Domain, f.Name, f.Overload}] = f
+	}
+	return functions
+}
+
+// Check lists, in one error, all the operators that the model needs and shale lacks.
+func Check(m *proto.Model) error {
+	functions := functionsOf(m)
+	missing := make(map[string][]*proto.Node)
+	visited := make(map[*proto.Function]bool)
+	for pending := slices.Clone(m.Graph.Nodes); len(pending) > 0; pending = pending[1:] {
+		n := pending[0]
+		name := qualified(n.Domain, n.OpType)
+		switch f := functions[functionKey{n.Domain, n.OpType, n.Overload}]; {
+		case f == nil && operators[name] == nil:
+			missing[name] = append(missing[name], n)
+		case f != nil && !visited[f]:
+			visited[f], pending = true, append(pending, f.Nodes...)
+		}
+		for _, a := range n.Attributes {
+			if a.Graph != nil {
+				pending = append(pending, a.Graph.Nodes...)
+			}
 		}
 	}
-	return inputs
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(missing)) {
+		nodes := missing[name]
+		where := fmt.Sprintf("node %q", nameOf(nodes[0]))
+		if len(nodes) > 1 {
+			where += fmt.Sprintf(" and %d more", len(nodes)-1)
+		}
+		list = append(list, fmt.Sprintf("%s (%s)", strings.Trim(strconv.Quote(name), `"`), where))
+	}
+	if len(list) > 0 {
+		return fmt.Errorf("%w: the model needs operators that shale lacks; export it without %s", errs.ErrUnsupported, strings.Join(list, ", "))
+	}
+	return nil
 }

@@ -1,0 +1,102 @@
+// Package exec runs lowered programs. It binds each new set of sizes, plans its
+// memory, moves inputs and outputs, and on a GPU replays what it has seen before.
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/lower"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// Values are inputs or outputs, by name.
+type Values = map[string]tensor.Value
+
+// Program is a lowered program with what its runs share. It is safe from any goroutine.
+type Program struct {
+	*lower.Program
+	plans planCache
+
+	running sync.RWMutex // each run holds it for reading
+	closed  bool
+
+	slots chan struct{} // one is taken for each session in use
+	mutex sync.Mutex
+	idle  []*session
+}
+
+// minSessions is how many runs may go on at once even on few cores: one may
+// copy, and another compute, while a short one overtakes a long one.
+const minSessions = 4
+
+// New lowers a swept graph, which is used up.
+func New(g *ir.Graph, dev *hipgo.Device) (*Program, error) {
+	lowered, err := lower.Lower(g, dev)
+	if err != nil {
+		return nil, err
+	}
+	return &Program{Program: lowered, slots: make(chan struct{}, max(runtime.GOMAXPROCS(0), minSessions))}, nil
+}
+
+var errClosed = fmt.Errorf("%w: the program is closed", hipgo.ErrClosed)
+
+// Run computes the outputs, and adds to out those that it lacks. If profile is
+// not nil, the time of each step is appended to it.
+func (p *Program) Run(ctx context.Context, in, out Values, profile *[]Timing) error {
+	p.running.RLock()
+	defer p.running.RUnlock()
+	if p.closed {
+		return errClosed
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	s, err := p.lease()
+	if err != nil {
+		return err
+	}
+	defer p.giveBack(s)
+	return s.run(ctx, in, out, profile)
+}
+
+// lease returns the session used last, whose memory is the likeliest to be in cache.
+func (p *Program) lease() (*session, error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if len(p.idle) == 0 {
+		return newSession(p)
+	}
+	s := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return s, nil
+}
+
+func (p *Program) giveBack(s *session) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.idle = append(p.idle, s)
+}
+
+// Close waits for the runs in progress, and frees everything.
+func (p *Program) Close() error {
+	p.running.Lock()
+	defer p.running.Unlock()
+	var err error
+	for _, s := range p.idle {
+		err = errors.Join(err, s.close())
+	}
+	p.closed, p.idle, p.plans = true, nil, planCache{}
+	return errors.Join(err, p.Program.Close())
+}

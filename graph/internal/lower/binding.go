@@ -1,0 +1,186 @@
+package lower
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A Binding is one segment, made ready for one set of sizes.
+type Binding struct {
+	Steps []*Step
+	// Buffers lists those in the segment's arena.
+	Buffers []*Buffer
+	// Outputs has the layout of each of the program's outputs, in the last segment.
+	Outputs []tensor.Layout
+	// Read holds the values of the next segment's symbols, in any but the last.
+	Read *Operand
+
+	program *Program
+	parent  *Binding
+	index   int // of the segment
+	values  []Operand
+
+	// These serve only while it is being bound.
+	env     sym.Env
+	current *ir.Instr
+	copies  map[copyKey]Operand
+	err     error
+}
+
+// A Step is one call of a library.
+type Step struct {
+	Kind  string
+	Instr *ir.Instr
+	// Writes and Reads list all the memory that it touches.
+	Writes, Reads []Operand
+	Run           runner
+
+	plan planner
+}
+
+type (
+	// A planner picks a step's kernel, and generates it if it is new.
+	planner func(dev *hipgo.Device) (runner, error)
+	// A runner launches it, and allocates nothing.
+	runner func(c *Call) error
+)
+
+// Bind binds the segment after parent's, or the first if parent is nil. Sizes
+// has the values of its Symbols, after those of all earlier segments.
+func (p *Program) Bind(parent *Binding, sizes []int64) (*Binding, error) {
+	b := &Binding{program: p, parent: parent, copies: map[copyKey]Operand{}}
+	if parent != nil {
+		b.index = parent.index + 1
+	}
+	for _, segment := range p.Segments[:b.index+1] {
+		for i, symbol := range segment.Symbols {
+			b.env.Set(symbol, sizes[i])
+		}
+		sizes = sizes[len(segment.Symbols):]
+	}
+	segment := p.Segments[b.index]
+	b.values = make([]Operand, segment.end-segment.first)
+	for _, in := range segment.instrs {
+		b.current = in.Instr
+		in.bind(b, in.Instr)
+		if err := cmp.Or(b.envErr(), b.err); err != nil {
+			return nil, in.Blame(err)
+		}
+	}
+	for _, v := range segment.kept {
+		b.keep(b.operand(v))
+	}
+	b.Buffers = slices.DeleteFunc(b.Buffers, func(buffer *Buffer) bool { return !b.owns(buffer) })
+	b.env, b.copies = sym.Env{}, nil
+	return b, b.planSteps()
+}
+
+func (b *Binding) envErr() error {
+	if err := b.env.Err(); err != nil {
+		return shapeError(err)
+	}
+	return nil
+}
+
+// planSteps plans on every core where that means calling a compiler.
+func (b *Binding) planSteps() error {
+	dev := b.program.Device
+	errs := make([]error, len(b.Steps))
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < len(b.Steps); i = int(next.Add(1)) - 1 {
+			step := b.Steps[i]
+			run, err := step.plan(dev)
+			step.Run, step.plan, errs[i] = run, nil, step.Instr.Blame(err)
+		}
+	}
+	var helpers sync.WaitGroup
+	if dev.Target().IsGPU() {
+		for range min(runtime.GOMAXPROCS(0), len(b.Steps)) - 1 {
+			helpers.Go(work)
+		}
+	}
+	work()
+	helpers.Wait()
+	return cmp.Or(errs...)
+}
+
+// Arena returns the region of the binding's arena.
+func (b *Binding) Arena() int { return b.program.ArenaRegion(b.index) }
+
+// owns reports whether the buffer is in this binding's arena. Others are shared, and must not change.
+func (b *Binding) owns(buffer *Buffer) bool { return buffer != nil && buffer.Region == b.Arena() }
+
+func (b *Binding) keep(o Operand) {
+	if b.owns(o.Buffer) {
+		o.Buffer.Kept = true
+	}
+}
+
+// fail notes the first error. Binding stops after the current instruction.
+func (b *Binding) fail(err error) { b.err = cmp.Or(b.err, err) }
+
+func (b *Binding) int(d sym.Dim) int { return int(b.env.Eval(d)) }
+
+func (b *Binding) shape(v *ir.Value) []int { return b.env.Ints(v.Shape) }
+
+func (b *Binding) operand(v *ir.Value) Operand {
+	for v.ID < b.program.Segments[b.index].first {
+		b = b.parent
+	}
+	return b.values[v.ID-b.program.Segments[b.index].first]
+}
+
+func (b *Binding) operands(values []*ir.Value) []Operand {
+	operands := make([]Operand, len(values))
+	for i, v := range values {
+		operands[i] = b.operand(v)
+	}
+	return operands
+}
+
+func (b *Binding) define(v *ir.Value, o Operand) {
+	b.fail(o.Err())
+	b.values[v.ID-b.program.Segments[b.index].first] = o
+}
+
+// allocate returns new memory in the arena.
+func (b *Binding) allocate(l tensor.Layout) Operand {
+	b.fail(l.Err())
+	buffer := &Buffer{Bytes: l.Extent(), Region: b.Arena()}
+	b.Buffers = append(b.Buffers, buffer)
+	return Operand{Layout: l, Buffer: buffer}
+}
+
+// result defines v as new memory, whose axes lie in the given order.
+func (b *Binding) result(v *ir.Value, order []int) Operand {
+	o := b.allocate(ordered(v.DType, b.shape(v), order))
+	b.define(v, o)
+	return o
+}
+
+// step adds a step for the current instruction, unless it has nothing to write.
+func (b *Binding) step(kind string, writes, reads []Operand, plan planner) {
+	if slices.ContainsFunc(writes, func(o Operand) bool { return o.Len() > 0 }) {
+		b.Steps = append(b.Steps, &Step{Kind: kind, Instr: b.current, Writes: writes, Reads: reads, plan: plan})
+	}
+}
+
+// kernel adds a step that solves one of tensile's problems.
+func (b *Binding) kernel(kind string, p problem.Problem, out Operand, inputs ...Operand) {
+	all := append([]Operand{out}, inputs...)
+	b.step(kind, all[:1], all[1:], func(dev *hipgo.Device) (runner, error) {
+		k, err := tensile.Plan(dev, p)
+		return func(c *Call) error { return k.Run(c.Handle, c.args(all)...) }, err
+	})
+}

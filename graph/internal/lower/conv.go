@@ -1,0 +1,83 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shale-go/shale/dnn"
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// window lists the slides' fields as dnn takes them.
+func window(slides []ir.Slide) (taps, stride, dilation []int) {
+	for _, s := range slides {
+		taps, stride, dilation = append(taps, s.Taps), append(stride, s.Stride), append(dilation, s.Dilation)
+	}
+	return taps, stride, dilation
+}
+
+func (b *Binding) padding(slides []ir.Slide) (before, after []int) {
+	for _, s := range slides {
+		before, after = append(before, b.int(s.Before)), append(after, b.int(s.After))
+	}
+	return before, after
+}
+
+// image returns v with its channels next to each other in memory.
+func (b *Binding) image(v *ir.Value) Operand {
+	x := b.memory(v)
+	if x.Stride(1) == 1 || x.Dim(1) == 1 {
+		return x
+	}
+	return b.arrange(x, ir.ChannelsLast(x.Rank()))
+}
+
+func (l *lowering) conv(in *ir.Instr) (binder, error) {
+	op := in.Op.(ir.Conv)
+	desc := dnn.ConvDesc{Groups: op.Groups, PackedW: isStored(in.Args[1])}
+	_, desc.Stride, desc.Dilation = window(op.Slides)
+	var packed *dnn.Filter
+	var err error
+	if desc.PackedW {
+		form := fmt.Sprint("conv", desc.Groups, desc.Stride, desc.Dilation)
+		packed, err = pack(l, in.Args[1], form, func(w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(l.handle, desc, w) })
+	}
+	return func(b *Binding, in *ir.Instr) { bindConv(b, in, desc, packed) }, err
+}
+
+func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.Filter) {
+	x, inputs := b.image(in.Args[0]), b.operands(in.Inputs())
+	y := b.result(in.Result(), ir.ChannelsLast(x.Rank()))
+	w := Operand{Layout: tensor.Dense(in.Args[1].DType, b.shape(in.Args[1])...)}
+	if packed == nil {
+		w = b.memory(in.Args[1])
+	}
+	desc.X, desc.W, desc.Y, desc.Epilogue = x.Layout, w.Layout, y.Layout, epilogue(in, inputs)
+	desc.Pad, desc.PadAfter = b.padding(in.Op.(ir.Conv).Slides)
+	b.step("conv", []Operand{y}, slices.Concat([]Operand{x, w}, inputs), func(dev *hipgo.Device) (runner, error) {
+		plan, err := dnn.NewConv(dev, desc)
+		return func(c *Call) error {
+			args := dnn.ConvArgs{X: c.tensor(&x), Y: c.tensor(&y), PackedW: packed, Epilogue: c.args(inputs)}
+			if packed == nil {
+				args.W = c.tensor(&w)
+			}
+			return plan.Forward(c.Handle, args)
+		}, err
+	})
+}
+
+func bindPool(b *Binding, in *ir.Instr) {
+	op, x, inputs := in.Op.(ir.Pool), b.image(in.Args[0]), b.operands(in.Inputs())
+	y := b.result(in.Result(), ir.ChannelsLast(x.Rank()))
+	desc := dnn.PoolDesc{X: x.Layout, Y: y.Layout, Op: op.Op, Ceil: op.Ceil, Epilogue: epilogue(in, inputs)}
+	desc.Size, desc.Stride, desc.Dilation = window(op.Slides)
+	desc.Pad, desc.PadAfter = b.padding(op.Slides)
+	b.step("pool", []Operand{y}, slices.Concat([]Operand{x}, inputs), func(dev *hipgo.Device) (runner, error) {
+		plan, err := dnn.NewPool(dev, desc)
+		return func(c *Call) error {
+			return plan.Forward(c.Handle, dnn.PoolArgs{X: c.tensor(&x), Y: c.tensor(&y), Epilogue: c.args(inputs)})
+		}, err
+	})
+}

@@ -1,0 +1,47 @@
+package lower
+
+import (
+	"fmt"
+
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+func bindInput(b *Binding, in *ir.Instr) {
+	l := tensor.Dense(in.Result().DType, b.shape(in.Result())...)
+	b.define(in.Result(), Operand{Layout: l, Buffer: &Buffer{Bytes: l.Extent(), Region: in.Op.(ir.Input).Index}})
+}
+
+// bindOutput has the value computed straight into the caller's memory where it
+// can, and otherwise copies it there.
+func bindOutput(b *Binding, in *ir.Instr) {
+	x, region := b.operand(in.Args[0]), b.program.OutputRegion(in.Op.(ir.Output).Index)
+	dense := tensor.Dense(x.DType(), x.Shape()...)
+	b.Outputs = append(b.Outputs, dense)
+	if b.owns(x.Buffer) && x.IsDense() && x.Buffer.Bytes == dense.Extent() {
+		x.Buffer.Region = region
+		return
+	}
+	b.current = in.Args[0].Def
+	b.copy(Operand{Layout: dense, Buffer: &Buffer{Bytes: dense.Extent(), Region: region}}, x)
+}
+
+func bindCheck(b *Binding, in *ir.Instr) {
+	if check := in.Op.(ir.Check); b.int(check.Cond) == 0 {
+		b.fail(check.Failure(func(d sym.Dim) any {
+			if size := b.int(d); !d.IsConst() {
+				return fmt.Sprintf("%d (%v)", size, d)
+			}
+			return d
+		}))
+	}
+}
+
+func bindRead(b *Binding, in *ir.Instr) {
+	sizes := b.arrange(b.operand(in.Args[0]), nil)
+	b.keep(sizes)
+	b.Read = &sizes
+}
+
+func shapeError(err error) error { return fmt.Errorf("%w: %w", tensor.ErrShape, err) }

@@ -1,0 +1,50 @@
+package onnx
+
+import (
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// products multiply matrices.
+var products = family{
+	"Gemm":   gemm,
+	"MatMul": func(n *node) *ir.Value { return n.matMul(n.ranked(0, 1), n.ranked(1, 1)) },
+}
+
+// matMul is NumPy's product: a vector is a row on the left, and a column on the right.
+func (n *node) matMul(x, y *ir.Value) *ir.Value {
+	switch {
+	case y.Rank() == 1:
+		column := n.matMul(x, n.Unsqueeze(y, 1, 1))
+		return n.Squeeze(column, column.Rank()-1)
+	case x.Rank() == 1:
+		row := n.MatMul(n.Unsqueeze(x, 0, 1), y)
+		return n.Squeeze(row, row.Rank()-2)
+	}
+	return n.MatMul(x, y)
+}
+
+func gemm(n *node) *ir.Value {
+	matrix := func(i int, transposed string) *ir.Value {
+		if n.in(i).Rank() != 2 {
+			n.Fail(tensor.ErrShape, "its input %d is %v, and must be a matrix", i, n.in(i).Type)
+		}
+		if n.flag(transposed) {
+			return n.Transpose(n.in(i), 1, 0)
+		}
+		return n.in(i)
+	}
+	y := n.times(n.MatMul(matrix(0, "transA"), matrix(1, "transB")), n.float("alpha", 1))
+	if c, beta := n.optional(2), n.float("beta", 1); c != nil && beta != 0 {
+		y = n.Binary(expr.Add, y, n.Broadcast(n.times(c, beta), y.Shape...))
+	}
+	return y
+}
+
+func (n *node) times(x *ir.Value, factor float64) *ir.Value {
+	if factor == 1 {
+		return x
+	}
+	return n.Unary(inFloats(func(x expr.Expr) expr.Expr { return scaled(x, factor) }), x)
+}

@@ -1,0 +1,46 @@
+// Package pass holds the optimisations, a file for each.
+package pass
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/hipgo"
+)
+
+// A Pass improves a graph, in time proportional to its length. Dead code goes
+// after each, as part of [ir.Graph.Rewrite].
+type Pass struct {
+	Name string
+	Run  func(g *ir.Graph)
+}
+
+// Pipeline lists the passes in order. Those that recognise patterns come before
+// fusion, while each Map is still one operator.
+var Pipeline = []Pass{
+	{"common subexpressions", mergeDuplicates},
+	{"layernorm", rewrite(recognizeLayerNorm)},
+	{"batchnorm", rewrite(foldBatchNorm)},
+	{"constants", rewrite(foldConstant)},
+	{"scalars", rewrite(inlineScalars)},
+	{"hoisting", rewrite(hoistAboveViews)},
+	{"pointwise", rewrite(fusePointwise)},
+	{"epilogues", rewrite(fuseEpilogue)},
+	{"prologues", rewrite(fusePrologue)},
+	{"layout", chooseOrders},
+}
+
+func rewrite(rule ir.Rule) func(*ir.Graph) { return func(g *ir.Graph) { g.Rewrite(rule) } }
+
+// Optimize runs the pipeline.
+func Optimize(g *ir.Graph) error {
+	for _, p := range Pipeline {
+		if err := ir.Catch(func() { p.Run(g) }); err != nil {
+			return fmt.Errorf("optimising (%s): %w", p.Name, err)
+		}
+		hipgo.Logger().Log(context.Background(), slog.LevelDebug, "graph pass", "name", p.Name, "instructions", len(g.Instrs))
+	}
+	return nil
+}
