@@ -55,7 +55,9 @@ func (b *Builder) literal(t Type, bytes string) *Value {
 }
 
 // holdsSizes reports whether values of type t can have Ints.
-func holdsSizes(t tensor.DType) bool { return t == tensor.Int64 || t == tensor.Int32 || t == tensor.Bool }
+func holdsSizes(t tensor.DType) bool {
+	return t == tensor.Int64 || t == tensor.Int32 || t == tensor.Bool
+}
 
 // Sizes adds an int64 vector.
 func (b *Builder) Sizes(elements ...sym.Dim) *Value {
