@@ -58,8 +58,11 @@ func Consts[T int | int64](ns ...T) []Dim {
 	return dims
 }
 
-// Zero and One are the constants that shapes need most.
-var Zero, One = Const(0), Const(1)
+// The constants that shapes use most.
+var (
+	Zero = Const(0)
+	One  = Const(1)
+)
 
 // MaxSize is the longest that an axis can be.
 const MaxSize = 1 << 40
