@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 )
 
 const (
@@ -20,7 +20,8 @@ var calls cache
 
 // get returns the prepared call for a signature, which it takes in parts because
 // assembling one costs as much as the search. Goroutines that miss at once each prepare it.
-func (c *cache) get(r *routine, dev *hipgo.Device, v variant, views []*view) (*prepared, error) {
+func (c *cache) get(r *routine, h *tensile.Handle, v variant, views []*view) (*prepared, error) {
+	dev, option := h.Device(), h.Option()
 	set := &c[hash(v, views)>>(64-cacheSetBits)]
 	way := 0
 	for ; way < cacheWays; way++ {
@@ -28,11 +29,11 @@ func (c *cache) get(r *routine, dev *hipgo.Device, v variant, views []*view) (*p
 		if p == nil {
 			break
 		}
-		if p.routine == r && p.device == dev && p.variant == v && p.describes(views) {
+		if p.routine == r && p.device == dev && p.option == option && p.variant == v && p.describes(views) {
 			return p, nil
 		}
 	}
-	s := signature{routine: r, device: dev, variant: v}
+	s := signature{routine: r, device: dev, option: option, variant: v}
 	for i, view := range views {
 		s.operands[i] = view.storage
 	}

@@ -57,6 +57,7 @@ func factorOf[T Number](x T) factor {
 type signature struct {
 	routine *routine
 	device  *hipgo.Device
+	option  tensile.Option
 	variant
 	operands [maxViews]storage
 }
@@ -82,7 +83,7 @@ func call[T Number](h *tensile.Handle, r *routine, alpha, beta T, views ...*view
 			return r.blame(i, v.err)
 		}
 	}
-	p, err := calls.get(r, h.Device(), variant{tensor.DTypeOf[T](), factorOf(alpha), factorOf(beta)}, views)
+	p, err := calls.get(r, h, variant{tensor.DTypeOf[T](), factorOf(alpha), factorOf(beta)}, views)
 	if err != nil {
 		return err
 	}
@@ -127,7 +128,7 @@ func prepare(s signature) (*prepared, error) {
 	work, arguments, err := r.problem(&p.signature, layouts)
 	if err == nil && work != nil {
 		p.arguments = arguments
-		p.kernel, err = tensile.Plan(s.device, work)
+		p.kernel, err = tensile.Plan(s.device, work, s.option)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.name, err)

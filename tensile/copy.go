@@ -12,7 +12,7 @@ func Copy(h *Handle, dst, src tensor.Tensor) error {
 	k, err := Plan(h.Device(), problem.Map{
 		Outputs: []problem.Output{{Layout: dst.Layout, Value: expr.Arg(0, src.DType())}},
 		Inputs:  []problem.Input{{Layout: src.Layout}},
-	})
+	}, h.Option())
 	if err != nil {
 		return err
 	}

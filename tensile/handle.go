@@ -13,19 +13,21 @@ import (
 // blas and dnn too. A nil Handle means the CPU, and is safe from any goroutine.
 type Handle struct {
 	device    *hipgo.Device
+	option    Option
 	context   kernel.Context
 	args      [problem.MaxOperands]kernel.Arg
 	converter scalar.Converter
 }
 
 // NewHandle returns a handle with a stream of its own. A nil device means the CPU.
-func NewHandle(dev *hipgo.Device) (*Handle, error) {
+// The options apply to calls that plan for themselves, such as blas.Gemm.
+func NewHandle(dev *hipgo.Device, opts ...Option) (*Handle, error) {
 	dev = orHost(dev)
 	stream, err := dev.NewStream()
 	if err != nil {
 		return nil, err
 	}
-	return &Handle{device: dev, context: kernel.Context{Stream: stream}}, nil
+	return &Handle{device: dev, option: merge(opts), context: kernel.Context{Stream: stream}}, nil
 }
 
 // Device returns the device that h runs on.
@@ -34,6 +36,20 @@ func (h *Handle) Device() *hipgo.Device {
 		return hipgo.Host()
 	}
 	return h.device
+}
+
+// Option returns h's options as one, for planning on its behalf. With a Store, the
+// value changes whenever [Tune] or [Remember] stores a result, so that plans cached
+// under it are made again.
+func (h *Handle) Option() Option {
+	if h == nil {
+		return Option{}
+	}
+	o := h.option
+	if o.store != nil {
+		o.puts = puts.Load()
+	}
+	return o
 }
 
 // Stream returns the stream that h runs on. A nil Handle has none.

@@ -5,6 +5,9 @@
 // Describe the work with package problem, get a [Kernel] from [Plan], and run
 // it on a [Handle]. Generated code is cached and takes sizes as arguments, so
 // planning a new size of a familiar problem takes microseconds.
+//
+// A problem has several [Solutions]. Plan never measures them: [Tune] does, and
+// leaves the winner in a [Store] for later plans.
 package tensile
 
 import (
@@ -34,11 +37,6 @@ var (
 // A Solution is one way to compute a problem. It is opaque and comparable, and
 // its String method gives a short name such as "tiled m=64 n=64 k=16".
 type Solution = solution.Solution
-
-// An Option changes how solutions are selected.
-type Option func(*options)
-
-type options struct{}
 
 func backendFor(t hipgo.Target) kernel.Backend {
 	if t.IsGPU() {
@@ -73,15 +71,6 @@ func Solutions(t hipgo.Target, p problem.Problem) ([]Solution, error) {
 	return solutions, err
 }
 
-// Select returns the solution that is expected to be fastest. It measures nothing.
-func Select(t hipgo.Target, p problem.Problem, _ ...Option) (Solution, error) {
-	_, solutions, err := candidates(t, p)
-	if err != nil {
-		return Solution{}, err
-	}
-	return solutions[0], nil
-}
-
 // Build returns the kernel that computes p by one of its [Solutions].
 // A nil device means the CPU.
 func Build(dev *hipgo.Device, p problem.Problem, s Solution) (*Kernel, error) {
@@ -98,13 +87,17 @@ func Build(dev *hipgo.Device, p problem.Problem, s Solution) (*Kernel, error) {
 
 // Plan returns the kernel for the solution that [Select] chooses.
 // A nil device means the CPU.
-func Plan(dev *hipgo.Device, p problem.Problem, _ ...Option) (*Kernel, error) {
+func Plan(dev *hipgo.Device, p problem.Problem, opts ...Option) (*Kernel, error) {
 	dev = orHost(dev)
 	f, solutions, err := candidates(dev.Target(), p)
 	if err != nil {
 		return nil, err
 	}
-	return newKernel(dev, f, solutions[0])
+	o := merge(opts)
+	if o.observe != nil {
+		(*o.observe)(p)
+	}
+	return newKernel(dev, f, choose(dev.Target(), f, solutions, o.store).Solution)
 }
 
 func orHost(dev *hipgo.Device) *hipgo.Device {

@@ -1,0 +1,183 @@
+package tensile
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A sample is random inputs for a problem, and its outputs for them, in host
+// memory. Each covers all of its operand's memory, so a write to a gap is noticed.
+type sample struct {
+	host      *Handle
+	inputs    []tensor.Tensor // by operand; unset for outputs and values
+	want, got []tensor.Tensor
+	rounded   bool // some operand is a float, so an integer output may have been rounded
+}
+
+// flat returns so many bytes of type t as a vector, with a complex number as its two parts.
+func flat(t tensor.DType, bytes int) tensor.Layout {
+	if t.IsComplex() {
+		t = expr.Real(expr.Arg(0, t)).Type()
+	}
+	return tensor.Dense(t, bytes/t.Size())
+}
+
+func (w *workbench) newSample(ctx context.Context, p problem.Problem, s *nest.Signature) (*sample, error) {
+	host, err := w.newHandle(ctx, hipgo.Host())
+	if err != nil {
+		return nil, err
+	}
+	sample := &sample{host: host, inputs: make([]tensor.Tensor, len(s.Operands))}
+	random := rand.NewChaCha8([32]byte{})
+	for i, op := range s.Operands {
+		sample.rounded = sample.rounded || op.DType.IsFloat()
+		if op.Source != problem.Memory {
+			continue
+		}
+		layout := flat(op.DType, op.Extent)
+		if op.Packed != nil {
+			layout = tensor.Dense(op.DType, p.(problem.Contraction).B.Shape()...)
+		}
+		span, err := w.alloc(hipgo.Host(), layout.Extent())
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", op.Name, err)
+		}
+		if i < s.Outputs {
+			sample.got = append(sample.got, tensor.View(span, layout))
+			continue
+		}
+		sample.inputs[i] = tensor.View(span, layout)
+		if err := randomize(host, tensor.View(span, flat(op.DType, span.Len())), random); err != nil {
+			return nil, err
+		}
+	}
+	return sample, nil
+}
+
+// randomize fills x with odd numbers from −15 to 15, and floats with sixteenths of
+// those. Sums of their products are exact, in whatever order a solution takes them.
+func randomize(h *Handle, x tensor.Tensor, random *rand.ChaCha8) error {
+	noise := make([]byte, x.Len())
+	_, _ = random.Read(noise) // it cannot fail
+	number := func(n int64) expr.Expr { return expr.Int(tensor.Int32, n) }
+	value := expr.Or(expr.ShiftRight(expr.Arg(0, tensor.Int8), number(3)), number(1))
+	switch t := x.DType(); {
+	case t == tensor.Bool:
+		value = expr.Less(value, number(0))
+	case t.IsFloat():
+		value = expr.Mul(expr.Cast(value, tensor.Float32), expr.Float(tensor.Float32, 1.0/16))
+	}
+	k, err := Plan(h.device, problem.Map{
+		Outputs: []problem.Output{{Layout: x.Layout, Value: value}},
+		Inputs:  []problem.Input{{Layout: tensor.Dense(tensor.Int8, x.Len())}},
+	})
+	if err != nil {
+		return err
+	}
+	return k.Run(h, Memory(x.Span()), Memory(hipgo.SpanOf(noise)))
+}
+
+// computeReference runs p on the portable kernels. They would keep a GPU waiting for
+// minutes on a large product, which the CPU's generated kernels check instead.
+func (w *workbench) computeReference(ctx context.Context, dev *hipgo.Device, p problem.Problem, f nest.Form) error {
+	const large = 1 << 28 // multiplications
+	isa := "portable"
+	if c, ok := f.(*nest.Contraction); ok && dev.Target().IsGPU() && float64(nest.Count(c.Batch)*c.M.Size*c.N.Size)*float64(c.K.Size) > large {
+		isa = ""
+	}
+	cpu, err := hipgo.Open("cpu", hipgo.WithMaxISA(isa))
+	if err != nil {
+		return err
+	}
+	f, solutions, err := candidates(cpu.Target(), p)
+	if err != nil {
+		return err
+	}
+	k, err := newKernel(cpu, f, solutions[0])
+	if err != nil {
+		return err
+	}
+	reference, err := w.upload(ctx, cpu, f.Args())
+	if err != nil {
+		return err
+	}
+	for i, out := range reference.outputs {
+		w.sample.want = append(w.sample.want, tensor.View(out, w.sample.got[i].Layout))
+	}
+	return reference.runAfresh(k)
+}
+
+// check runs k, and compares every element of its outputs with the reference's.
+func (w *workbench) check(k *Kernel) error {
+	if err := w.trial.runAfresh(k); err != nil {
+		return err
+	}
+	h := w.trial.handle
+	for i, got := range w.sample.got {
+		if err := h.Stream().Copy(got.Span(), w.trial.outputs[i]); err != nil {
+			return err
+		}
+		if err := h.Sync(); err != nil {
+			return err
+		}
+		if err := w.sample.compare(got, w.sample.want[i]); err != nil {
+			return fmt.Errorf("%s: %w", k.operands[i].Name, err)
+		}
+	}
+	return nil
+}
+
+func (s *sample) compare(got, want tensor.Tensor) error {
+	k, err := Plan(s.host.device, mismatches(got.Layout, s.rounded))
+	if err != nil {
+		return err
+	}
+	count := []float32{0}
+	if err := k.Run(s.host, Memory(hipgo.SpanOf(count)), Memory(got.Span()), Memory(want.Span())); err != nil {
+		return err
+	}
+	if count[0] != 0 {
+		return fmt.Errorf("%w: %.0f of %d elements differ from the reference's", ErrWrongResult, count[0], got.Len())
+	}
+	return nil
+}
+
+// tolerances are relative to an element's magnitude plus the mean magnitude. They
+// allow for another order of sums and another exp, and for two roundings of the store.
+var tolerances = map[tensor.DType]float64{
+	tensor.Float16: 0x1p-9, tensor.BFloat16: 0x1p-6, tensor.Float32: 0x1p-12, tensor.Float64: 0x1p-12,
+}
+
+// mismatches counts where its first input differs from its second, both of layout l.
+func mismatches(l tensor.Layout, rounded bool) problem.Reduce {
+	t := tensor.Float64
+	if l.DType().Compute() == tensor.Float32 {
+		t = tensor.Float32
+	}
+	number := func(x float64) expr.Expr { return expr.Float(t, x) }
+	got, want := expr.Cast(expr.Arg(0, l.DType()), t), expr.Cast(expr.Arg(1, l.DType()), t)
+	magnitude := expr.Select(expr.Less(expr.Abs(want), number(math.Inf(1))), expr.Abs(want), number(0))
+	allowed := expr.Mul(expr.Add(magnitude, expr.Result(0, t)), number(tolerances[l.DType()]))
+	if rounded && l.DType().IsInteger() {
+		allowed = number(1)
+	}
+	same := expr.Or(expr.Equal(got, want), expr.And(expr.IsNaN(got), expr.IsNaN(want)))
+	near := expr.LessEqual(expr.Abs(expr.Sub(got, want)), allowed)
+	return problem.Reduce{
+		Shape: l.Shape(), Axes: 1,
+		Passes: []problem.Pass{
+			{Op: problem.Sum, Value: expr.Mul(magnitude, number(1/float64(max(l.Len(), 1))))},
+			{Op: problem.Sum, Value: expr.Select(expr.Or(same, near), number(0), number(1))},
+		},
+		Outputs: []problem.Output{{Layout: tensor.Dense(tensor.Float32, 1), Value: expr.Result(1, t)}},
+		Inputs:  []problem.Input{{Layout: l}, {Layout: l}},
+	}
+}
