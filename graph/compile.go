@@ -68,7 +68,7 @@ func (p *Program) load(g *ir.Graph, s *settings) (err error) {
 		}
 		p.ownDevice = device
 	}
-	p.exec, err = exec.New(g, device)
+	p.exec, err = exec.New(g, device, s.planOptions...)
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 )
 
 // An Option changes how [Compile] works.
@@ -14,6 +15,7 @@ type settings struct {
 	threads     int
 	shapes      map[string][]int
 	unoptimized bool
+	planOptions []tensile.Option
 }
 
 // WithDevice compiles for a device, which the caller must keep open for as long
@@ -40,3 +42,12 @@ func WithInputShape(name string, shape ...int) Option {
 // WithoutOptimization runs the operators as the model spells them, with no
 // folding or fusion: a reference for checking the compiler.
 func WithoutOptimization() Option { return func(s *settings) { s.unoptimized = true } }
+
+// WithPlanOptions passes opts to every plan that the program makes. That is how
+// to attach tuning results:
+//
+//	graph.WithPlanOptions(tensile.WithStore(tunedb.Open("")))
+func WithPlanOptions(opts ...tensile.Option) Option {
+	opts = slices.Clone(opts)
+	return func(s *settings) { s.planOptions = append(s.planOptions, opts...) }
+}

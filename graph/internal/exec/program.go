@@ -12,6 +12,7 @@ import (
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -36,8 +37,8 @@ type Program struct {
 const minSessions = 4
 
 // New lowers a swept graph, which is used up.
-func New(g *ir.Graph, dev *hipgo.Device) (*Program, error) {
-	lowered, err := lower.Lower(g, dev)
+func New(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, error) {
+	lowered, err := lower.Lower(g, dev, opts...)
 	if err != nil {
 		return nil, err
 	}

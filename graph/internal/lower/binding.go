@@ -50,7 +50,7 @@ type Step struct {
 
 type (
 	// A planner picks a step's kernel, and generates it if it is new.
-	planner func(dev *hipgo.Device) (runner, error)
+	planner func(dev *hipgo.Device, opts ...tensile.Option) (runner, error)
 	// A runner launches it, and allocates nothing.
 	runner func(c *Call) error
 )
@@ -100,7 +100,7 @@ func (b *Binding) planSteps() error {
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < len(b.Steps); i = int(next.Add(1)) - 1 {
 			step := b.Steps[i]
-			run, err := step.plan(dev)
+			run, err := step.plan(dev, b.program.planOptions...)
 			step.Run, step.plan, errs[i] = run, nil, step.Instr.Blame(err)
 		}
 	}
@@ -179,8 +179,8 @@ func (b *Binding) step(kind string, writes, reads []Operand, plan planner) {
 // kernel adds a step that solves one of tensile's problems.
 func (b *Binding) kernel(kind string, p problem.Problem, out Operand, inputs ...Operand) {
 	all := append([]Operand{out}, inputs...)
-	b.step(kind, all[:1], all[1:], func(dev *hipgo.Device) (runner, error) {
-		k, err := tensile.Plan(dev, p)
+	b.step(kind, all[:1], all[1:], func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		k, err := tensile.Plan(dev, p, opts...)
 		return func(c *Call) error { return k.Run(c.Handle, c.args(all)...) }, err
 	})
 }

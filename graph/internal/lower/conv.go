@@ -7,6 +7,7 @@ import (
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -42,7 +43,7 @@ func (l *lowering) conv(in *ir.Instr) (binder, error) {
 	var err error
 	if desc.PackedW {
 		form := fmt.Sprint("conv", desc.Groups, desc.Stride, desc.Dilation)
-		packed, err = pack(l, in.Args[1], form, func(w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(l.handle, desc, w) })
+		packed, err = pack(l, in.Args[1], form, func(w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(l.handle, desc, w, l.planOptions...) })
 	}
 	return func(b *Binding, in *ir.Instr) { bindConv(b, in, desc, packed) }, err
 }
@@ -56,8 +57,8 @@ func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.Filter) {
 	}
 	desc.X, desc.W, desc.Y, desc.Epilogue = x.Layout, w.Layout, y.Layout, epilogue(in, inputs)
 	desc.Pad, desc.PadAfter = b.padding(in.Op.(ir.Conv).Slides)
-	b.step("conv", []Operand{y}, slices.Concat([]Operand{x, w}, inputs), func(dev *hipgo.Device) (runner, error) {
-		plan, err := dnn.NewConv(dev, desc)
+	b.step("conv", []Operand{y}, slices.Concat([]Operand{x, w}, inputs), func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		plan, err := dnn.NewConv(dev, desc, opts...)
 		return func(c *Call) error {
 			args := dnn.ConvArgs{X: c.tensor(&x), Y: c.tensor(&y), PackedW: packed, Epilogue: c.args(inputs)}
 			if packed == nil {
@@ -74,8 +75,8 @@ func bindPool(b *Binding, in *ir.Instr) {
 	desc := dnn.PoolDesc{X: x.Layout, Y: y.Layout, Op: op.Op, Ceil: op.Ceil, Epilogue: epilogue(in, inputs)}
 	desc.Size, desc.Stride, desc.Dilation = window(op.Slides)
 	desc.Pad, desc.PadAfter = b.padding(op.Slides)
-	b.step("pool", []Operand{y}, slices.Concat([]Operand{x}, inputs), func(dev *hipgo.Device) (runner, error) {
-		plan, err := dnn.NewPool(dev, desc)
+	b.step("pool", []Operand{y}, slices.Concat([]Operand{x}, inputs), func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		plan, err := dnn.NewPool(dev, desc, opts...)
 		return func(c *Call) error {
 			return plan.Forward(c.Handle, dnn.PoolArgs{X: c.tensor(&x), Y: c.tensor(&y), Epilogue: c.args(inputs)})
 		}, err

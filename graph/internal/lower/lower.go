@@ -70,7 +70,8 @@ type Program struct {
 	Inputs, Outputs []Port
 	Segments        []*Segment
 
-	owned []io.Closer
+	planOptions []tensile.Option
+	owned       []io.Closer
 }
 
 // Port is an input or an output.
@@ -110,13 +111,13 @@ type lowering struct {
 }
 
 // Lower loads the weights of a swept graph onto a device. The graph is used up.
-func Lower(g *ir.Graph, dev *hipgo.Device) (*Program, error) {
-	handle, err := tensile.NewHandle(dev)
+func Lower(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, error) {
+	handle, err := tensile.NewHandle(dev, opts...)
 	if err != nil {
 		return nil, err
 	}
 	defer handle.Close()
-	l := &lowering{Program: &Program{Device: dev}, handle: handle, reads: make([]int, g.Values), packed: map[packing]io.Closer{}}
+	l := &lowering{Program: &Program{Device: dev, planOptions: opts}, handle: handle, reads: make([]int, g.Values), packed: map[packing]io.Closer{}}
 	// Backwards, so that a weight which is only read packed is never uploaded as it is.
 	var needed []lowered
 	for _, in := range slices.Backward(g.Instrs) {

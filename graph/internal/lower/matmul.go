@@ -33,8 +33,8 @@ func bindMatMul(b *Binding, in *ir.Instr, packed *tensile.Packed) {
 		right = stretch(b.memory(in.Args[1]), -1, out.Dim(-1))
 	}
 	desc := blas.GemmDesc{A: left.Layout, B: right.Layout, C: out.Layout, PackedB: packed != nil, Epilogue: epilogue(in, inputs)}
-	b.step("matmul", []Operand{out}, slices.Concat([]Operand{left, right}, inputs), func(dev *hipgo.Device) (runner, error) {
-		plan, err := blas.NewGemmPlan(dev, desc)
+	b.step("matmul", []Operand{out}, slices.Concat([]Operand{left, right}, inputs), func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		plan, err := blas.NewGemmPlan(dev, desc, opts...)
 		return func(c *Call) error {
 			args := blas.GemmArgs{A: c.tensor(&left), C: c.tensor(&out), PackedB: packed, Epilogue: c.args(inputs)}
 			if packed == nil {

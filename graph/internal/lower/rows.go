@@ -6,6 +6,7 @@ import (
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -78,7 +79,7 @@ type rows struct {
 }
 
 // lowerRows returns the binder of such an instruction, which plan plans.
-func lowerRows(in *ir.Instr, plan func(dev *hipgo.Device, r *rows) (runner, error)) binder {
+func lowerRows(in *ir.Instr, plan func(dev *hipgo.Device, r *rows, opts ...tensile.Option) (runner, error)) binder {
 	before, after := formulaOf(in.In, in.Inputs()), formulaOf(in.Out, in.Inputs())
 	prologue := expr.Result(0, in.In.Type())
 	if len(before.inputs) > 0 {
@@ -103,16 +104,18 @@ func lowerRows(in *ir.Instr, plan func(dev *hipgo.Device, r *rows) (runner, erro
 			prologue: problem.Epilogue{Value: prologue, Inputs: problemInputs(sources[1:])},
 			epilogue: problem.Epilogue{Value: after.value, Inputs: problemInputs(finishers)},
 		}
-		b.step(in.Op.Traits().Name, []Operand{r.y}, r.reads, func(dev *hipgo.Device) (runner, error) { return plan(dev, r) })
+		b.step(in.Op.Traits().Name, []Operand{r.y}, r.reads, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+			return plan(dev, r, opts...)
+		})
 	}
 }
 
 func lowerSoftmax(in *ir.Instr) binder {
 	op := in.Op.(ir.Softmax)
-	return lowerRows(in, func(dev *hipgo.Device, r *rows) (runner, error) {
+	return lowerRows(in, func(dev *hipgo.Device, r *rows, opts ...tensile.Option) (runner, error) {
 		plan, err := dnn.NewSoftmax(dev, dnn.SoftmaxDesc{
 			X: r.reads[0].Layout, Y: r.y.Layout, Axis: op.Axis, Log: op.Log, Prologue: r.prologue, Epilogue: r.epilogue,
-		})
+		}, opts...)
 		return func(c *Call) error {
 			args, split := c.args(r.reads[1:]), len(r.prologue.Inputs)
 			return plan.Forward(c.Handle, dnn.SoftmaxArgs{X: c.tensor(&r.reads[0]), Y: c.tensor(&r.y), Prologue: args[:split], Epilogue: args[split:]})
@@ -122,10 +125,10 @@ func lowerSoftmax(in *ir.Instr) binder {
 
 func lowerLayerNorm(in *ir.Instr) binder {
 	op := in.Op.(ir.LayerNorm)
-	return lowerRows(in, func(dev *hipgo.Device, r *rows) (runner, error) {
+	return lowerRows(in, func(dev *hipgo.Device, r *rows, opts ...tensile.Option) (runner, error) {
 		plan, err := dnn.NewLayerNorm(dev, dnn.LayerNormDesc{
 			X: r.reads[0].Layout, Y: r.y.Layout, Axis: op.Axis, Epsilon: op.Epsilon, Prologue: r.prologue, Epilogue: r.epilogue,
-		})
+		}, opts...)
 		return func(c *Call) error {
 			args, split := c.args(r.reads[1:]), len(r.prologue.Inputs)
 			return plan.Forward(c.Handle, dnn.LayerNormArgs{X: c.tensor(&r.reads[0]), Y: c.tensor(&r.y), Prologue: args[:split], Epilogue: args[split:]})
