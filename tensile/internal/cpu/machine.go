@@ -33,7 +33,8 @@ func machineFor(t hipgo.Target) machine {
 var warnOnce sync.Once
 
 // generate returns the function that emit builds, or nil if the Go twin must do instead.
-func generate(isa *vec.ISA, emit func(vec.Builder) bool) *jit.Code {
+// Profiles and logs call it name.
+func generate(isa *vec.ISA, name string, emit func(vec.Builder) bool) *jit.Code {
 	if isa == nil {
 		return nil
 	}
@@ -43,10 +44,10 @@ func generate(isa *vec.ISA, emit func(vec.Builder) bool) *jit.Code {
 	}
 	text, err := b.Finish()
 	if err != nil {
-		hipgo.Logger().Debug("a kernel runs in Go", "reason", err)
+		hipgo.Logger().Debug("a kernel runs in Go", "kernel", name, "reason", err)
 		return nil
 	}
-	code, err := jit.Load(text)
+	code, err := jit.Load(name, text)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		warnOnce.Do(func() { hipgo.Logger().Warn("generated code cannot run; kernels will be slow", "reason", err) })
 	}

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"sync"
 	"unsafe"
 
@@ -94,7 +95,7 @@ var transposers sync.Map // from transposerKey to *jit.Code
 func transposer(isa *vec.ISA, size int) *jit.Code {
 	code, ok := transposers.Load(transposerKey{isa, size})
 	if !ok {
-		code = generate(isa, func(b vec.Builder) bool {
+		code = generate(isa, fmt.Sprintf("transpose bytes=%d", size), func(b vec.Builder) bool {
 			emitTranspose(emitter{b, typeOfSize[size], isa.Bytes / size})
 			return true
 		})

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"slices"
 	"unsafe"
 
@@ -71,7 +72,8 @@ func rowsKernelFor(isa *vec.ISA, operands []operand, f formula) *rowsKernel {
 				k.reads[len(f.values)+n.Index] = true
 			}
 		}
-		k.code = generate(isa, func(b vec.Builder) bool { return emitRows(b, isa, operands, f, k) })
+		name := fmt.Sprintf("rows %v operands=%d passes=%d", operands[0].dtype, len(operands), len(f.passes))
+		k.code = generate(isa, name, func(b vec.Builder) bool { return emitRows(b, isa, operands, f, k) })
 		if k.code == nil {
 			k.twin = newInterpreter(operands, f)
 			k.cycles = float64(2 * (len(operands) + len(k.twin.columns)))

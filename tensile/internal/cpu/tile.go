@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"fmt"
 	"sync"
 	"unsafe"
 
@@ -110,7 +111,8 @@ func (f *tileFamily) code(v tileVariant) *jit.Code {
 	defer f.mu.Unlock()
 	code, ok := f.shapes[v]
 	if !ok {
-		code = generate(f.isa, func(b vec.Builder) bool {
+		name := fmt.Sprintf("tile %v rows=%d vectors=%d operands=%d", f.a, v.rows, v.vectors, f.count)
+		code = generate(f.isa, name, func(b vec.Builder) bool {
 			t := tileEmitter{tileKey: &f.tileKey, tileVariant: v, stored: storable(f.value, f.operands[0].dtype)}
 			if t.emitter, ok = newEmitter(b, f.isa, f.operands[:], 1, t.stored, scalar.Int(f.sum, 0)); ok {
 				t.emit()

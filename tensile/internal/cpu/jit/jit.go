@@ -10,18 +10,21 @@ import (
 // to 64. The trampoline's frame holds it, since generated code must not move SP.
 const FrameSize = 8192
 
-// Code is a function in executable memory. It is unmapped once unreachable.
+// Code is a function in executable memory. It is unmapped once unreachable,
+// unless a profiler has been told its address.
 type Code struct{ entry unsafe.Pointer }
 
 // Load copies text to pages of its own, which are never writable again: other
 // goroutines would crash if a page that they run in lost its permission.
-func Load(text []byte) (*Code, error) {
+func Load(name string, text []byte) (*Code, error) {
 	pages, err := mapExecutable(text)
 	if err != nil {
 		return nil, err
 	}
 	c := &Code{entry: unsafe.Pointer(&pages[0])}
-	runtime.AddCleanup(c, unmap, pages)
+	if !announce(name, c.entry, len(text)) {
+		runtime.AddCleanup(c, unmap, pages)
+	}
 	return c, nil
 }
 
