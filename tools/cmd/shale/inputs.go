@@ -33,8 +33,8 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.dir, "input-dir", "", "read input K from `DIR`/input_K.pb")
 	flags.StringArrayVar(&f.files, "input", nil,
-		"`NAME=FILE`: read an input from .npy, .pb, PNG or JPEG; a * in FILE makes a batch of images")
-	flags.StringToIntVar(&f.dims, "dim", nil, "`NAME=SIZE`: size a named dimension of images and seeded inputs")
+		"read an input, as `NAME=FILE`, from .npy, .pb, PNG or JPEG; a * makes a batch of images")
+	flags.StringToIntVar(&f.dims, "dim", nil, "size a dimension of images and seeded inputs, as `NAME=SIZE`")
 	flags.Lookup("dim").DefValue = ""
 	flags.Float64Var(&f.picture.White, "white", 1, "images: the `value` of a full channel, before --mean and --std")
 	flags.Float64SliceVar(&f.picture.Mean, "mean", []float64{0}, "images: subtract one value, or `R,G,B`")

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"encoding/json"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/shale-go/shale/hipgo"
+)
+
+// A reference is a text with Hugging Face's tokens for it, and PyTorch's score
+// for its first passage against the query, on the tiny BERT in testdata.
+// bench/fixtures.py writes both.
+type reference struct {
+	Text  string
+	IDs   []int64
+	Score float64
+}
+
+const query = "the cat"
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func references(t *testing.T) []reference {
+	data, err := os.ReadFile("testdata/cases.json")
+	check(t, err)
+	var cases []reference
+	check(t, json.Unmarshal(data, &cases))
+	return cases
+}
+
+func tinyEncoder(t *testing.T) *encoder {
+	enc, err := newEncoder("testdata", hipgo.Host())
+	check(t, err)
+	t.Cleanup(func() { check(t, enc.program.Close()) })
+	return enc
+}
+
+func searchText(t *testing.T, query, text string) (string, error) {
+	path := filepath.Join(t.TempDir(), "lines.txt")
+	check(t, os.WriteFile(path, []byte(text), 0o644))
+	var out strings.Builder
+	err := search(t.Context(), &out, options{model: "testdata", device: "cpu", top: 2}, query, path)
+	return out.String(), err
+}
+
+func TestTokensAreHuggingFaces(t *testing.T) {
+	words, err := readVocabulary("testdata/vocab.txt")
+	check(t, err)
+	for _, c := range references(t) {
+		if got := words.tokenise(c.Text); !slices.Equal(got, c.IDs) {
+			t.Errorf("%q:\n got %v\nwant %v", c.Text, got, c.IDs)
+		}
+	}
+}
+
+func TestScoresInPaddedBatchesArePyTorchs(t *testing.T) {
+	cases := slices.DeleteFunc(references(t), func(c reference) bool {
+		return len(c.IDs) == 0 || len(c.IDs) > maxPassage
+	})
+	cases = slices.Repeat(cases, 20) // enough for several batches
+	var lines []string
+	for _, c := range cases {
+		lines = append(lines, c.Text)
+	}
+	matches, err := rank(t.Context(), tinyEncoder(t), query, lines)
+	check(t, err)
+	if len(matches) != len(lines) {
+		t.Fatalf("%d lines gave %d matches", len(lines), len(matches))
+	}
+	for _, m := range matches {
+		if want := cases[m.line].Score; !(math.Abs(float64(m.score)-want) < 1e-5) {
+			t.Errorf("%q scores %v, want %v", lines[m.line], m.score, want)
+		}
+	}
+}
+
+func TestTheEndOfALongLineCounts(t *testing.T) {
+	line := strings.Repeat("mat ", 3*maxPassage) + query
+	matches, err := rank(t.Context(), tinyEncoder(t), query, []string{line})
+	check(t, err)
+	if len(matches) != 1 || !(matches[0].score > 0.99999) {
+		t.Errorf("got %v, want one match that scores 1", matches)
+	}
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	const text = "東京tower と 한국어 がぎ\n\n  \nThe Cat\ncat☃ snow ☃"
+	const want = "1.000  4: The Cat\n0.955  1: 東京tower と 한국어 がぎ\n"
+	windows := strings.ReplaceAll(text, "\n", "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+	check(t, err)
+	for name, saved := range map[string]string{
+		"plain": text, "BOM": "\ufeff" + text, "CRLF": windows, "UTF-16": utf16,
+		"CR": strings.ReplaceAll(text, "\n", "\r"),
+	} {
+		if got, err := searchText(t, query, saved); got != want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for _, c := range []struct{ query, text, want string }{
+		{query, "caf\xe9 au lait", "save the file as UTF-8"},
+		{query, "\n \n", "holds no text"},
+		{" ", "mat", "the query has 0 tokens"},
+		{strings.Repeat("cat ", 255), "mat", "the query has 255 tokens"},
+	} {
+		if _, err := searchText(t, c.query, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
+
+func TestDownload(t *testing.T) {
+	files := http.StripPrefix("/tiny/bert/resolve/main", http.FileServer(http.Dir("testdata")))
+	hub := httptest.NewServer(files)
+	defer hub.Close()
+	cutShort := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "1000")
+		_, _ = w.Write([]byte("[PAD]"))
+	}))
+	defer cutShort.Close()
+	cache := t.TempDir()
+	t.Setenv("SHALE_CACHE_DIR", cache)
+	want := filepath.Join(cache, "models", "tiny", "bert")
+
+	t.Setenv("HF_ENDPOINT", cutShort.URL)
+	_, err := locate(t.Context(), "tiny/bert")
+	if left, _ := os.ReadDir(want); err == nil || len(left) != 0 {
+		t.Fatalf("a cut download gave the error %v and left %v", err, left)
+	}
+
+	t.Setenv("HF_ENDPOINT", hub.URL+"/")
+	for name, cause := range map[string]string{"tiny/absent": "404", "../absent": "neither a folder nor a name"} {
+		if _, err := locate(t.Context(), name); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v, want %q", name, err, cause)
+		}
+	}
+	_, err = locate(t.Context(), "tiny/bert")
+	check(t, err)
+
+	t.Setenv("HF_ENDPOINT", cutShort.URL) // from here on the cache must do
+	folder, err := locate(t.Context(), "tiny/bert")
+	check(t, err)
+	got, err := os.ReadFile(filepath.Join(folder, modelFile))
+	check(t, err)
+	original, err := os.ReadFile(filepath.Join("testdata", modelFile))
+	check(t, err)
+	if folder != want || !slices.Equal(got, original) {
+		t.Errorf("got %d bytes in %s, want the %d of testdata in %s", len(got), folder, len(original), want)
+	}
+}
