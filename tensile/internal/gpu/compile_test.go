@@ -1,0 +1,74 @@
+package gpu
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// everyFunction applies each function of real numbers to x.
+func everyFunction(x expr.Expr) expr.Expr {
+	for _, f := range []func(expr.Expr) expr.Expr{
+		expr.Neg, expr.Abs, expr.Floor, expr.Ceil, expr.Round, expr.Sqrt, expr.Exp, expr.Expm1, expr.Log, expr.Log1p, expr.Erf,
+		expr.Sin, expr.Cos, expr.Tan, expr.Asin, expr.Acos, expr.Atan, expr.Sinh, expr.Cosh, expr.Tanh, expr.Asinh, expr.Acosh, expr.Atanh,
+	} {
+		x = f(x)
+	}
+	return expr.Rem(expr.Pow(x, x), x)
+}
+
+// everyType casts x to each type in turn, and divides there.
+func everyType(x expr.Expr) expr.Expr {
+	y := expr.Cast(x, tensor.Bool)
+	for t := tensor.Int8; t <= tensor.Complex128; t++ {
+		y = expr.Div(expr.Cast(y, t), expr.Cast(x, t))
+	}
+	return y
+}
+
+// families reach every .hip file, and every branch in them that depends on the architecture.
+var families = map[string]problem.Problem{
+	"functions":     pointwise(tensor.Dense(f16, 1001), tensor.Dense(f32, 1001), everyFunction),
+	"types":         pointwise(tensor.Dense(tensor.Complex128, 1024), tensor.Dense(tensor.Float64, 1024), everyType),
+	"transpose":     pointwise(tensor.Dense(bf16, 100, 200), transposed(f32, 100, 200), expr.GELU),
+	"rows":          softmax(tensor.Dense(f16, 500, 2048)),
+	"split columns": rowSums(transposed(tensor.Complex64, 40, 1<<20)),
+	"gather":        embedding("tokens", f32, 128, 1<<23, 384),
+	"window":        window(problem.WeightedSum, f16, 1, 56, 64, 1),
+	"sgemm":         gemm(f32, f32, "nnn", 1, 4096, 4096, 4096),
+	"zgemm":         gemm(tensor.Complex128, tensor.Complex128, "ttt", 3, 20, 20, 20),
+	"split patches": biased(convolution(f32, 1, 7, 512, 512, 3, 1)),
+	"float16":       biased(convolution(f16, 32, 28, 128, 128, 3, 1)),
+	"bfloat16":      gemm(bf16, bf16, "ttn", 1, 500, 500, 77),
+	"bytes":         gemm(tensor.Uint8, tensor.Int8, "npn", 1, 1024, 1024, 256),
+}
+
+// TestCompile needs hiprtc and NVRTC, but no GPU. It skips a compiler that is
+// missing, unless SHALE_TEST_COMPILERS is set.
+func TestCompile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the real compilers are slow")
+	}
+	for _, arch := range []string{"gfx906", "gfx90a", "gfx942", "gfx1100", "sm_75", "sm_80", "sm_90a"} {
+		target, err := hipgo.TargetFor(arch)
+		check(t, err)
+		for name, p := range families {
+			t.Run(arch+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				f := formOf(t, p)
+				for _, source := range Sources(target, f, Backend{}.Solutions(target, f)[0]) {
+					_, err := hipgo.Compile(target, source)
+					if errors.Is(err, hipgo.ErrNoCompiler) && os.Getenv("SHALE_TEST_COMPILERS") == "" {
+						t.Skip(err)
+					}
+					check(t, err)
+				}
+			})
+		}
+	}
+}

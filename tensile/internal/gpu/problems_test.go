@@ -1,0 +1,119 @@
+package gpu
+
+import (
+	"testing"
+
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+const (
+	f16  = tensor.Float16
+	bf16 = tensor.BFloat16
+	f32  = tensor.Float32
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func formOf(t testing.TB, p problem.Problem) nest.Form {
+	t.Helper()
+	f, err := nest.Of(p, func(b tensor.Layout) int { return Backend{}.Panel(hipgo.Target{}, b) })
+	check(t, err)
+	return f
+}
+
+// resultType is what a product of t is stored as: t itself, unless bytes would overflow.
+func resultType(t tensor.DType) tensor.DType {
+	if t.IsInteger() {
+		return t.Compute()
+	}
+	return t
+}
+
+// gemm has a letter of order for each of A, B and C: n is row-major, t transposed and p packed.
+func gemm(a, b tensor.DType, order string, batch, m, n, k int) problem.Contraction {
+	matrix := func(t tensor.DType, order byte, rows, columns int) tensor.Layout {
+		if order == 't' {
+			return tensor.Strided(t, []int{batch, rows, columns}, []int{rows * columns, 1, rows})
+		}
+		return tensor.Dense(t, batch, rows, columns)
+	}
+	return problem.Contraction{
+		A: matrix(a, order[0], m, k), B: matrix(b, order[1], k, n), C: matrix(resultType(a), order[2], m, n),
+		PackedB: order[1] == 'p',
+	}
+}
+
+// convolution is square and channels-last, and padded to keep its size.
+func convolution(t tensor.DType, batch, size, in, out, taps, stride int) problem.Contraction {
+	slide, side := problem.Slide{Taps: taps, Stride: stride, Pad: taps / 2}, ceilDiv(size, stride)
+	return problem.Contraction{
+		A: tensor.Dense(t, batch, size, size, in), B: tensor.Dense(t, taps*taps*in, out), PackedB: true,
+		C: tensor.Dense(resultType(t), batch, side, side, out), Patches: []problem.Slide{slide, slide},
+	}
+}
+
+// biased adds a bias to p, and a ReLU.
+func biased(p problem.Contraction) problem.Contraction {
+	t := p.C.DType()
+	p.Epilogue = problem.Epilogue{
+		Value:  expr.ReLU(expr.Add(expr.Result(0, t), expr.Arg(0, t))),
+		Inputs: []problem.Input{{Layout: tensor.Dense(t, p.C.Dim(-1))}},
+	}
+	return p
+}
+
+func pointwise(out, in tensor.Layout, f func(expr.Expr) expr.Expr) problem.Map {
+	return problem.Map{
+		Outputs: []problem.Output{{Layout: out, Value: f(expr.Arg(0, in.DType()))}},
+		Inputs:  []problem.Input{{Layout: in}},
+	}
+}
+
+func transposed(t tensor.DType, rows, columns int) tensor.Layout {
+	return tensor.Strided(t, []int{rows, columns}, []int{1, rows})
+}
+
+func softmax(l tensor.Layout) problem.Reduce {
+	t := l.DType()
+	x := expr.Arg(0, t)
+	shifted := expr.Exp(expr.Sub(x, expr.Result(0, t)))
+	return problem.Reduce{
+		Shape: l.Shape(), Axes: 1, Inputs: []problem.Input{{Layout: l}},
+		Passes:  []problem.Pass{{Op: problem.Max, Value: x}, {Op: problem.Sum, Value: shifted}},
+		Outputs: []problem.Output{{Layout: l, Value: expr.Div(shifted, expr.Result(1, t))}},
+	}
+}
+
+func rowSums(l tensor.Layout) problem.Reduce {
+	t := l.DType()
+	return problem.Reduce{
+		Shape: l.Shape(), Axes: 1, Inputs: []problem.Input{{Layout: l}},
+		Passes:  []problem.Pass{{Op: problem.Sum, Value: expr.Arg(0, t)}},
+		Outputs: []problem.Output{{Layout: tensor.Dense(t, l.Dim(0), 1), Value: expr.Result(0, t)}},
+	}
+}
+
+func embedding(name string, t tensor.DType, tokens, vocabulary, width int) problem.Gather {
+	return problem.Gather{
+		Name: name, Out: tensor.Dense(t, tokens, width), Source: tensor.Dense(t, width),
+		Axes:   []problem.Indexed{{Size: vocabulary, Stride: width, Index: expr.Arg(0, tensor.Int64)}},
+		Inputs: []problem.Input{{Layout: tensor.Dense(tensor.Int64, tokens, 1)}},
+	}
+}
+
+func window(op problem.WindowOp, t tensor.DType, batch, size, channels, stride int) problem.Window {
+	slide, side := problem.Slide{Taps: 3, Stride: stride, Pad: 1}, ceilDiv(size, stride)
+	return problem.Window{
+		X: tensor.Dense(t, batch, size, size, channels), Y: tensor.Dense(t, batch, side, side, channels),
+		Op: op, Slides: []problem.Slide{slide, slide}, Weights: tensor.Dense(t, 3, 3, channels),
+	}
+}

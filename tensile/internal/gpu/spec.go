@@ -1,0 +1,144 @@
+package gpu
+
+import (
+	"embed"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+//go:embed *.hip
+var files embed.FS
+
+// A spec is all that a kernel's text depends on, besides the target. It is
+// comparable, and keys the loaded code.
+type spec struct {
+	kernel  string // the entry point, and the name of its file
+	helpers string // the files that it builds on, separated by spaces
+	// constants is a struct of numbers and bools, each tagged with its name in the kernel.
+	constants any
+
+	vector    int // elements in a chunk
+	slots     int // offsets that the kernel tracks
+	wideIndex bool
+
+	operands   [problem.MaxOperands]operand
+	firstInput int
+	outputs    [problem.MaxOperands]scalar.Expr
+	// A pass has a Value, a way to combine values into a result, or both.
+	passes [8]nest.Pass
+}
+
+type operand struct {
+	dtype  tensor.DType
+	source problem.Source
+	access access
+}
+
+// An access is how an operand is walked along a chunk.
+type access uint8
+
+const (
+	strided access = iota
+	same
+	unit
+	wide
+)
+
+var (
+	accessNames = [...]string{strided: "STRIDED", same: "SAME", unit: "UNIT", wide: "WIDE"}
+	sourceNames = [...]string{problem.Memory: "MEMORY", problem.Scalar: "SCALAR", problem.Position: "POSITION"}
+)
+
+// source returns the kernel's whole text.
+func (s *spec) source(t hipgo.Target) string {
+	var b strings.Builder
+	include := func(names string) {
+		for name := range strings.FieldsSeq(names) {
+			text, err := files.ReadFile(name + ".hip")
+			if err != nil {
+				panic(err)
+			}
+			fmt.Fprintf(&b, "// ---- %s.hip\n%s\n", name, text)
+		}
+	}
+	include("prelude scalar")
+	b.WriteString("// ---- generated\n")
+	s.writeConstants(&b, t)
+	s.writeOperands(&b)
+	s.writeFunctions(&b)
+	include("operands " + s.helpers + " " + s.kernel)
+	return b.String()
+}
+
+func (s *spec) writeConstants(b *strings.Builder, t hipgo.Target) {
+	index := "i32"
+	if s.wideIndex {
+		index = "i64"
+	}
+	fmt.Fprintf(b, "typedef %s Index;\nconstexpr int WARP = %d, VECTOR = %d, SLOTS = %d;\n", index, t.WarpSize, s.vector, s.slots)
+	for field, value := range reflect.ValueOf(s.constants).Fields() {
+		fmt.Fprintf(b, "constexpr %v %s = %v;\n", value.Kind(), field.Tag.Get("hip"), value)
+	}
+}
+
+func (s *spec) writeOperands(b *strings.Builder) {
+	var all []int
+	for i, op := range s.operands {
+		if op.dtype == 0 {
+			break
+		}
+		fmt.Fprintf(b, "typedef %s Stored%[2]d;\nconstexpr Source SOURCE%[2]d = %s;\nconstexpr Access ACCESS%[2]d = %[4]s;\n",
+			storedName(op.dtype), i, sourceNames[op.source], accessNames[op.access])
+		all = append(all, i)
+	}
+	writeList(b, "EACH_OPERAND", all)
+}
+
+func (s *spec) writeFunctions(b *strings.Builder) {
+	var outputs, values, results []int
+	var reads uint32
+	for i, e := range s.outputs {
+		if e != (scalar.Expr{}) {
+			outputs = append(outputs, i)
+			reads |= writeFunction(b, fmt.Sprint("output", i), e, s.firstInput)
+		}
+	}
+	for i, pass := range s.passes {
+		if pass.Value != (scalar.Expr{}) {
+			values = append(values, i)
+			reads |= writeFunction(b, fmt.Sprint("value", i), pass.Value, s.firstInput)
+		}
+		if pass.Op != scalar.OpInvalid {
+			results = append(results, i)
+			writeCombiner(b, i, pass)
+		}
+	}
+	fmt.Fprintf(b, "constexpr u32 INPUTS_READ = %#x;\n", reads)
+	var inputs []int
+	for i := range s.operands {
+		if reads>>i&1 != 0 {
+			inputs = append(inputs, i)
+		}
+	}
+	writeList(b, "EACH_INPUT", inputs)
+	writeList(b, "EACH_OUTPUT", outputs)
+	writeList(b, "EACH_VALUE", values)
+	writeList(b, "EACH_RESULT", results)
+	b.WriteString("\n")
+}
+
+// writeList defines a macro that applies its argument to each number.
+func writeList(b *strings.Builder, name string, numbers []int) {
+	fmt.Fprintf(b, "#define %s(X)", name)
+	for _, i := range numbers {
+		fmt.Fprintf(b, " X(%d)", i)
+	}
+	b.WriteString("\n")
+}
