@@ -17,6 +17,7 @@ type contractionConstants struct {
 	PartN       int  `hip:"PART_N"`
 	Slices      int  `hip:"SLICES"`
 	Stages      int  `hip:"STAGES"`
+	Loop int `hip:"LOOP"`
 	MatrixCores bool `hip:"MATRIX_CORES"`
 
 	BatchRank  int  `hip:"BATCH_RANK"`
@@ -47,7 +48,7 @@ func planTiles(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partStr
 	sumBytes := f.Operands[nest.A].DType.Compute().Size()
 	c := contractionConstants{
 		Threads: tiles.threads(t), TileM: tiles.m, TileN: tiles.n, TileK: tiles.k, PartM: tiles.partM, PartN: tiles.partN,
-		Slices: tiles.slices, Stages: tiles.stages, MatrixCores: tiles.matrixCores,
+		Loop: tiles.loop, Slices: tiles.slices, Stages: tiles.stages, MatrixCores: tiles.matrixCores,
 		BatchRank: len(f.Batch), ConjugateA: f.ConjA, ConjugateB: f.ConjB, StoreAlongM: storesAlongM(f),
 	}
 	l := newLaunch("contraction", &f.Signature, chunkBytes/sumBytes)

@@ -27,6 +27,30 @@ DEVICE Corner locate_tile(const Geometry& g, Index tile) {
 
 DEVICE void accumulate(Core& core, Shared& shared, LoaderA& a, LoaderB& b, Index first_k, Index end_k) {
   auto& tiles = shared.tiles;
+  if constexpr (LOOP == 1) {
+    Index k = first_k;
+    ROLLED for (int stage = 0; stage < STAGES - 1; stage++, k += TILE_K) {
+      a.fetch(tiles.a[stage], k, end_k);
+      b.fetch(tiles.b[stage], k, end_k);
+      close_copy_group();
+      a.deposit(tiles.a[stage]);
+      b.deposit(tiles.b[stage]);
+    }
+    ROLLED for (int ready = 0, filling = STAGES - 1; k < end_k + (STAGES - 1) * TILE_K; k += TILE_K) {
+      await_copy_groups<STAGES - 2>();
+      __syncthreads();
+      a.fetch(tiles.a[filling], k, end_k);
+      b.fetch(tiles.b[filling], k, end_k);
+      close_copy_group();
+      core.multiply(tiles.a[ready], tiles.b[ready]);
+      a.deposit(tiles.a[filling]);
+      b.deposit(tiles.b[filling]);
+      filling = ready;
+      ready = ready + 1 == STAGES ? 0 : ready + 1;
+    }
+    await_copy_groups<0>();
+    return;
+  }
   // The first turns only fill the pipeline.
   int filling = 0, ready = 1;
   ROLLED for (Index k = first_k; k < end_k + (STAGES - 1) * TILE_K; k += TILE_K) {

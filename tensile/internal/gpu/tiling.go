@@ -21,6 +21,7 @@ type tiling struct {
 	turned       bool // both tiles lie with their rows innermost, whichever way they are read
 	matrixCores  bool
 	cost         cost
+	loop int
 }
 
 // plainTilings are by the size of a sum.
@@ -72,9 +73,9 @@ func tilings(t hipgo.Target, f *nest.Contraction) []tiling {
 	a := f.Operands[nest.A].DType
 	all := slices.Clone(plainTilings[a.Compute().Size()])
 	if suitsMatrixCores(f) && matrixInstruction(t) != "" {
-		for _, tiles := range matrixTilings {
-			tiles.k, tiles.matrixCores = tiles.k*2/a.Size(), true
-			all = append(all, tiles)
+		all = slices.Clone(matrixTilings)
+		for i := range all {
+			all[i].k, all[i].matrixCores = all[i].k*2/a.Size(), true
 		}
 	}
 	for i := range all {
