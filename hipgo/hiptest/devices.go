@@ -4,7 +4,6 @@ package hiptest
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"testing"
 
@@ -21,11 +20,7 @@ func Devices(t testing.TB) []*hipgo.Device {
 	t.Helper()
 	devices, err := openAll()
 	check(t, err)
-	devices = slices.Clone(devices)
-	if os.Getenv(selection) == "" { // until tensile has GPU kernels
-		devices = slices.DeleteFunc(devices, func(dev *hipgo.Device) bool { return dev.Target().IsGPU() })
-	}
-	return devices
+	return slices.Clone(devices)
 }
 
 // Each runs test as a subtest on each of [Devices].

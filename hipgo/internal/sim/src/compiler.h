@@ -11,6 +11,7 @@ deviceHeaders:
   .incbin "device/language.h"
   .incbin "device/threads.h"
   .incbin "device/math.h"
+  .incbin "device/matrix.h"
   .byte 0
   .popsection
 )");

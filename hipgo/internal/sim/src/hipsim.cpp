@@ -32,6 +32,7 @@
 #include "common.h"
 #include "fiber.h"
 #include "block.h"
+#include "matrix.h"
 #include "stream.h"
 #include "memory.h"
 #include "module.h"

@@ -15,6 +15,14 @@ struct Exchange {
   unsigned long long active;
 };
 
+enum Instruction { mfma, wmma };
+enum Element { float16, bfloat16, int8, uint8 };
+
+struct Product {
+  Instruction instruction;
+  Element a, b;
+};
+
 // Each module has one, which the simulator keeps true of the running thread.
 struct State {
   Index thread, block, blockSize, gridSize;
@@ -22,6 +30,8 @@ struct State {
   unsigned char *dynamicShared;
   void (*barrier)(int line);
   const Exchange *(*exchange)(const void *value, int bytes, int line);
+  // operands holds the lane's bytes of A, and then as many of B.
+  void (*multiply)(Product product, const void *operands, int bytes, void *sums, int line);
 };
 
 // The compiler adds one after each kernel, named hipsim_kernel_NAME.

@@ -13,8 +13,7 @@ template <class T> struct Lanes {
 };
 
 // gather waits for the whole warp, and shows each lane what all of them passed.
-// Every warp operation is built on it; for a matrix instruction, gather the
-// operands' fragments, and compute the lane's own part of the result.
+// Every warp operation is built on it.
 template <class T> Lanes<T> gather(const T &mine, HIPSIM_LINE) {
   static_assert(sizeof(T) <= maxLaneBytes, "too large for one warp operation");
   return {hipsim_state.exchange(&mine, sizeof(T), line)};
