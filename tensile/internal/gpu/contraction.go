@@ -17,7 +17,7 @@ type contractionConstants struct {
 	PartN       int  `hip:"PART_N"`
 	Slices      int  `hip:"SLICES"`
 	Stages      int  `hip:"STAGES"`
-	Loop int `hip:"LOOP"`
+	Loop        int  `hip:"LOOP"`
 	MatrixCores bool `hip:"MATRIX_CORES"`
 
 	BatchRank  int  `hip:"BATCH_RANK"`

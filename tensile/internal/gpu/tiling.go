@@ -21,7 +21,7 @@ type tiling struct {
 	turned       bool // both tiles lie with their rows innermost, whichever way they are read
 	matrixCores  bool
 	cost         cost
-	loop int
+	loop         int
 }
 
 // plainTilings are by the size of a sum.
