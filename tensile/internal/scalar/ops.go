@@ -135,7 +135,7 @@ var defs = [opCount]Def{
 	OpMul: {Name: "mul", Arity: 2, types: numbers, GPU: "$0 * $1"},
 	OpDiv: {Name: "div", Arity: 2, types: numbers, GPU: "op_div($0, $1)"},
 	OpRem: {Name: "rem", Arity: 2, types: reals, GPU: "op_rem($0, $1)", real2: math.Mod},
-	OpPow: {Name: "pow", Arity: 2, types: reals, GPU: "op_pow($0, $1)", real2: math.Pow},
+	OpPow: {Name: "pow", Arity: 2, types: reals, GPU: "op_pow($0, $1)", real2: realPower},
 	OpNeg: {Name: "neg", Arity: 1, types: numbers, GPU: "-$0"},
 	OpAbs: {Name: "abs", Arity: 1, types: reals, GPU: "op_abs($0)", real: math.Abs},
 	OpMin: {Name: "min", Arity: 2, types: bools | reals, GPU: "op_min($0, $1)"},
@@ -163,7 +163,7 @@ var defs = [opCount]Def{
 	OpErf:   function("erf", math.Erf),
 	OpSin:   function("sin", math.Sin),
 	OpCos:   function("cos", math.Cos),
-	OpTan:   function("tan", math.Tan),
+	OpTan:   function("tan", tangent),
 	OpAsin:  function("asin", arcsine),
 	OpAcos:  function("acos", arccosine),
 	OpAtan:  function("atan", math.Atan),
@@ -191,6 +191,22 @@ var defs = [opCount]Def{
 // function defines one of C's functions of a real number.
 func function(name string, f func(float64) float64) Def {
 	return Def{Name: name, Arity: 1, types: floats, GPU: "op_" + name + "($0)", real: f}
+}
+
+// tangent keeps the cubic term, which math.Tan drops too early.
+func tangent(x float64) float64 {
+	if math.Abs(x) < 1e-6 {
+		return x + x*x*x/3
+	}
+	return math.Tan(x)
+}
+
+// realPower scales a subnormal base first, because math.Pow takes its logarithm.
+func realPower(x, y float64) float64 {
+	if x > 0 && x < 0x1p-1022 {
+		return math.Pow(x*0x1p54, y) * math.Pow(0x1p-54, y)
+	}
+	return math.Pow(x, y)
 }
 
 // logarithm scales a subnormal first, because math.Log misreads one on amd64.
