@@ -17,6 +17,11 @@ type Port struct {
 	DType tensor.DType
 	// Shape is nil if not even the rank is known, and empty for a scalar.
 	Shape []Dim
+	// Sequence says that the value is a [tensor.Sequence], whose tensors DType and
+	// Shape describe.
+	Sequence bool
+	// Optional says that the value may be nil.
+	Optional bool
 }
 
 // A Dim is the length of an axis.
@@ -40,16 +45,34 @@ func (d Dim) String() string {
 
 // String returns text such as "input_ids int64[batch 128]".
 func (p Port) String() string {
-	if p.Shape == nil {
-		return fmt.Sprintf("%s %v[...]", p.Name, p.DType)
+	text := p.Name
+	if p.Optional {
+		text += " optional"
 	}
-	return fmt.Sprintf("%s %v%v", p.Name, p.DType, p.Shape)
+	if p.Sequence {
+		text += " sequence of"
+	}
+	if p.Shape == nil {
+		return fmt.Sprintf("%s %v[...]", text, p.DType)
+	}
+	return fmt.Sprintf("%s %v%v", text, p.DType, p.Shape)
+}
+
+func (p Port) declaration() proto.ValueInfo {
+	info := proto.ValueInfo{Name: p.Name, Type: proto.DataTypeOf(p.DType), Sequence: p.Sequence, Optional: p.Optional}
+	if p.Shape != nil {
+		info.Shape = make([]proto.Dimension, len(p.Shape))
+	}
+	for axis, dim := range p.Shape {
+		info.Shape[axis] = proto.Dimension{Size: int64(dim.Size), Name: dim.Name}
+	}
+	return info
 }
 
 func declaredPorts(infos []proto.ValueInfo) []Port {
 	ports := make([]Port, len(infos))
 	for i, info := range infos {
-		ports[i].Name = info.Name
+		ports[i] = Port{Name: info.Name, Sequence: info.Sequence, Optional: info.Optional}
 		ports[i].DType, _ = info.Type.DType() // zero if undeclared
 		if info.Shape != nil {
 			ports[i].Shape = make([]Dim, len(info.Shape))
