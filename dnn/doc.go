@@ -26,4 +26,6 @@ var (
 	ErrParameter = errors.New("bad parameter")
 	// ErrOverlap says that an output shares memory with an input.
 	ErrOverlap = errors.New("overlapping memory")
+	// ErrNotFinite says that a call wrote a NaN or an infinity. See [SetCheckNumerics].
+	ErrNotFinite = errors.New("not finite")
 )

@@ -107,3 +107,5 @@ func slidShape(x tensor.Layout, channels int, slides []problem.Slide, ceil bool)
 	}
 	return shape, nil
 }
+
+func ones(n int) []int { return slices.Repeat([]int{1}, n) }

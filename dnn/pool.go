@@ -146,5 +146,9 @@ func (p *Pool) Forward(h *tensile.Handle, args PoolArgs) error {
 	c.apart("X", &args.X, &args.Y)
 	c.add(p.scalars...)
 	c.fused("Epilogue", args.Epilogue, p.inputs)
-	return c.run(h, "pool", p.kernel)
+	work := func() error { return p.kernel.Run(h, c.args[:c.count]...) }
+	replay := func() line {
+		return newLine("pool", p.x.DType()).with("--input", spelled(p.x), "--layout", layoutName(p.x))
+	}
+	return c.perform(h, "pool", replay, work, reads("X", &args.X), writes("Y", &args.Y))
 }

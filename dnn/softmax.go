@@ -35,6 +35,8 @@ type SoftmaxArgs struct {
 // A Softmax is a planned softmax or log-softmax.
 type Softmax struct {
 	x, y               tensor.Layout
+	axis               int
+	log                bool
 	prologue, epilogue int // how many inputs each has
 	kernel             *tensile.Kernel
 }
@@ -61,7 +63,7 @@ func NewSoftmax(dev *hipgo.Device, d SoftmaxDesc, opts ...tensile.Option) (*Soft
 	if err != nil {
 		return nil, named("softmax", err)
 	}
-	return &Softmax{x: d.X, y: d.Y, prologue: len(d.Prologue.Inputs), epilogue: len(d.Epilogue.Inputs), kernel: kernel}, nil
+	return &Softmax{x: d.X, y: d.Y, axis: axis, log: d.Log, prologue: len(d.Prologue.Inputs), epilogue: len(d.Epilogue.Inputs), kernel: kernel}, nil
 }
 
 // Forward computes Y on h's stream. Y may be X itself.
@@ -72,5 +74,15 @@ func (s *Softmax) Forward(h *tensile.Handle, args SoftmaxArgs) error {
 	c.apartOrSame("X", &args.X, &args.Y)
 	c.fused("Prologue", args.Prologue, s.prologue)
 	c.fused("Epilogue", args.Epilogue, s.epilogue)
-	return c.run(h, "softmax", s.kernel)
+	work := func() error { return s.kernel.Run(h, c.args[:c.count]...) }
+	return c.perform(h, "softmax", s.line, work, reads("X", &args.X), writes("Y", &args.Y))
+}
+
+func (s *Softmax) line() line {
+	outer, inner := around(s.y, s.axis)
+	algorithm := 1
+	if s.log {
+		algorithm = 2
+	}
+	return newLine("softmax", s.x.DType()).with("-n", outer, "-c", s.y.Dim(s.axis), "-H", inner, "-W", 1, "-a", algorithm, "-m", 1)
 }

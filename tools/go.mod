@@ -9,6 +9,7 @@ require (
 	github.com/shale-go/shale/hipgo v0.1.0
 	github.com/shale-go/shale/tensile v0.1.0
 	github.com/spf13/cobra v1.10.2
+	github.com/spf13/pflag v1.0.9
 	golang.org/x/text v0.45.0
 )
 
@@ -16,7 +17,6 @@ require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
 	github.com/shale-go/shale/blas v0.1.0
 	github.com/shale-go/shale/dnn v0.1.0
-	github.com/spf13/pflag v1.0.9 // indirect
 	golang.org/x/image v0.49.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect

@@ -14,6 +14,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/tools/internal/dnnverb"
 )
 
 // verbs lists the subcommands. Each has a file of its own.
@@ -22,6 +24,7 @@ var verbs = []func() *cobra.Command{
 	perfVerb,
 	verifyVerb,
 	devicesVerb,
+	dnnverb.Command,
 }
 
 // A usageError is a fault in the command line, not in what it names.
@@ -57,7 +60,7 @@ func main() {
 	cmd, err := root.ExecuteC()
 	switch {
 	case err == nil:
-	case !started || errors.As(err, new(usageError)):
+	case !started || errors.As(err, new(usageError)) || errors.As(err, new(dnnverb.UsageError)):
 		fmt.Fprintf(os.Stderr, "shale: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		os.Exit(2)
 	case errors.Is(err, errReported):

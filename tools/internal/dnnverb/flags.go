@@ -1,0 +1,69 @@
+package dnnverb
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// flags adds the kinds of flag that MIOpenDriver has to a flag set.
+type flags struct{ *pflag.FlagSet }
+
+// A choiceValue is a flag that takes one of a few words.
+type choiceValue[T any] struct {
+	word    string
+	value   T
+	choices map[string]T
+}
+
+func (c *choiceValue[T]) String() string { return c.word }
+func (c *choiceValue[T]) Type() string   { return strings.Join(slices.Sorted(maps.Keys(c.choices)), "|") }
+
+func (c *choiceValue[T]) Set(word string) error {
+	value, ok := c.choices[word]
+	if !ok {
+		return fmt.Errorf("shale takes only %s", c.Type())
+	}
+	c.word, c.value = word, value
+	return nil
+}
+
+// choice adds a flag whose words stand for values. Any other word is refused.
+func choice[T any](f flags, name, shorthand, initial string, choices map[string]T, usage string) *T {
+	c := &choiceValue[T]{initial, choices[initial], choices}
+	f.VarP(c, name, shorthand, usage)
+	return &c.value
+}
+
+// toggle adds a flag that is 0 or 1.
+func (f flags) toggle(name, shorthand, initial, usage string) *bool {
+	return choice(f, name, shorthand, initial, map[string]bool{"0": false, "1": true}, usage)
+}
+
+// fixed adds a flag of which shale can honour only some values, which all mean the same.
+func (f flags) fixed(name, shorthand string, words ...string) {
+	choices := map[string]bool{}
+	for _, word := range words {
+		choices[word] = true
+	}
+	choice(f, name, shorthand, words[0], choices, "")
+	f.Lookup(name).Hidden = true
+}
+
+// ignored adds a flag that cannot change a result.
+func (f flags) ignored(name, shorthand string) {
+	f.StringP(name, shorthand, "", "")
+	f.Lookup(name).Hidden = true
+}
+
+// directions says which ways a verb runs.
+type directions struct{ forward, backward bool }
+
+// directions adds -F, as the verbs with one backward direction have it.
+func (f flags) directions() *directions {
+	choices := map[string]directions{"0": {true, true}, "1": {true, false}, "2": {false, true}}
+	return choice(f, "forw", "F", "0", choices, "1 forward, 2 backward, 0 both")
+}
