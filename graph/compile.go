@@ -28,10 +28,12 @@ func Compile(m *Model, opts ...Option) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.unoptimized {
-		if err := pass.Optimize(g); err != nil {
-			return nil, err
-		}
+	passes := pass.Pipeline
+	if s.unoptimized {
+		passes = nil
+	}
+	if err := pass.Run(g, passes, s.dump); err != nil {
+		return nil, err
 	}
 	p := new(Program)
 	if err := p.load(g, &s); err != nil {

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"io"
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
@@ -15,6 +16,7 @@ type settings struct {
 	threads     int
 	shapes      map[string][]int
 	unoptimized bool
+	dump        io.Writer
 	planOptions []tensile.Option
 }
 
@@ -51,3 +53,7 @@ func WithPlanOptions(opts ...tensile.Option) Option {
 	opts = slices.Clone(opts)
 	return func(s *settings) { s.planOptions = append(s.planOptions, opts...) }
 }
+
+// WithDump writes the compiler's instructions to w as imported, and again after
+// each pass. The text is for people, and may change in any release.
+func WithDump(w io.Writer) Option { return func(s *settings) { s.dump = w } }

@@ -4,7 +4,9 @@ package pass
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
+	"slices"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
@@ -34,13 +36,20 @@ var Pipeline = []Pass{
 
 func rewrite(rule ir.Rule) func(*ir.Graph) { return func(g *ir.Graph) { g.Rewrite(rule) } }
 
-// Optimize runs the pipeline.
-func Optimize(g *ir.Graph) error {
-	for _, p := range Pipeline {
+// Run runs passes in order. Unless dump is nil, it writes the graph there
+// before the first and after each.
+func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
+	for _, p := range slices.Concat([]Pass{{"import", func(*ir.Graph) {}}}, passes) {
 		if err := ir.Catch(func() { p.Run(g) }); err != nil {
 			return fmt.Errorf("optimising (%s): %w", p.Name, err)
 		}
 		hipgo.Logger().Log(context.Background(), slog.LevelDebug, "graph pass", "name", p.Name, "instructions", len(g.Instrs))
+		if dump == nil {
+			continue
+		}
+		if _, err := fmt.Fprintf(dump, "# after %s\n%v\n", p.Name, g); err != nil {
+			return fmt.Errorf("writing the dump: %w", err)
+		}
 	}
 	return nil
 }

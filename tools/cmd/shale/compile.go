@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,11 +16,13 @@ import (
 type compileFlags struct {
 	device  string
 	threads int
+	dump    bool
 }
 
 func (f *compileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.device, "device", "auto", "auto, cpu, gpu or gpu:N")
 	cmd.Flags().IntVar(&f.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
+	cmd.Flags().BoolVar(&f.dump, "dump-passes", false, "print the instructions after each pass, on standard error")
 }
 
 func (f *compileFlags) openDevice() (*hipgo.Device, error) {
@@ -33,6 +36,9 @@ func (f *compileFlags) openDevice() (*hipgo.Device, error) {
 // compile takes any rank that the model leaves open from the inputs.
 func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs graph.Values) (*graph.Program, error) {
 	options := []graph.Option{graph.WithDevice(dev)}
+	if f.dump {
+		options = append(options, graph.WithDump(os.Stderr))
+	}
 	for _, port := range model.Inputs() {
 		if t, ok := inputs[port.Name].(tensor.Tensor); ok && port.Shape == nil {
 			options = append(options, graph.WithInputShape(port.Name, slices.Repeat([]int{-1}, t.Rank())...))
