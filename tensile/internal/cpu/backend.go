@@ -28,6 +28,12 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return windowSolutions(f)
 	case *nest.Gather:
 		return []solution.Params{{Kernel: "gather"}}
+	case *nest.Scan:
+		return []solution.Params{{Kernel: "scan"}}
+	case *nest.Sort:
+		return []solution.Params{{Kernel: "sort"}}
+	case *nest.Scatter:
+		return []solution.Params{{Kernel: "scatter"}}
 	}
 	return []solution.Params{{Kernel: "map"}}
 }
@@ -44,6 +50,12 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps, workspace = newReduce(m, f, s)
 	case *nest.Gather:
 		steps = []step{newGather(m, f)}
+	case *nest.Scan:
+		steps = []step{newScan(m, f)}
+	case *nest.Sort:
+		steps = []step{newSort(m, f)}
+	case *nest.Scatter:
+		steps = []step{newScatter(m, f)}
 	case *nest.Window:
 		steps = []step{newWindow(m, f, s)}
 	case *nest.Contraction:

@@ -28,6 +28,12 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return reduceSolutions(t, f)
 	case *nest.Gather:
 		return gatherSolutions(f)
+	case *nest.Scan:
+		return scanSolutions(f)
+	case *nest.Sort:
+		return []solution.Params{{Kernel: "sort"}}
+	case *nest.Scatter:
+		return []solution.Params{{Kernel: "scatter"}}
 	case *nest.Window:
 		return windowSolutions(f)
 	case *nest.Contraction:
@@ -50,6 +56,12 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 		return planReduce(f, s)
 	case *nest.Gather:
 		return planGather(f, s)
+	case *nest.Scan:
+		return planScan(f, s)
+	case *nest.Sort:
+		return planSort(f)
+	case *nest.Scatter:
+		return planScatter(f)
 	case *nest.Window:
 		return planWindow(f, s)
 	case *nest.Contraction:

@@ -30,7 +30,7 @@ type gather struct {
 
 func planGather(f *nest.Gather, s solution.Params) plan {
 	l, g, last := newLaunch("gather", &f.Signature, s.Vector), newGeometry(&f.Signature), len(f.Axes)-1
-	l.spec.constants = gatherConstants{Rank: len(f.Axes), Threads: s.Threads}
+	l.spec.helpers, l.spec.constants = "fault", gatherConstants{Rank: len(f.Axes), Threads: s.Threads}
 	indexed, bounds := make([]nest.Axis, len(f.Indexed)), make([]byte, 16*tensor.MaxRank)
 	for i, axis := range f.Indexed {
 		l.spec.passes[i].Value = axis.Index

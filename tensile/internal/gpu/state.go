@@ -20,7 +20,7 @@ type state struct {
 	numbers map[string]int64
 }
 
-// faults is the array of Fault in gather.hip. A name of 0 means none.
+// faults is the array of Fault in fault.hip. A name of 0 means none.
 type faults [tensor.MaxRank]struct{ name, index, size int64 }
 
 func stateOf(c *kernel.Context) *state {

@@ -71,6 +71,12 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 		f = b.reduceForm(p)
 	case problem.Gather:
 		f = b.gatherForm(p)
+	case problem.Scan:
+		f = b.scanForm(p)
+	case problem.Sort:
+		f = b.sortForm(p)
+	case problem.Scatter:
+		f = b.scatterForm(p)
 	case problem.Contraction:
 		f = b.contractionForm(p, panel)
 	case problem.Window:

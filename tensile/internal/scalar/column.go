@@ -9,7 +9,7 @@ import (
 // Columns point at the operands of a Loop: dense arrays of a compute type.
 type Columns [3]unsafe.Pointer
 
-// A Loop evaluates one operation in Go, for n elements. Working a column at a
+// A Loop evaluates one operation in Go, for n elements in order. Working a column at a
 // time spreads the cost of interpreting an expression.
 type Loop func(out unsafe.Pointer, in Columns, n int)
 

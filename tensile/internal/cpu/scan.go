@@ -1,0 +1,68 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+)
+
+// pieceElements is how many elements of a row are in scratch space at a time, in their compute type.
+const pieceElements = 512
+
+// pieceBytes is room for a piece of any type, and for one more element.
+const pieceBytes = (pieceElements + 1) * 16
+
+// lines shares the rows of a Scan or a Sort among tasks.
+type lines struct {
+	*nest.Lines
+	tasks int
+}
+
+func newLines(m machine, f *nest.Lines, cyclesEach float64) lines {
+	rows := nest.Count(f.Rows)
+	return lines{f, m.tasksFor(float64(rows)*float64(f.Along.Size)*cyclesEach, rows)}
+}
+
+// element returns where element i of a row of an operand lies.
+func (l *lines) element(c *call, operand, row, i int) unsafe.Pointer {
+	offset := i * l.Along.Strides[operand]
+	for axis := len(l.Rows) - 1; axis >= 0; axis-- {
+		a := &l.Rows[axis]
+		offset, row = offset+row%a.Size*a.Strides[operand], row/a.Size
+	}
+	return unsafe.Add(c.origins[operand], offset*l.Operands[operand].DType.Size())
+}
+
+func combinerLoop(p nest.Pass) scalar.Loop {
+	return scalar.GoLoop(scalar.Root(scalar.Apply(p.Op, p.Value, p.Value)))
+}
+
+type scan struct {
+	lines
+	combine  scalar.Loop
+	identity scalar.Value
+}
+
+func newScan(m machine, f *nest.Scan) step {
+	return &scan{newLines(m, &f.Lines, 10), combinerLoop(f.Pass), scalar.Root(f.Pass.Identity).Value}
+}
+
+func (s *scan) size() (tasks, scratch int) { return s.tasks, pieceBytes }
+
+func (s *scan) do(c *call, task int, scratch unsafe.Pointer) {
+	y, x := s.Operands[0].DType, s.Operands[1].DType
+	size := x.Compute().Size()
+	carry, piece := bytesAt(scratch, size), unsafe.Add(scratch, size)
+	for row, end := share(nest.Count(s.Rows), s.tasks, task); row < end; row++ {
+		copy(carry, bytesAt(unsafe.Pointer(&s.identity), size))
+		for i := 0; i < s.Along.Size; i += pieceElements {
+			n := min(s.Along.Size-i, pieceElements)
+			scalar.Loader(x)(piece, s.element(c, 1, row, i), s.Along.Strides[1], n)
+			// A Loop goes in order, so each element meets the result just before it.
+			s.combine(piece, scalar.Columns{scratch, piece}, n)
+			scalar.Storer(y)(s.element(c, 0, row, i), piece, s.Along.Strides[0], n)
+			copy(carry, bytesAt(unsafe.Add(scratch, n*size), size))
+		}
+	}
+}
