@@ -109,6 +109,17 @@ func BenchmarkGemm(b *testing.B) {
 	benchmark(b, true, cases)
 }
 
+func BenchmarkNarrowWeights(b *testing.B) {
+	var cases []testCase
+	for _, t := range [][3]tensor.DType{{i32, u8, i8}, {i32, i8, i8}, {f32, bf16, bf16}, {f32, f32, f16}} {
+		for _, s := range [][3]int{{1, 3072, 768}, {128, 1536, 384}, {3136, 256, 64}, {196, 256, 2304}} {
+			p := gemm(f32, s[0], s[1], s[2]).typed(t[0], t[1], t[2]).prepacked()
+			cases = append(cases, p.named(label(fmt.Sprintf("%v-%v", t[1], t[2]), s[:]...)))
+		}
+	}
+	benchmark(b, true, cases)
+}
+
 func BenchmarkResNet50(b *testing.B) {
 	var cases []testCase
 	for _, l := range []struct{ size, channels, filters, taps, stride int }{

@@ -184,6 +184,15 @@ func productTypeCases() []testCase {
 			gemm(f32, 40, 72, 96).typed(t[0], t[1], t[2]).prepacked().named("packed-"+name),
 			gemm(f32, 53, 67, 1103).typed(t[0], t[1], t[2]).laid(plain, plain, transposed).named("large-"+name))
 	}
+	// Narrow elements are multiplied in groups, which K need not fill, and A's type need not suit.
+	for _, t := range [][3]tensor.DType{
+		{i32, u8, i8}, {i32, i8, i8}, {i32, i8, u8}, {i32, u8, u8}, {i32, i16, i8}, {f32, bf16, bf16}, {f32, f32, bf16},
+	} {
+		for _, s := range [][3]int{{1, 70, 1}, {7, 17, 6}, {14, 67, 43}, {13, 19, 2051}} {
+			p, name := gemm(f32, s[0], s[1], s[2]).typed(t[0], t[1], t[2]), label(fmt.Sprintf("groups-%v-%v", t[1], t[2]), s[:]...)
+			cases = append(cases, p.named(name), p.prepacked().named("packed-"+name))
+		}
+	}
 	for i, t := range []tensor.DType{c64, c128, c64, f32} {
 		p := gemm(t, 11, 21, 13).laid(transposed, transposed, plain).then(alphaBeta)
 		p.conjA, p.conjB, p.packed = i != 1, i != 0, i == 2

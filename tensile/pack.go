@@ -27,8 +27,8 @@ func Pack(h *Handle, b tensor.Tensor) (*Packed, error) {
 		return nil, fmt.Errorf("%w: B is %v, and must be [batch…, K, N]", tensor.ErrShape, b.Layout)
 	}
 	dev := h.Device()
-	panel := backendFor(dev.Target()).Panel(dev.Target(), b.Layout)
-	layout := nest.Packing(b.Layout, panel)
+	width, depth := backendFor(dev.Target()).Panel(dev.Target(), b.Layout)
+	layout := nest.Packing(b.Layout, width, depth)
 	if err := layout.Err(); err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func Pack(h *Handle, b tensor.Tensor) (*Packed, error) {
 	if err := packInto(h, buffer.Span(), b, layout); err != nil {
 		return nil, errors.Join(err, buffer.Close())
 	}
-	return &Packed{nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: panel}, buffer}, nil
+	return &Packed{nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: width, Depth: depth}, buffer}, nil
 }
 
 func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) error {
@@ -54,21 +54,33 @@ func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) 
 		}
 		return h.Stream().Copy(dst, staged.Span())
 	}
-	k, n, panel := b.Dim(-2), b.Dim(-1), layout.Dim(-1)
-	batch := b.Shape()[:b.Rank()-2]
-	panels := tensor.View(dst, layout).Reshape(slices.Concat(batch, layout.Shape()[1:])...)
-	if n%panel != 0 {
+	k, n, width, depth := b.Dim(-2), b.Dim(-1), layout.Dim(-2), layout.Dim(-1)
+	if n%width != 0 || k%depth != 0 {
 		if err := h.Stream().Fill(dst, 0); err != nil {
 			return err
 		}
 	}
-	// The whole panels are one strided copy, and the ragged one is another.
-	for _, part := range []struct{ first, count, width int }{{0, n / panel, panel}, {n / panel, 1, n % panel}} {
+	for layer := range min(depth, k) {
+		rows := (k - layer + depth - 1) / depth
+		panels := tensor.View(dst, layout).Slice(2, 0, rows, 1).Slice(4, layer, 1, 1)
+		if err := packLayer(h, panels, b.Slice(b.Rank()-2, layer, rows, depth)); err != nil {
+			return err
+		}
+	}
+	return h.Sync()
+}
+
+// packLayer copies the rows of B that have the same place in their groups.
+// The whole panels are one strided copy, and the ragged one is another.
+func packLayer(h *Handle, panels, b tensor.Tensor) error {
+	r, k, n, width := b.Rank()-2, b.Dim(-2), b.Dim(-1), panels.Dim(-2)
+	batch := b.Shape()[:r]
+	panels = panels.Reshape(slices.Concat(batch, panels.Shape()[1:4])...)
+	for _, part := range []struct{ first, count, width int }{{0, n / width, width}, {n / width, 1, n % width}} {
 		if part.count*part.width == 0 {
 			continue
 		}
-		r := len(batch)
-		from := b.Slice(r+1, part.first*panel, part.count*part.width, 1).Reshape(slices.Concat(batch, []int{k, part.count, part.width})...)
+		from := b.Slice(r+1, part.first*width, part.count*part.width, 1).Reshape(slices.Concat(batch, []int{k, part.count, part.width})...)
 		order := []int{0, 1, 2, 3, 4, 5, 6, 7}[:min(r+3, tensor.MaxRank)]
 		slices.Reverse(order[r : r+2])
 		to := panels.Slice(r, part.first, part.count, 1).Slice(r+2, 0, part.width, 1)
@@ -76,7 +88,7 @@ func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) 
 			return err
 		}
 	}
-	return h.Sync()
+	return nil
 }
 
 // Layout returns the type and shape of the tensor that was packed, as a

@@ -35,7 +35,7 @@ func patchesCases() []testCase {
 	for _, channels := range []int{0, 1, 3, 8, 33, 64} {
 		cases = append(cases, same3x3.convolution(f32, 1, channels, 7).named(label("channels", channels)))
 	}
-	for _, t := range [][3]tensor.DType{{f16, f16, f16}, {f32, bf16, bf16}, {f64, f64, f64}, {c64, c64, c64}, {i32, u8, i8}} {
+	for _, t := range [][3]tensor.DType{{f16, f16, f16}, {f32, bf16, bf16}, {f64, f64, f64}, {c64, c64, c64}, {i32, u8, i8}, {i32, i8, i8}} {
 		for _, channels := range []int{3, 64} {
 			p := same3x3.convolution(f32, 2, channels, 24).typed(t[0], t[1], t[2])
 			p.packed, p.conjA = channels == 64, true

@@ -48,7 +48,7 @@ func backendFor(t hipgo.Target) kernel.Backend {
 // candidates checks p, and lists its solutions with the model's choice first.
 func candidates(t hipgo.Target, p problem.Problem) (nest.Form, []Solution, error) {
 	backend := backendFor(t)
-	f, err := nest.Of(p, func(b tensor.Layout) int { return backend.Panel(t, b) })
+	f, err := nest.Of(p, func(b tensor.Layout) (int, int) { return backend.Panel(t, b) })
 	if err != nil {
 		return nil, nil, err
 	}

@@ -70,6 +70,10 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 }
 
 // Panel implements kernel.Backend.
-func (Backend) Panel(t hipgo.Target, b tensor.Layout) int {
-	return machineFor(t).tileShape(b.DType().Compute()).cols()
+func (Backend) Panel(t hipgo.Target, b tensor.Layout) (width, depth int) {
+	m := machineFor(t)
+	if m.isa != nil {
+		depth = m.isa.Dots[b.DType()].Depth
+	}
+	return m.tileShape(b.DType().Compute()).cols(), max(depth, 1)
 }

@@ -43,7 +43,7 @@ type block struct {
 	machine machine
 	ports   []port
 	outputs int
-	kernel  *rowsKernel // nil for a strided copy, which needs no staging
+	kernel  *rowsKernel // nil for a copy that move makes, which needs no staging
 
 	// With staged operands, one run of the inner loop covers at most this much.
 	stageRows, stageCols int
@@ -73,7 +73,7 @@ func newBlock(m machine, ports []port, f formula, maxCols int) *block {
 	}
 	if len(ports) == 2 && len(f.passes) == 0 && ports[0].dtype == ports[1].dtype && ports[1].source != problem.Position &&
 		f.values[0] == scalar.Leaf(scalar.OpArg, 0, ports[0].dtype) {
-		if staged {
+		if staged || ports[0].dtype.Size() < 4 && ports[1].col == 1 { // lanes would widen narrow elements
 			b.kernel, b.cycles = nil, 1
 			return b
 		}

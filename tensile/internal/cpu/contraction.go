@@ -3,8 +3,8 @@ package cpu
 import (
 	"slices"
 
-	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/internal/solution"
@@ -23,6 +23,7 @@ import (
 type contraction struct {
 	form  *nest.Contraction
 	sum   tensor.DType
+	dot   vec.Dot // unless zero, how the tiles multiply narrow elements
 	shape tileShape
 	split
 
@@ -54,6 +55,9 @@ const blockedProduct = "blocked"
 // contractionSolutions lists cache blocks: M and N in elements of C, K in steps of the sum.
 func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
 	size := f.Operands[nest.A].DType.Compute().Size()
+	if dot := m.dotFor(oriented(f)); dot.Depth > 0 {
+		size /= dot.Depth
+	}
 	var solutions []solution.Params
 	for _, k := range []int{2048, 1024, 4096} { // bytes
 		k /= size
@@ -80,13 +84,13 @@ func oriented(f *nest.Contraction) *nest.Contraction {
 
 func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	f = oriented(f)
-	p := &contraction{form: f, sum: f.Operands[nest.A].DType.Compute()}
+	p := &contraction{form: f, sum: f.Operands[nest.A].DType.Compute(), dot: m.dotFor(f)}
 	p.shape = m.tileShape(p.sum)
 	p.tiles, p.panels = ceilDiv(f.M.Size, p.shape.rows), ceilDiv(f.N.Size, p.shape.cols())
 	p.height = ceilDiv(f.M.Size, p.tiles)
 	p.tall = f.M.Size - p.tiles*(p.height-1)
 	// A sum shorter than the block leaves room for more rows and columns.
-	p.blockK = evenStep(f.K.Size, s.K, kUnroll)
+	p.blockK = evenStep(f.K.Size, s.K, kUnroll*p.layers())
 	if stride := abs(f.K.Strides[nest.B]) * p.sum.Size(); p.tiles <= fewTiles && f.Panel == 0 && f.N.Strides[nest.B] == 1 && p.panels > fewTiles {
 		// B is read once, where it is: a few rows at a time, which the hardware can prefetch.
 		p.blockK = evenStep(f.K.Size, min(max(compactB/max(stride, 1), 2*kUnroll), s.K), kUnroll)
@@ -112,23 +116,9 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 // maxBlockRows keeps one call of generated code short.
 const maxBlockRows = 240
 
-// Packing B pays once more than fewTiles share a panel, and its rows reach over more than compactB bytes.
-const compactB, fewTiles = 32 << 10, 2
-
-// readsBDirectly reports whether the tiles can read B's own type and strides.
-func (p *contraction) readsBDirectly(generated bool) bool {
-	f := p.form
-	if f.ConjB || !generated && f.Operands[nest.B].DType != p.sum {
-		return false
-	}
-	reach := abs(f.K.Strides[nest.B]) * min(f.K.Size, p.blockK) * f.Operands[nest.B].DType.Size()
-	dense := f.N.Strides[nest.B] == 1 || f.N.Size == 1
-	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= compactB)
-}
-
 func (p *contraction) chooseCode(m machine) {
 	f := p.form
-	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum}
+	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA()}
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
 	}
@@ -143,6 +133,9 @@ func (p *contraction) chooseCode(m machine) {
 		if p.partials == nil && f.K.Size > p.blockK {
 			p.finals = nil
 		}
+	}
+	if p.finals == nil && p.partials == nil {
+		p.dot = vec.Dot{}
 	}
 }
 
@@ -160,37 +153,6 @@ func (p *contraction) tileSet(key tileKey, value scalar.Expr, ports []port) *til
 		}
 	}
 	return &set
-}
-
-func (p *contraction) choosePacking(m machine) {
-	f := p.form
-	pack := func(to, from port, conjugate bool, cols int) *block {
-		if !conjugate {
-			return newCopy(m, to, from, cols)
-		}
-		return newBlock(m, []port{to, from}, formula{values: []scalar.Expr{expr.Conj(expr.Arg(0, p.sum))}}, cols)
-	}
-	a := port{dtype: f.Operands[nest.A].DType, row: f.M.Strides[nest.A], col: f.K.Strides[nest.A]}
-	if f.Patches != nil {
-		line := f.Patches.Slides[len(f.Patches.Slides)-1]
-		a.row, a.col = line.Stride*line.InStride, patchStride(f.Patches)
-	}
-	// Rows a multiple of a page apart crowd into a few sets of the cache.
-	const page, manyPanels = 4096, 16
-	crowded := a.row*p.sum.Size()%page == 0 && p.panels >= manyPanels && p.tiles > 1
-	if f.Patches != nil || f.ConjA || a.dtype != p.sum || a.col != 1 && f.K.Size > 1 || crowded {
-		p.packA = pack(port{dtype: p.sum, row: p.packedRow(), col: 1}, a, f.ConjA, p.blockK)
-	}
-	if !p.readsBDirectly(p.finals != nil || p.partials != nil) {
-		b := port{dtype: f.Operands[nest.B].DType, row: f.K.Strides[nest.B], col: f.N.Strides[nest.B]}
-		p.packB = pack(port{dtype: p.sum, row: p.shape.cols(), col: 1}, b, f.ConjB, p.shape.cols())
-	}
-}
-
-// packedRow is the stride of packed A: an odd number of cache lines, so that rows don't share a set.
-func (p *contraction) packedRow() int {
-	line := cacheLine / p.sum.Size()
-	return (ceilDiv(p.blockK, line) | 1) * line
 }
 
 func (p *contraction) reserveScratch(m machine) {
@@ -214,10 +176,10 @@ func (p *contraction) reserveScratch(m machine) {
 	}
 	p.scratch.take(scratch)
 	if p.packA != nil {
-		p.aBuffer = p.scratch.take(p.blockTiles * p.height * p.packedRow() * size)
+		p.aBuffer = p.scratch.take(p.blockTiles * p.height * p.packedRow() * p.packA.ports[0].dtype.Size())
 	}
 	if p.packB != nil {
-		p.bBuffer = p.scratch.take(panels * p.blockK * p.shape.cols() * size)
+		p.bBuffer = p.scratch.take(panels * p.blockK * p.shape.cols() * p.packB.ports[0].dtype.Size())
 	}
 	if p.keepsSums() {
 		p.sums = p.scratch.take(rows * p.sumsRow * size)

@@ -79,56 +79,6 @@ func (r *rectangle) compute(c *call) bool {
 	return true
 }
 
-// slabOfB returns the rectangle's first panel for the current block of k, and the bytes to the next.
-func (r *rectangle) slabOfB() (b view, panel int) {
-	f, width := r.form, r.shape.cols()
-	if r.k.len() == 0 {
-		return view{}, 0
-	}
-	from := r.at[nest.B]
-	if panel = width * f.N.Strides[nest.B]; f.Panel != 0 {
-		panel = width * f.K.Size
-	}
-	from.offset += r.k.first*f.K.Strides[nest.B] + r.panels.first*panel
-	if r.packB == nil {
-		size := f.Operands[nest.B].DType.Size()
-		return view{from.plus(0, size), f.K.Strides[nest.B] * size}, panel * size
-	}
-	// Go across the panels a few rows at a time if B is dense that way, so that its memory is read in order.
-	const fewRows = 16
-	buffer, step := unsafe.Add(r.memory, r.bBuffer), r.k.len()
-	if f.N.Strides[nest.B] == 1 {
-		step = fewRows
-	}
-	for k := 0; k < r.k.len(); k += step {
-		at := [2]cursor{{buffer, k * width}, {from.origin, from.offset + k*f.K.Strides[nest.B]}}
-		for i := r.panels.first; i < r.panels.end; i++ {
-			r.packB.run(at[:], min(step, r.k.len()-k), r.cols(interval{i, i + 1}).len(), r.memory)
-			at[0].offset, at[1].offset = at[0].offset+r.k.len()*width, at[1].offset+panel
-		}
-	}
-	return view{buffer, width * r.sum.Size()}, r.k.len() * width * r.sum.Size()
-}
-
-// blockOfA returns the given rows of A, for the current block of k.
-func (r *rectangle) blockOfA(rows interval) view {
-	f, size := r.form, r.sum.Size()
-	if r.k.len() == 0 {
-		return view{}
-	}
-	from := r.at[nest.A]
-	from.offset += rows.first*f.M.Strides[nest.A] + r.k.first*f.K.Strides[nest.A]
-	if r.packA == nil {
-		return view{from.plus(0, size), f.M.Strides[nest.A] * size}
-	}
-	if f.Patches != nil {
-		r.packPatches(rows)
-	} else {
-		r.packA.run([]cursor{{origin: unsafe.Add(r.memory, r.aBuffer)}, from}, rows.len(), r.k.len(), r.memory)
-	}
-	return view{unsafe.Add(r.memory, r.aBuffer), r.packedRow() * size}
-}
-
 // outputAt returns where operand i of the epilogue is, at a row and column of C.
 func (r *rectangle) outputAt(i, row, col int) cursor {
 	p, at := &r.output[i], r.at[nest.C]
@@ -151,7 +101,7 @@ func (r *rectangle) multiply(a, b view, panel int, tiles, panels interval) {
 		sums = view{}
 	}
 	var args tileArgs // a literal would be built and then copied, which small products notice
-	args.a, args.b, args.panel, args.k, args.partial, args.resume = a, b, panel, r.k.len(), sums, r.k.first
+	args.a, args.b, args.panel, args.k, args.partial, args.resume = a, b, panel, ceilDiv(r.k.len(), r.depth()), sums, r.k.first
 	last := r.k.end == r.form.K.Size
 	switch {
 	case last && r.finals != nil:

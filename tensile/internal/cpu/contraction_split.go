@@ -20,7 +20,7 @@ func (m machine) splitProduct(p *contraction) split {
 	f, size, batch := p.form, p.sum.Size(), nest.Count(p.form.Batch)
 	perProduct := 1.0 // cycles
 	if p.finals != nil || p.partials != nil {
-		perProduct = 0.5 / float64(p.shape.lanes)
+		perProduct = 0.5 / float64(p.shape.lanes*p.depth())
 	}
 	if p.sum.IsComplex() {
 		perProduct *= 4
@@ -32,7 +32,8 @@ func (m machine) splitProduct(p *contraction) split {
 	if p.packB != nil {
 		costB = pack
 	}
-	k := float64(f.K.Size + 8) // the epilogue costs about that many steps
+	costA, costB = costA/float64(p.depth()), costB/float64(p.depth())
+	k := float64(f.K.Size + 8*p.depth()) // the epilogue costs about that many steps
 	cycles := func(rows, cols int) float64 {
 		return k * (float64(rows)*float64(cols)*perProduct + float64(rows)*costA + float64(cols)*costB)
 	}

@@ -20,12 +20,8 @@ type machine struct {
 
 func machineFor(t hipgo.Target) machine {
 	m := machine{threads: max(t.Units, 1), l1: t.L1, l2: t.L2}
-	switch {
-	case runtime.GOARCH != "amd64":
-	case t.Arch == "avx2":
-		m.isa = x86.AVX2
-	case t.Arch == "avx512":
-		m.isa = x86.AVX512
+	if runtime.GOARCH == "amd64" && (t.Arch == "avx2" || t.Arch == "avx512") {
+		m.isa = x86.ISA(x86.Options{AVX512: t.Arch == "avx512", VNNI: t.Features.Has(hipgo.VNNI), BF16: t.Features.Has(hipgo.BF16)})
 	}
 	return m
 }

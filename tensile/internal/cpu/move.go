@@ -25,6 +25,12 @@ func (m machine) move(to, from grid, rows, cols, size int) {
 	if to.col != size && to.row == size {
 		to, from, rows, cols = to.transposed(), from.transposed(), cols, rows
 	}
+	if to.col == size && from.col == size {
+		for row := range rows {
+			copy(bytesAt(to.at(row, 0), cols*size), bytesAt(from.at(row, 0), cols*size))
+		}
+		return
+	}
 	if m.isa != nil && to.col == size && from.row == size && (size == 4 || size == 8) && m.transpose(to, from, rows, cols, size) {
 		return
 	}

@@ -52,7 +52,7 @@ func (r *rectangle) packPatches(rows interval) {
 				}
 			}
 			if outside {
-				r.zero(g, interval{0, pixels}, g.cols)
+				r.zeroA(g.to, interval{0, pixels}, g.cols)
 			} else {
 				r.packGroup(g, pixels)
 			}
@@ -82,7 +82,7 @@ func (r *rectangle) packGroup(g tapGroup, pixels int) {
 			continue
 		}
 		first, end := inside(g.start+pixel*line.Stride, line.Dilation, g.taps, 0, line.In)
-		r.zero(g, interval{pixel, pixel + 1}, g.cols)
+		r.zeroA(g.to, interval{pixel, pixel + 1}, g.cols)
 		r.copyTaps(g, interval{pixel, pixel + 1}, interval{max(first*p.Channels, g.cols.first), min(end*p.Channels, g.cols.end)})
 	}
 }
@@ -96,12 +96,4 @@ func (r *rectangle) copyTaps(g tapGroup, pixels, cols interval) {
 		{unsafe.Add(r.memory, r.aBuffer), g.to + pixels.first*to.row + cols.first},
 		{r.at[nest.A].origin, r.at[nest.A].offset + g.from + pixels.first*from.row + cols.first*from.col},
 	}, pixels.len(), cols.len(), r.memory)
-}
-
-func (r *rectangle) zero(g tapGroup, pixels, cols interval) {
-	size := r.sum.Size()
-	for pixel := pixels.first; pixel < pixels.end; pixel++ {
-		offset := g.to + pixel*r.packA.ports[0].row + cols.first
-		clear(bytesAt(unsafe.Add(r.memory, r.aBuffer+offset*size), cols.len()*size))
-	}
 }

@@ -58,6 +58,8 @@ type tileArgs struct {
 type tileKey struct {
 	isa       *vec.ISA
 	sum, a, b tensor.DType
+	dot       vec.Dot
+	flipped   bool // a has the top bit of each byte flipped
 	// window, if set, makes this the tile of a Window, whose taps it combines: a is
 	// then X, dense along the columns, and b is the weights, if it has a type.
 	window   scalar.Op

@@ -78,6 +78,7 @@ func (t *tileEmitter) emit() {
 			} else {
 				t.prefetch(views)
 				t.resume(partial)
+				t.unflip(b)
 				t.multiply(a, b, ahead)
 			}
 			t.finish(views)
@@ -151,9 +152,44 @@ func inRow(pointers []vec.Word, stride vec.Word, row, offset int) vec.Address {
 func (t *tileEmitter) rowOfB(from vec.Word) []vec.Vec {
 	ys := make([]vec.Vec, t.vectors)
 	for v := range ys {
-		ys[v] = t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
+		if t.dot.Depth > 0 { // groups come in whole panels
+			ys[v] = t.LoadGroups(t.dot, vec.At(from, v*t.lanes*t.dot.Depth*t.dot.B.Size()))
+		} else {
+			ys[v] = t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
+		}
 	}
 	return ys
+}
+
+func (t *tileEmitter) addProduct(sum, x, y vec.Vec) {
+	if t.dot.Depth > 0 {
+		t.AddDot(t.dot, sum, x, y)
+	} else {
+		t.AddProduct(t.sum, sum, x, y)
+	}
+}
+
+// unflip takes from the sums what flipping will add: the product of B with a row of top bits.
+func (t *tileEmitter) unflip(b walker) {
+	if !t.flipped {
+		return
+	}
+	extra := make([]vec.Vec, t.vectors)
+	for v := range extra {
+		extra[v] = t.Copy(t.int32(0))
+	}
+	topBits, from, bRow := t.int32(topBit*0x01010101), t.CopyWord(b.first), t.LoadWord(b.row)
+	t.Loop(t.word(unsafe.Offsetof(tileArgs{}.k)), 1, func() {
+		for v, sum := range extra {
+			t.addProduct(sum, topBits, t.LoadGroups(t.dot, vec.At(from, v*t.lanes*t.sum.Size())))
+		}
+		t.AddWord(from, bRow)
+	})
+	for _, sums := range t.sums {
+		for v, sum := range sums {
+			t.Set(sum, t.Apply(scalar.OpSub, t.sum, sum, extra[v]))
+		}
+	}
 }
 
 // slide is a window's inner loop: for each tap, a tile of X joins the sums.
@@ -202,7 +238,7 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 			for row, sums := range t.sums {
 				x := t.Splat(t.sum, inRow(pointers, aRow, row, k*t.sum.Size()))
 				for v, y := range ys {
-					t.AddProduct(t.sum, sums[v], x, y)
+					t.addProduct(sums[v], x, y)
 				}
 			}
 		}

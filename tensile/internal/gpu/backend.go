@@ -99,6 +99,6 @@ func Sources(t hipgo.Target, f nest.Form, s solution.Params) []string {
 
 // Panel implements kernel.Backend. A panel is whole chunks of any type, and as
 // wide as the usual tile unless that would be mostly padding.
-func (Backend) Panel(_ hipgo.Target, b tensor.Layout) int {
-	return min(max(ceilPowerOfTwo(b.Dim(-1)), chunkBytes), 64)
+func (Backend) Panel(_ hipgo.Target, b tensor.Layout) (width, depth int) {
+	return min(max(ceilPowerOfTwo(b.Dim(-1)), chunkBytes), 64), 1
 }

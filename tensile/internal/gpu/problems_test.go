@@ -25,7 +25,7 @@ func check(t testing.TB, err error) {
 
 func formOf(t testing.TB, p problem.Problem) nest.Form {
 	t.Helper()
-	f, err := nest.Of(p, func(b tensor.Layout) int { return Backend{}.Panel(hipgo.Target{}, b) })
+	f, err := nest.Of(p, func(b tensor.Layout) (int, int) { return Backend{}.Panel(hipgo.Target{}, b) })
 	check(t, err)
 	return f
 }

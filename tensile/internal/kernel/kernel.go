@@ -19,8 +19,8 @@ type Backend interface {
 	// Build binds f to one of its Solutions. Code is generated only the first time
 	// that it is needed.
 	Build(dev *hipgo.Device, f nest.Form, s solution.Params) (Runner, error)
-	// Panel returns the width, at least 1, of the panels that b is packed in.
-	Panel(t hipgo.Target, b tensor.Layout) int
+	// Panel returns how b is packed, as nest.Packing takes it.
+	Panel(t hipgo.Target, b tensor.Layout) (width, depth int)
 }
 
 // A Runner is a bound kernel. It is immutable, and Run allocates nothing. The

@@ -23,11 +23,11 @@ type Contraction struct {
 	M, N, K      Axis
 	ConjA, ConjB bool
 	Exchanged    bool // operand A is argument B, and the reverse
-	// Panel, unless 0, says that B is packed as Packing lays it out: column n is
-	// at n/Panel·K·Panel + n%Panel, and the stride along K is Panel.
-	Panel   int
-	Patches *Patches    // unless nil, where A's elements are; its strides along M and K are 0
-	Value   scalar.Expr // what is stored, in C's compute type
+	// Panel, unless 0, says that B is packed as Packing lays it out for Panel and Depth.
+	// Its strides along K and N are then Panel and Depth, from one group to the next.
+	Panel, Depth int
+	Patches      *Patches    // unless nil, where A's elements are; its strides along M and K are 0
+	Value        scalar.Expr // what is stored, in C's compute type
 }
 
 // Patches is how a convolution reads A. M runs over the images and then each
@@ -38,14 +38,15 @@ type Patches struct {
 	Channels, ChannelStride int
 }
 
-// Packing returns the layout of b packed in panels: [batch, panel, K, column].
-// The columns past the last of b are zero.
-func Packing(b tensor.Layout, panel int) tensor.Layout {
+// Packing returns the layout of b packed in panels of the given width, with each
+// column's elements in groups of depth: [batch, panel, group, column, depth].
+// What lies past the edges of b is zero.
+func Packing(b tensor.Layout, width, depth int) tensor.Layout {
 	batch := 1
 	for axis := range b.Rank() - 2 {
 		batch *= b.Dim(axis)
 	}
-	return tensor.Dense(b.DType(), batch, (b.Dim(-1)+panel-1)/panel, b.Dim(-2), panel)
+	return tensor.Dense(b.DType(), batch, (b.Dim(-1)+width-1)/width, (b.Dim(-2)+depth-1)/depth, width, depth)
 }
 
 func (b *builder) contractionForm(p problem.Contraction, panel Packer) *Contraction {
@@ -99,18 +100,19 @@ func (b *builder) readA(f *Contraction, p problem.Contraction) {
 // readB sets B's strides along K and N, and returns a layout with its batch strides.
 func (b *builder) readB(f *Contraction, p problem.Contraction, panel Packer) tensor.Layout {
 	l := p.B
-	if p.PackedB {
-		f.Panel = panel(p.B)
-		packed := Packing(p.B, f.Panel)
-		if !b.usable("packed B", packed) {
-			return l
-		}
-		op := &b.Operands[B]
-		op.Origin, op.Extent, op.Packed = 0, packed.Extent(), &PackedAs{tensor.Dense(l.DType(), l.Shape()...), f.Panel}
-		l = tensor.Dense(l.DType(), append(l.Shape()[:l.Rank()-2], packed.Dim(1)*packed.Dim(2), f.Panel)...)
+	if !p.PackedB {
+		f.K.Strides[B], f.N.Strides[B] = l.Stride(-2), l.Stride(-1)
+		return l
 	}
-	f.K.Strides[B], f.N.Strides[B] = l.Stride(-2), l.Stride(-1)
-	return l
+	f.Panel, f.Depth = panel(l)
+	f.K.Strides[B], f.N.Strides[B] = f.Panel, f.Depth
+	packed := Packing(l, f.Panel, f.Depth)
+	if !b.usable("packed B", packed) {
+		return l
+	}
+	op := &b.Operands[B]
+	op.Origin, op.Extent, op.Packed = 0, packed.Extent(), &PackedAs{tensor.Dense(l.DType(), l.Shape()...), f.Panel, f.Depth}
+	return tensor.Dense(l.DType(), append(l.Shape()[:l.Rank()-2], packed.Dim(1)*packed.Dim(2), f.Panel*f.Depth)...)
 }
 
 // batchStrides broadcasts all but the last inner axes of l to the batch axes.

@@ -38,8 +38,8 @@ type Operand struct {
 
 // PackedAs is what packed memory must have been made from: a dense layout, and the width of a panel.
 type PackedAs struct {
-	Layout tensor.Layout
-	Panel  int
+	Layout       tensor.Layout
+	Panel, Depth int
 }
 
 // An Axis is a loop: its length, and each operand's stride along it, in elements.
@@ -57,8 +57,8 @@ func Count(axes []Axis) int {
 	return n
 }
 
-// A Packer says how wide the panels of a packed B are, on some target.
-type Packer func(b tensor.Layout) int
+// A Packer says how B is packed on some target, as Packing takes it.
+type Packer func(b tensor.Layout) (width, depth int)
 
 // Of checks p and returns its form.
 func Of(p problem.Problem, panel Packer) (Form, error) {

@@ -42,6 +42,15 @@ type ISA struct {
 	Bytes     int // in one vector
 	Registers int // for vectors
 	New       func() Builder
+	// Dots lists its products of narrow elements, by the type of B.
+	Dots map[tensor.DType]Dot
+}
+
+// A Dot multiplies a group of Depth elements of type A, which fill a lane, by as
+// many of type B, and adds all the products to that lane's sum.
+type Dot struct {
+	A, B  tensor.DType
+	Depth int
 }
 
 // A Builder emits one function. Asking it for something that the instruction
@@ -86,6 +95,10 @@ type Builder interface {
 	AddProduct(t tensor.DType, sum, x, y Vec)
 	// SubtractProduct takes x·y from sum, for floats.
 	SubtractProduct(t tensor.DType, sum, x, y Vec)
+	// LoadGroups reads a group of d's B into each lane.
+	LoadGroups(d Dot, from Address) Vec
+	// AddDot adds to sum the products of the groups of A in x with those of B in y.
+	AddDot(d Dot, sum, x, y Vec)
 	// Keep returns x in the lanes of part, and other in the rest.
 	Keep(t tensor.DType, part Part, x, other Vec) Vec
 	// Exchange cuts x and y into pieces of the given bytes, and returns their even

@@ -4,16 +4,31 @@ package x86
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 )
 
-// The instruction sets. AVX2 includes FMA and F16C; AVX-512 is F, VL, BW and DQ.
-var (
-	AVX2   = &vec.ISA{Bytes: 32, Registers: 16, New: func() vec.Builder { return newBuilder(32, 16) }}
-	AVX512 = &vec.ISA{Bytes: 64, Registers: 32, New: func() vec.Builder { return newBuilder(64, 32) }}
-)
+// Options pick an instruction set: AVX2, with FMA and F16C, or else AVX-512's
+// F, VL, BW and DQ, and then any of the extensions.
+type Options struct{ AVX512, VNNI, BF16 bool }
+
+var isas sync.Map // from Options to *vec.ISA, whose address keys caches
+
+// ISA returns an instruction set.
+func ISA(o Options) *vec.ISA {
+	isa, ok := isas.Load(o)
+	if !ok {
+		bytes, registers := 32, 16
+		if o.AVX512 {
+			bytes, registers = 64, 32
+		}
+		build := func() vec.Builder { return newBuilder(bytes, registers) }
+		isa, _ = isas.LoadOrStore(o, &vec.ISA{Bytes: bytes, Registers: registers, New: build, Dots: dots(o.VNNI, o.BF16)})
+	}
+	return isa.(*vec.ISA)
+}
 
 // wordRegisters are all but RSP, RBP and the frame's RSI. The arguments' RDI
 // comes first, and so goes to the first register that is made.

@@ -27,7 +27,7 @@ func disassemble(t *testing.T, text []byte) []string {
 	}
 	var lines []string
 	for _, m := range regexp.MustCompile(`(?m)^ *[0-9a-f]+:\t([^#\n]*)`).FindAllStringSubmatch(string(out), -1) {
-		words := slices.DeleteFunc(strings.Fields(m[1]), func(w string) bool { return w == "rex" || w == "{evex}" })
+		words := slices.DeleteFunc(strings.Fields(m[1]), func(w string) bool { return w == "rex" || w == "{evex}" || w == "{vex}" })
 		lines = append(lines, strings.Join(words, " "))
 	}
 	end := slices.Index(lines, "vzeroupper")
@@ -80,7 +80,7 @@ func TestFields(t *testing.T) {
 }
 
 // everything uses each method of b with each type that it takes.
-func everything(b vec.Builder) {
+func everything(b vec.Builder, isa *vec.ISA) {
 	count := b.LoadWord(vec.At(b.Args(), 8))
 	from := vec.Address{Base: b.Args(), Index: b.ConstWord(3), Scale: 4, Offset: 64}
 	b.Prefetch(from, 2)
@@ -88,6 +88,10 @@ func everything(b vec.Builder) {
 		for _, part := range []vec.Part{vec.All, b.First(count, t.Compute())} {
 			b.Store(t, from, b.Keep(t.Compute(), part, b.Load(t, from, part), b.Splat(t, from)), part)
 		}
+	}
+	for _, d := range isa.Dots {
+		x := b.LoadGroups(d, from)
+		b.AddDot(d, x, x, x)
 	}
 	shared := []scalar.Op{
 		scalar.OpAdd, scalar.OpSub, scalar.OpMul, scalar.OpNeg, scalar.OpAbs, scalar.OpMin, scalar.OpMax, scalar.OpEqual,
@@ -120,9 +124,12 @@ func TestOpcodes(t *testing.T) {
 	family := func(name string) string {
 		return strings.Replace(stem.ReplaceAllString(name, "$1"), "vrndscale", "vround", 1)
 	}
-	for name, isa := range map[string]*vec.ISA{"avx2": AVX2, "avx512": AVX512} {
+	for name, isa := range map[string]*vec.ISA{
+		"avx2": ISA(Options{}), "avx2 vnni": ISA(Options{VNNI: true}),
+		"avx512": ISA(Options{AVX512: true}), "avx512 all": ISA(Options{true, true, true}),
+	} {
 		b := isa.New().(*builder)
-		everything(b)
+		everything(b, isa)
 		text, err := b.Finish()
 		if err != nil {
 			t.Fatal(name, err)
