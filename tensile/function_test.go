@@ -18,7 +18,7 @@ func eachInParallel(t *testing.T, name string, test func(*testing.T, *hipgo.Devi
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
 		hiptest.Each(t, func(t *testing.T, dev *hipgo.Device) {
-			if !shortTurn(dev, name) {
+			if !shortTurn(dev, name, 2) {
 				t.Skip("the other warp width takes this test")
 			}
 			test(t, dev)

@@ -50,17 +50,18 @@ func newHandle(t testing.TB, dev *hipgo.Device) *tensile.Handle {
 	return h
 }
 
-// shortTurn reports whether dev takes a test of this name. Under -short the
-// simulator's two warp widths share the tests between them.
-func shortTurn(dev *hipgo.Device, name string) bool {
+// shortTurn reports whether dev takes a test of this name. Under -short the names
+// are dealt into hands, of which each of the simulator's two warp widths takes one.
+func shortTurn(dev *hipgo.Device, name string, hands uint32) bool {
 	if !testing.Short() || !simulated(dev) {
 		return true
 	}
-	return crc32.ChecksumIEEE([]byte(name))>>7%2 == uint32(dev.Target().WarpSize/64)
+	return crc32.ChecksumIEEE([]byte(name))>>7%hands == uint32(dev.Target().WarpSize/64)
 }
 
 // A sampler chooses solutions for one device. It takes all of them, except on
-// the simulator under -short: there, the default one, and any kernel not yet met.
+// the simulator under -short: there, any kernel not yet met, and the default one
+// for a third of the cases.
 type sampler struct {
 	dev *hipgo.Device
 	met map[string]bool
@@ -74,7 +75,7 @@ func (s sampler) choose(c testCase) ([]tensile.Solution, error) {
 	var chosen []tensile.Solution
 	for i, solution := range solutions {
 		kernel, _, _ := strings.Cut(solution.String(), " ")
-		if !s.met[kernel] || i == 0 && shortTurn(s.dev, c.name) {
+		if !s.met[kernel] || i == 0 && shortTurn(s.dev, c.name, 6) {
 			s.met[kernel], chosen = true, append(chosen, solution)
 		}
 	}

@@ -38,7 +38,7 @@ func oneOfEach(dev *hipgo.Device) []testCase {
 func eachKernel(t *testing.T, test func(*testing.T, *hipgo.Device, *tensile.Kernel, *trial)) {
 	hiptest.Each(t, func(t *testing.T, dev *hipgo.Device) {
 		for _, c := range oneOfEach(dev) {
-			if shortTurn(dev, c.name) {
+			if shortTurn(dev, c.name, 2) {
 				t.Run(c.name, func(t *testing.T) {
 					k, err := tensile.Plan(dev, c.problem)
 					must(t, err)

@@ -53,7 +53,7 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 	case *nest.Map:
 		return planMap(f, s)
 	case *nest.Reduce:
-		return planReduce(f, s)
+		return planReduce(t, f, s)
 	case *nest.Gather:
 		return planGather(f, s)
 	case *nest.Scan:

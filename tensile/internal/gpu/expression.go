@@ -42,6 +42,8 @@ func writeFunction(b *strings.Builder, name string, e scalar.Expr, firstInput in
 			text = fmt.Sprint("r.r", n.Index)
 		case scalar.OpCast:
 			text = fmt.Sprintf("cast<%s>(%s)", storedName(n.To), names[n.Args[0]])
+		case scalar.OpAdd, scalar.OpSub:
+			text = sumOrDifference(n, names)
 		default:
 			text = operation(n.Op, n.Type, names[n.Args[0]], names[n.Args[1]], names[n.Args[2]])
 		}
@@ -50,6 +52,25 @@ func writeFunction(b *strings.Builder, name string, e scalar.Expr, firstInput in
 	}
 	fmt.Fprintf(b, "  return %s;\n}\nconstexpr u32 %s_READS = %#x;\n", names[e], strings.ToUpper(name), reads)
 	return reads
+}
+
+// sumOrDifference leaves the compiler no choice in what it fuses, so that an
+// expression has one value wherever it appears. As on the CPU, a sum takes in a
+// product and a difference does not: x·s − max(x·s) has to be 0 at the maximum.
+func sumOrDifference(n scalar.Node, names map[scalar.Expr]string) string {
+	x, y := names[n.Args[0]], names[n.Args[1]]
+	switch {
+	case n.Type.IsInteger():
+		return operation(n.Op, n.Type, x, y)
+	case n.Op == scalar.OpSub:
+		return fmt.Sprintf("add_unfused(%s, -%s)", x, y)
+	}
+	for i, other := range []string{y, x} {
+		if product := scalar.Root(n.Args[i]); product.Op == scalar.OpMul && n.Type.IsFloat() {
+			return fmt.Sprintf("fma(%s, %s, %s)", names[product.Args[0]], names[product.Args[1]], other)
+		}
+	}
+	return fmt.Sprintf("add_unfused(%s, %s)", x, y)
 }
 
 // writeCombiner writes the type of result i, its identity, and how two of them combine.

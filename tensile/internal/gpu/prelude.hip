@@ -54,11 +54,20 @@ DEVICE f16 to_half(f32 x) {
 
 DEVICE u32 exchange_word(u32 x, int mask) { return __shfl_xor_sync(~0u, x, mask); }
 
+// A sum that the compiler may not merge with the product before it.
+DEVICE f32 add_unfused(f32 x, f32 y) { return __fadd_rn(x, y); }
+DEVICE f64 add_unfused(f64 x, f64 y) { return __dadd_rn(x, y); }
+
 #else
 
 DEVICE f32 from_half(f16 h) { return f32(bit_cast<_Float16>(h)); }
 DEVICE f16 to_half(f32 x) { return bit_cast<f16>(_Float16(x)); }
 DEVICE u32 exchange_word(u32 x, int mask) { return __shfl_xor(x, mask); }
+
+template <class T> DEVICE T add_unfused(T x, T y) {
+#pragma clang fp contract(off)
+  return x + y;
+}
 
 #endif
 

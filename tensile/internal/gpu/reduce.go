@@ -13,6 +13,7 @@ type reduceConstants struct {
 	InnerRank  int  `hip:"INNER_RANK"`
 	Threads    int  `hip:"THREADS"`
 	Lanes      int  `hip:"LANES"`
+	Shuffled   int  `hip:"SHUFFLED"`
 	Stages     int  `hip:"STAGES"`
 	Passes     int  `hip:"PASSES"`
 	RowOutputs int  `hip:"ROW_OUTPUTS"`
@@ -113,7 +114,7 @@ type reduce struct {
 // A phase is one launch of a reduction.
 type phase struct{ number, parts int }
 
-func planReduce(f *nest.Reduce, s solution.Params) *reduce {
+func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 	l, g, last := newLaunch("reduce", &f.Signature, s.Vector), newGeometry(&f.Signature), len(f.Inner)-1
 	copy(l.spec.outputs[:], f.Values)
 	copy(l.spec.passes[:], f.Passes)
@@ -127,9 +128,13 @@ func planReduce(f *nest.Reduce, s solution.Params) *reduce {
 		}
 	}
 	rereads := len(f.Passes) > 1 || wholeOutputs != 0
+	shuffled := min(s.Threads, t.WarpSize)
+	if s.Kernel == acrossRows {
+		shuffled = 1
+	}
 	l.spec.constants = reduceConstants{
 		OuterRank: len(f.Outer), InnerRank: len(f.Inner), Threads: s.M * s.Threads, Lanes: s.Threads, Stages: s.Stages,
-		Passes: len(f.Passes), RowOutputs: rowOutputs,
+		Shuffled: shuffled, Passes: len(f.Passes), RowOutputs: rowOutputs,
 		Across: s.Kernel == acrossRows, Resident: rereads && fitsRegisters(f, s), Split: s.Split > 1,
 	}
 	rows, chunks := g.loops(f.Outer, 1), g.loops(f.Inner, s.Vector)

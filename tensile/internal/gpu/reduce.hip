@@ -26,8 +26,8 @@ constexpr u32 WHOLE_INPUTS = 0 EACH_OUTPUT(READ_BY_WHOLE), ROW_INPUTS = 0 EACH_O
 constexpr u32 HELD_INPUTS = WHOLE_INPUTS EACH_RESULT(READ_BY_PASS);
 
 // Gives every lane of a row the combination of all their values, in a fixed order.
+// Groups of SHUFFLED lanes lie in one warp.
 template <class T, class F> DEVICE T combine_lanes(T x, F combine) {
-  constexpr int SHUFFLED = ACROSS ? 1 : least(LANES, WARP);
   constexpr int GROUPS = LANES / SHUFFLED;
   UNROLL for (int mask = SHUFFLED / 2; mask > 0; mask /= 2) x = combine(x, exchange(x, mask));
   if constexpr (GROUPS > 1) {

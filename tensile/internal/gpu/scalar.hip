@@ -74,6 +74,10 @@ template <class R> DEVICE Complex<R> operator*(Complex<R> x, Complex<R> y) {
   return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
 }
 
+template <class R> DEVICE Complex<R> add_unfused(Complex<R> x, Complex<R> y) {
+  return {add_unfused(x.re, y.re), add_unfused(x.im, y.im)};
+}
+
 template <class T> DEVICE T multiply_add(T x, T y, T sum) { return wrapping(x) * wrapping(y) + wrapping(sum); }
 template <class R> DEVICE Complex<R> multiply_add(Complex<R> x, Complex<R> y, Complex<R> sum) {
   return {sum.re + x.re * y.re - x.im * y.im, sum.im + x.re * y.im + x.im * y.re};

@@ -59,30 +59,36 @@ var (
 // source returns the kernel's whole text.
 func (s *spec) source(t hipgo.Target) string {
 	var b strings.Builder
-	include := func(names string) {
-		for name := range strings.FieldsSeq(names) {
-			text, err := files.ReadFile(name + ".hip")
-			if err != nil {
-				panic(err)
-			}
-			fmt.Fprintf(&b, "// ---- %s.hip\n%s\n", name, text)
-		}
+	body := include("operands " + s.helpers + " " + s.kernel)
+	b.WriteString(include("prelude scalar") + "// ---- generated\n")
+	if strings.Contains(body, "WARP") { // a kernel that does not care has the same text on every GPU
+		fmt.Fprintf(&b, "constexpr int WARP = %d;\n", t.WarpSize)
 	}
-	include("prelude scalar")
-	b.WriteString("// ---- generated\n")
-	s.writeConstants(&b, t)
+	s.writeConstants(&b)
 	s.writeOperands(&b)
 	s.writeFunctions(&b)
-	include("operands " + s.helpers + " " + s.kernel)
+	return b.String() + body
+}
+
+// include returns the text of the named files.
+func include(names string) string {
+	var b strings.Builder
+	for name := range strings.FieldsSeq(names) {
+		text, err := files.ReadFile(name + ".hip")
+		if err != nil {
+			panic(err)
+		}
+		fmt.Fprintf(&b, "// ---- %s.hip\n%s\n", name, text)
+	}
 	return b.String()
 }
 
-func (s *spec) writeConstants(b *strings.Builder, t hipgo.Target) {
+func (s *spec) writeConstants(b *strings.Builder) {
 	index := "i32"
 	if s.wideIndex {
 		index = "i64"
 	}
-	fmt.Fprintf(b, "typedef %s Index;\nconstexpr int WARP = %d, VECTOR = %d, SLOTS = %d;\n", index, t.WarpSize, s.vector, s.slots)
+	fmt.Fprintf(b, "typedef %s Index;\nconstexpr int VECTOR = %d, SLOTS = %d;\n", index, s.vector, s.slots)
 	for field, value := range reflect.ValueOf(s.constants).Fields() {
 		fmt.Fprintf(b, "constexpr %v %s = %v;\n", value.Kind(), field.Tag.Get("hip"), value)
 	}

@@ -44,13 +44,13 @@ func planSplit(t hipgo.Target, f *nest.Contraction, tiles tiling, split int) pla
 	first.Value = scalar.Leaf(scalar.OpResult, 0, sum)
 	return &splitSum{
 		parts:     planTiles(t, &first, tiles, split, length),
-		total:     planTotal(f, partials, axes, split),
+		total:     planTotal(t, f, partials, axes, split),
 		workspace: partials.Extent,
 	}
 }
 
 // planTotal plans the second kernel, which has f's operands with the partial sums in B's place.
-func planTotal(f *nest.Contraction, partials nest.Operand, axes []nest.Axis, split int) *reduce {
+func planTotal(t hipgo.Target, f *nest.Contraction, partials nest.Operand, axes []nest.Axis, split int) *reduce {
 	parts := nest.Axis{Size: split}
 	parts.Strides[nest.B] = nest.Count(axes)
 	// Input numbers count from the first of the epilogue's, so B's is negative.
@@ -61,7 +61,7 @@ func planTotal(f *nest.Contraction, partials nest.Operand, axes []nest.Axis, spl
 	}
 	total.Operands = slices.Clone(f.Operands)
 	total.Operands[nest.A], total.Operands[nest.B] = nest.Operand{DType: tensor.Bool}, partials
-	return planReduce(total, solution.Params{Kernel: acrossRows, M: blockThreads, Threads: 1, Stages: 8, Vector: 1})
+	return planReduce(t, total, solution.Params{Kernel: acrossRows, M: blockThreads, Threads: 1, Stages: 8, Vector: 1})
 }
 
 func (s *splitSum) launches() []*launch { return []*launch{s.parts, s.total.launch} }

@@ -188,7 +188,7 @@ static void runBlocks() {
   hipsim::State &state = *launch->state;
   Index grid = launch->grid, size = launch->block;
   size_t dynamicBytes = roundUp(launch->dynamicShared, 16);
-  state = {{}, {}, size, grid, 0, sharedPages + hipsim::sharedMemoryBytes - dynamicBytes, barrier, exchange, multiply};
+  state = {{}, {}, size, grid, 0, launch->warpSize, sharedPages + hipsim::sharedMemoryBytes - dynamicBytes, barrier, exchange, multiply};
   unsigned count = size.x * size.y * size.z;
   for (unsigned i = 0; i < count; i++) threads[i].index = {i % size.x, i / size.x % size.y, i / size.x / size.y};
   void *staticShared = staticSharedMemory();

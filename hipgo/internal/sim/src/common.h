@@ -16,10 +16,11 @@ enum Status {
   firstFault = 10000,  // from here, each status is one fault with its own message
 };
 
-// Every call of the runtime holds this, so one kernel runs at a time.
+// Every call of the runtime holds the one mutex, so one kernel runs at a time.
 struct Lock {
-  static inline pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-  Lock() { pthread_mutex_lock(&mutex); }
+  static inline pthread_mutex_t runtime = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_t &mutex;
+  explicit Lock(pthread_mutex_t &mutex = runtime) : mutex(mutex) { pthread_mutex_lock(&mutex); }
   ~Lock() { pthread_mutex_unlock(&mutex); }
 };
 

@@ -55,12 +55,16 @@ static bool runCompiler(const vector<string> &options, const vector<string> &mor
   return status == 0;
 }
 
-static bool build(Program &program, const Architecture &architecture, const vector<string> &options, const string &folder) {
+static string definitions(const Architecture *architecture) {
+  string text = format("#define HIPSIM_ARCHITECTURE \"%s\"\n", architecture ? architecture->name : "");
+  if (!architecture) return text;
+  return text + format("#define __%s__ 1\n#define __GFX%d__ 1\n#define __AMDGCN_WAVEFRONT_SIZE__ %d\n",
+                       architecture->name, architecture->generation, architecture->warpSize);
+}
+
+static bool build(Program &program, const Architecture *architecture, const vector<string> &options, const string &folder) {
   string source = folder + "/kernel.cpp", expanded = folder + "/kernel.ii", library = folder + "/kernel.so", log = folder + "/log";
-  string text = format("#define __%s__ 1\n#define __GFX%d__ 1\n#define __AMDGCN_WAVEFRONT_SIZE__ %d\n"
-                       "extern \"C\" __attribute__((visibility(\"default\"))) const char hipsim_architecture[] = \"%s\";\n"
-                       "__attribute__((visibility(\"default\"))) thread_local char hipsim_shared_anchor;\n#line 1 \"hipsim.h\"\n",
-                       architecture.name, architecture.generation, architecture.warpSize, architecture.name);
+  string text = definitions(architecture) + "#line 1 \"hipsim.h\"\n";
   text += deviceHeaders + ("#line 1 \"" + program.name + "\"\n") + program.source + "\n";
   bool built = writeFile(source, text.data(), text.size()) && runCompiler(options, {"-E", "-nostdinc", source, "-o", expanded}, log);
   if (built) {
@@ -77,6 +81,45 @@ static bool build(Program &program, const Architecture &architecture, const vect
   return built;
 }
 
+static int compile(Program &program, const Architecture *architecture, const vector<string> &options) {
+  string folder = temporaryTemplate();
+  if (!mkdtemp(folder.data())) {
+    program.log = "cannot make " + folder;
+    return rtcCompilationFailed;
+  }
+  bool built = build(program, architecture, options, folder);
+  rmdir(folder.c_str());
+  return built ? int{success} : rtcCompilationFailed;
+}
+
+// Whether some text could tell one architecture from another.
+static bool asksForArchitecture(const string &text) {
+  for (const char *word : {"__gfx", "__GFX", "WAVEFRONT", "warpSize", "_mfma", "_wmma", "#include", "# include"}) {
+    if (text.find(word) != string::npos) return true;
+  }
+  return false;
+}
+
+// compileForAll makes code that runs on every device, and remembers it, since
+// tests will ask for the same text at the other warp width.
+static int compileForAll(Program &program, const vector<string> &options, const string &key) {
+  struct Entry {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    string code;
+  };
+  static std::map<string, Entry> remembered;
+  Entry *entry;
+  {
+    Lock lock;
+    entry = &remembered[key];
+  }
+  Lock lock(entry->mutex);
+  program.code = entry->code;
+  int status = program.code.empty() ? compile(program, nullptr, options) : success;
+  entry->code = program.code;
+  return status;
+}
+
 API int hiprtcCompileProgram(Program *program, int count, const char **given) {
   const Architecture *architecture = nullptr;
   vector<string> options = {"-O0"};
@@ -91,14 +134,9 @@ API int hiprtcCompileProgram(Program *program, int count, const char **given) {
     }
   }
   if (!architecture) return rtcInvalidOption;
-  string folder = temporaryTemplate();
-  if (!mkdtemp(folder.data())) {
-    program->log = "cannot make " + folder;
-    return rtcCompilationFailed;
-  }
-  bool built = build(*program, *architecture, options, folder);
-  rmdir(folder.c_str());
-  return built ? int{success} : rtcCompilationFailed;
+  string whole = program->source;
+  for (const string &option : options) whole += '\0' + option;
+  return asksForArchitecture(whole) ? compile(*program, architecture, options) : compileForAll(*program, options, whole);
 }
 
 API int hiprtcVersion(int *major, int *minor) {

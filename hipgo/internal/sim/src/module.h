@@ -56,7 +56,7 @@ API int hipModuleLoadData(Module **module, const ElfW(Ehdr) *image) {
   }
   auto *state = static_cast<hipsim::State *>(dlsym(library, "hipsim_state"));
   auto *architecture = static_cast<const char *>(dlsym(library, "hipsim_architecture"));
-  if (!state || !architecture || strcmp(architecture, architectures[currentDevice].name) != 0) {
+  if (!state || !architecture || (*architecture && strcmp(architecture, architectures[currentDevice].name) != 0)) {
     dlclose(library);
     return fault("the code object is for another architecture");
   }

@@ -27,6 +27,8 @@ typedef long long int64_t;
 typedef unsigned long long uint64_t;
 
 extern "C" {
+__attribute__((visibility("default"))) extern const char hipsim_architecture[] = HIPSIM_ARCHITECTURE;
+__attribute__((visibility("default"))) thread_local char hipsim_shared_anchor;
 __attribute__((visibility("default"))) hipsim::State hipsim_state;
 int printf(const char *, ...);
 void *memcpy(void *, const void *, size_t);
@@ -37,7 +39,9 @@ void *memset(void *, int, size_t);
 #define blockIdx (static_cast<const hipsim::Index &>(hipsim_state.block))
 #define blockDim (static_cast<const hipsim::Index &>(hipsim_state.blockSize))
 #define gridDim (static_cast<const hipsim::Index &>(hipsim_state.gridSize))
+#ifdef __AMDGCN_WAVEFRONT_SIZE__
 constexpr int warpSize = __AMDGCN_WAVEFRONT_SIZE__;
+#endif
 
 #define HIPSIM_VECTORS(T, name)                                      \
   struct alignas(2 * sizeof(T)) name##2 { T x, y; };                 \

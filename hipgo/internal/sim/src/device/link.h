@@ -26,7 +26,7 @@ struct Product {
 // Each module has one, which the simulator keeps true of the running thread.
 struct State {
   Index thread, block, blockSize, gridSize;
-  int lane;
+  int lane, lanes;
   unsigned char *dynamicShared;
   void (*barrier)(int line);
   const Exchange *(*exchange)(const void *value, int bytes, int line);

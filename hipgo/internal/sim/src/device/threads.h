@@ -32,22 +32,22 @@ inline void __threadfence_block() {}
 inline void __threadfence_system() {}
 inline void __builtin_amdgcn_fence(int, const char *) {}
 
-template <class T> T __shfl(T value, int from, int width = warpSize, HIPSIM_LINE) {
+template <class T> T __shfl(T value, int from, int width = hipsim_state.lanes, HIPSIM_LINE) {
   int first = hipsim_state.lane & -width;
   return hipsim::gather(value, line)[first + (from & (width - 1))];
 }
 
-template <class T> T __shfl_xor(T value, int mask, int width = warpSize, HIPSIM_LINE) {
+template <class T> T __shfl_xor(T value, int mask, int width = hipsim_state.lanes, HIPSIM_LINE) {
   int self = hipsim_state.lane, from = self ^ mask, end = (self & -width) + width;
   return hipsim::gather(value, line)[from < end ? from : self];
 }
 
-template <class T> T __shfl_down(T value, unsigned delta, int width = warpSize, HIPSIM_LINE) {
+template <class T> T __shfl_down(T value, unsigned delta, int width = hipsim_state.lanes, HIPSIM_LINE) {
   int self = hipsim_state.lane, from = self + delta, end = (self & -width) + width;
   return hipsim::gather(value, line)[from < end ? from : self];
 }
 
-template <class T> T __shfl_up(T value, unsigned delta, int width = warpSize, HIPSIM_LINE) {
+template <class T> T __shfl_up(T value, unsigned delta, int width = hipsim_state.lanes, HIPSIM_LINE) {
   int self = hipsim_state.lane, from = self - delta, first = self & -width;
   return hipsim::gather(value, line)[from >= first ? from : self];
 }
@@ -55,7 +55,7 @@ template <class T> T __shfl_up(T value, unsigned delta, int width = warpSize, HI
 inline unsigned long long __ballot(int predicate, HIPSIM_LINE) {
   auto votes = hipsim::gather(predicate, line);
   unsigned long long mask = 0;
-  for (int lane = 0; lane < warpSize; lane++) {
+  for (int lane = 0; lane < hipsim_state.lanes; lane++) {
     if (votes.active(lane) && votes[lane]) mask |= 1ull << lane;
   }
   return mask;
