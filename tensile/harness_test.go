@@ -102,7 +102,11 @@ func (s sampler) assign(t *testing.T, c testCase, large bool) []assignment {
 		return []assignment{{hiptest.Name(s.dev), s.dev, solutions, err}}
 	}
 	var list []assignment
-	for _, threads := range []int{1, 2, 7} {
+	counts := []int{1, 2, 7}
+	if testing.Short() { // a seeded one of them
+		counts = counts[crc32.ChecksumIEEE([]byte(c.name+hiptest.Name(s.dev)))%3:][:1]
+	}
+	for _, threads := range counts {
 		dev, err := hipgo.Open("cpu", hipgo.WithMaxISA(s.dev.Target().Arch), hipgo.WithThreads(threads))
 		must(t, err)
 		t.Cleanup(func() { must(t, dev.Close()) })
@@ -126,7 +130,12 @@ func runCases(t *testing.T, cases []testCase, large int) {
 		}
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			trials := sync.OnceValue(func() []*trial { return []*trial{c.deal(true), c.deal(false)} })
+			trials := sync.OnceValue(func() []*trial {
+				if testing.Short() && c.work > large {
+					return []*trial{c.deal(true)}
+				}
+				return []*trial{c.deal(true), c.deal(false)}
+			})
 			for _, a := range assignments {
 				t.Run(a.name, func(t *testing.T) { a.run(t, c, trials()) })
 			}
