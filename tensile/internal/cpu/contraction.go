@@ -143,7 +143,8 @@ func (p *contraction) chooseCode(m machine) {
 func (p *contraction) tileSet(key tileKey, value scalar.Expr, ports []port) *tileSet {
 	key.setEpilogue(value, ports)
 	var set tileSet
-	family, ok := tileFamilyFor(&key), true
+	var ok bool
+	family := tileFamilyFor(&key)
 	for short, tiles := range [2]int{p.tall, p.tiles - p.tall} {
 		if tiles == 0 {
 			continue

@@ -28,7 +28,8 @@ type edge struct{ size, step int }
 func newTiling(axes []nest.Axis, rows, rowStep, cols, colStep int) tiling {
 	t := tiling{loops: make([]loop, len(axes)), rows: edge{1, 1}}
 	for i := range axes {
-		l, step := &t.loops[i], 1
+		var step int
+		l := &t.loops[i]
 		l.Axis = axes[i]
 		switch i {
 		case rows:
