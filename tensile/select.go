@@ -3,6 +3,7 @@ package tensile
 import (
 	"context"
 	"log/slog"
+	"strings"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/logic"
@@ -14,10 +15,11 @@ import (
 type Choice struct {
 	Solution Solution
 	Reason   Reason
-	// Key names the problem and the target in a [Store].
-	Key string
-	// Entry is the key of the entry that decided, if one did.
-	Entry string
+	// Subject is what a [Store]'s keys call the problem. Problems with the same
+	// subject share an entry.
+	Subject string
+	// Key and Value are those of the entry that decided, if one did.
+	Key, Value string
 }
 
 // A Reason says what decided a [Choice].
@@ -50,61 +52,72 @@ func Explain(t hipgo.Target, p problem.Problem, opts ...Option) (Choice, error) 
 		return Choice{}, err
 	}
 	c := choose(t, f, solutions, merge(opts).store)
-	c.Key = logic.KeyOf(t, f).String()
+	c.Subject = strings.TrimPrefix(logic.KeyOf(t, f).String(), logic.KeyFor(t, ""))
 	return c, nil
 }
 
-// choose picks one of solutions, and logs why. It may leave the Key empty.
+// choose picks one of solutions, and logs why. It leaves the Subject empty.
 func choose(t hipgo.Target, f nest.Form, solutions []Solution, store Store) Choice {
 	if len(solutions) == 1 {
 		return Choice{Solution: solutions[0], Reason: ByNecessity}
 	}
-	c := lookUp(t, f, solutions, store)
+	c := lookUp(t, f, solutions, store, logic.Embedded(t.Arch))
 	if log := hipgo.Logger(); log.Enabled(context.Background(), slog.LevelDebug) {
-		log.Debug("chose a solution", "key", logic.KeyOf(t, f), "solution", c.Solution, "by", c.Reason, "entry", c.Entry)
+		log.Debug("chose a solution", "key", logic.KeyOf(t, f), "solution", c.Solution, "by", c.Reason, "entry", c.Key)
 	}
 	return c
 }
 
-func lookUp(t hipgo.Target, f nest.Form, solutions []Solution, store Store) Choice {
-	predicted, table := Choice{Solution: solutions[0], Reason: ByPrediction}, logic.Embedded(t.Arch)
+// lookUp asks store and then table, either of which may be nil.
+func lookUp(t hipgo.Target, f nest.Form, solutions []Solution, store Store, table *logic.Table) Choice {
+	predicted := Choice{Solution: solutions[0], Reason: ByPrediction}
 	if store == nil && table == nil {
 		return predicted
 	}
 	key := logic.KeyOf(t, f)
-	text := key.String()
-	if s, ok := storedWinner(store, text, solutions); ok {
-		return Choice{Solution: s, Reason: ByStore, Entry: text}
+	if c, ok := exact(store, key, solutions); ok {
+		return c.by(ByStore)
 	}
 	if l, isLogic := store.(*Logic); isLogic {
-		if s, entry, ok := l.table.Nearest(key, solutions); ok {
-			return Choice{Solution: s, Reason: ByStoreNear, Entry: entry}
+		if c, ok := nearest(&l.table, key, solutions); ok {
+			return c.by(ByStoreNear)
 		}
 	}
 	if table == nil {
 		return predicted
 	}
-	if s, ok := storedWinner(table, text, solutions); ok {
-		return Choice{Solution: s, Reason: ByTable, Entry: text}
+	if c, ok := exact(table, key, solutions); ok {
+		return c.by(ByTable)
 	}
-	if s, entry, ok := table.Nearest(key, solutions); ok {
-		return Choice{Solution: s, Reason: ByTableNear, Entry: entry}
+	if c, ok := nearest(table, key, solutions); ok {
+		return c.by(ByTableNear)
 	}
 	return predicted
 }
 
-// storedWinner returns the solution that store, which may be nil, has for key, if that still applies.
-func storedWinner(store Store, key string, solutions []Solution) (Solution, bool) {
+func (c Choice) by(r Reason) Choice {
+	c.Reason = r
+	return c
+}
+
+func nearest(table *logic.Table, key logic.Key, solutions []Solution) (c Choice, ok bool) {
+	if c.Solution, c.Key, ok = table.Nearest(key, solutions); ok {
+		c.Value, _ = table.Get(c.Key)
+	}
+	return c, ok
+}
+
+// exact returns the winner that store, which may be nil, has for key, if that still applies.
+func exact(store Store, key logic.Key, solutions []Solution) (c Choice, ok bool) {
 	if store == nil {
-		return Solution{}, false
+		return c, false
 	}
-	value, ok := store.Get(key)
-	if !ok {
-		return Solution{}, false
+	c.Key = key.String()
+	if c.Value, ok = store.Get(c.Key); !ok {
+		return c, false
 	}
-	s, ok := logic.ParseRanking(value).Winner(solutions)
-	if !ok {
-		hipgo.Logger().Debug("ignored an entry that is stale or not understood", "key", key, "value", value)
+	if c.Solution, ok = logic.ParseRanking(c.Value).Winner(solutions); !ok {
+		hipgo.Logger().Debug("ignored an entry that is stale or not understood", "key", c.Key, "value", c.Value)
 	}
-	return s, ok
+	return c, ok
 }

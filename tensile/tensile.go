@@ -65,7 +65,7 @@ func candidates(t hipgo.Target, p problem.Problem) (nest.Form, []Solution, error
 	return f, solutions, nil
 }
 
-// Solutions lists the ways to compute p on a target.
+// Solutions lists the ways to compute p on a target, the cost model's choice first.
 func Solutions(t hipgo.Target, p problem.Problem) ([]Solution, error) {
 	_, solutions, err := candidates(t, p)
 	return solutions, err
@@ -75,14 +75,20 @@ func Solutions(t hipgo.Target, p problem.Problem) ([]Solution, error) {
 // A nil device means the CPU.
 func Build(dev *hipgo.Device, p problem.Problem, s Solution) (*Kernel, error) {
 	dev = orHost(dev)
-	f, solutions, err := candidates(dev.Target(), p)
+	f, err := solvedBy(dev.Target(), p, s)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(solutions, s) {
-		return nil, fmt.Errorf("%w %q for this %T on %s", ErrNoSolution, s, p, dev.Target().Arch)
-	}
 	return newKernel(dev, f, s)
+}
+
+// solvedBy checks p, and that s is one of its solutions.
+func solvedBy(t hipgo.Target, p problem.Problem, s Solution) (nest.Form, error) {
+	f, solutions, err := candidates(t, p)
+	if err == nil && !slices.Contains(solutions, s) {
+		return nil, fmt.Errorf("%w %q for this %T on %s", ErrNoSolution, s, p, t.Arch)
+	}
+	return f, err
 }
 
 // Plan returns the kernel for the solution that [Select] chooses.

@@ -13,11 +13,12 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A sample is random inputs for a problem, and its outputs for them, in host
+// A sample is random operands for a problem, and its outputs for them, in host
 // memory. Each covers all of its operand's memory, so a write to a gap is noticed.
 type sample struct {
-	host      *Handle
-	inputs    []tensor.Tensor // by operand; unset for outputs and values
+	host *Handle
+	// operands has the outputs too: a kernel may read them, and must not leave them as they were.
+	operands  []tensor.Tensor
 	want, got []tensor.Tensor
 	rounded   bool // some operand is a float, so an integer output may have been rounded
 }
@@ -30,12 +31,12 @@ func flat(t tensor.DType, bytes int) tensor.Layout {
 	return tensor.Dense(t, bytes/t.Size())
 }
 
-func (w *workbench) newSample(ctx context.Context, p problem.Problem, s *nest.Signature) (*sample, error) {
+func (w *workbench) newSample(ctx context.Context, s *nest.Signature) (*sample, error) {
 	host, err := w.newHandle(ctx, hipgo.Host())
 	if err != nil {
 		return nil, err
 	}
-	sample := &sample{host: host, inputs: make([]tensor.Tensor, len(s.Operands))}
+	sample := &sample{host: host, operands: make([]tensor.Tensor, len(s.Operands))}
 	random := rand.NewChaCha8([32]byte{})
 	for i, op := range s.Operands {
 		sample.rounded = sample.rounded || op.DType.IsFloat()
@@ -44,20 +45,23 @@ func (w *workbench) newSample(ctx context.Context, p problem.Problem, s *nest.Si
 		}
 		layout := flat(op.DType, op.Extent)
 		if op.Packed != nil {
-			layout = tensor.Dense(op.DType, p.(problem.Contraction).B.Shape()...)
+			layout = op.Packed.Layout
 		}
 		span, err := w.alloc(hipgo.Host(), layout.Extent())
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", op.Name, err)
 		}
-		if i < s.Outputs {
-			sample.got = append(sample.got, tensor.View(span, layout))
-			continue
-		}
-		sample.inputs[i] = tensor.View(span, layout)
+		sample.operands[i] = tensor.View(span, layout)
 		if err := randomize(host, tensor.View(span, flat(op.DType, span.Len())), random); err != nil {
 			return nil, err
 		}
+	}
+	for _, out := range sample.operands[:s.Outputs] {
+		span, err := w.alloc(hipgo.Host(), out.Extent())
+		if err != nil {
+			return nil, err
+		}
+		sample.got = append(sample.got, tensor.View(span, out.Layout))
 	}
 	return sample, nil
 }
@@ -85,17 +89,16 @@ func randomize(h *Handle, x tensor.Tensor, random *rand.ChaCha8) error {
 	return k.Run(h, Memory(x.Span()), Memory(hipgo.SpanOf(noise)))
 }
 
-// computeReference runs p on the portable kernels. They would keep a GPU waiting for
-// minutes on a large product, which the CPU's generated kernels check instead.
-func (w *workbench) computeReference(ctx context.Context, dev *hipgo.Device, p problem.Problem, f nest.Form) error {
-	const large = 1 << 28 // multiplications
-	isa := "portable"
-	if c, ok := f.(*nest.Contraction); ok && dev.Target().IsGPU() && float64(nest.Count(c.Batch)*c.M.Size*c.N.Size)*float64(c.K.Size) > large {
-		isa = ""
-	}
-	cpu, err := hipgo.Open("cpu", hipgo.WithMaxISA(isa))
-	if err != nil {
-		return err
+// computeReference runs p on kernels that share no inner loop with dev's: the
+// CPU's for a GPU, and the portable ones for the CPU.
+func (w *workbench) computeReference(ctx context.Context, dev *hipgo.Device, p problem.Problem) error {
+	cpu := hipgo.Host()
+	if !dev.Target().IsGPU() {
+		var err error
+		if cpu, err = hipgo.Open("cpu", hipgo.WithMaxISA("portable")); err != nil {
+			return err
+		}
+		w.owned = append(w.owned, cpu)
 	}
 	f, solutions, err := candidates(cpu.Target(), p)
 	if err != nil {
@@ -112,12 +115,12 @@ func (w *workbench) computeReference(ctx context.Context, dev *hipgo.Device, p p
 	for i, out := range reference.outputs {
 		w.sample.want = append(w.sample.want, tensor.View(out, w.sample.got[i].Layout))
 	}
-	return reference.runAfresh(k)
+	return w.runAfresh(reference, k)
 }
 
 // check runs k, and compares every element of its outputs with the reference's.
 func (w *workbench) check(k *Kernel) error {
-	if err := w.trial.runAfresh(k); err != nil {
+	if err := w.runAfresh(w.trial, k); err != nil {
 		return err
 	}
 	h := w.trial.handle

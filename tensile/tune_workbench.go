@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/shale-go/shale/hipgo"
@@ -34,7 +35,7 @@ func newWorkbench(ctx context.Context, dev *hipgo.Device, p problem.Problem, f n
 			w.close()
 		}
 	}()
-	if w.sample, err = w.newSample(ctx, p, f.Args()); err != nil {
+	if w.sample, err = w.newSample(ctx, f.Args()); err != nil {
 		return nil, err
 	}
 	if w.trial, err = w.upload(ctx, dev, f.Args()); err != nil {
@@ -46,11 +47,11 @@ func newWorkbench(ctx context.Context, dev *hipgo.Device, p problem.Problem, f n
 		}
 		w.owned = append(w.owned, *event)
 	}
-	return w, w.computeReference(ctx, dev, p, f)
+	return w, w.computeReference(ctx, dev, p)
 }
 
 func (w *workbench) close() {
-	for _, c := range w.owned {
+	for _, c := range slices.Backward(w.owned) {
 		if err := c.Close(); err != nil {
 			hipgo.Logger().Debug("freeing what tuning used", "cause", err)
 		}
@@ -84,7 +85,7 @@ func (w *workbench) upload(ctx context.Context, dev *hipgo.Device, s *nest.Signa
 	}
 	a := &arguments{handle: h}
 	for i, op := range s.Operands {
-		arg, err := w.argument(h, op, w.sample.inputs[i])
+		arg, err := w.argument(h, op, w.sample.operands[i], i >= s.Outputs)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", op.Name, err)
 		}
@@ -95,9 +96,8 @@ func (w *workbench) upload(ctx context.Context, dev *hipgo.Device, s *nest.Signa
 	return a, nil
 }
 
-// argument returns op's argument on h's device. An output has no data.
-func (w *workbench) argument(h *Handle, op nest.Operand, data tensor.Tensor) (Arg, error) {
-	isInput := data.Err() == nil
+// argument returns op's argument on h's device.
+func (w *workbench) argument(h *Handle, op nest.Operand, data tensor.Tensor, isInput bool) (Arg, error) {
 	switch {
 	case op.Source != problem.Memory:
 		return Value[int32](1), nil
@@ -118,10 +118,10 @@ func (w *workbench) argument(h *Handle, op nest.Operand, data tensor.Tensor) (Ar
 	return Memory(span), err
 }
 
-// runAfresh runs k over spoilt outputs, so that an element that it skips is noticed.
-func (a *arguments) runAfresh(k *Kernel) error {
-	for _, out := range a.outputs {
-		if err := a.handle.Stream().Fill(out, 0xff); err != nil {
+// runAfresh runs k over the sample's outputs, whatever earlier runs left there.
+func (w *workbench) runAfresh(a *arguments, k *Kernel) error {
+	for i, out := range a.outputs {
+		if err := a.handle.Stream().Copy(out, w.sample.operands[i].Span()); err != nil {
 			return err
 		}
 	}

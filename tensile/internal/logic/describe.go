@@ -57,7 +57,7 @@ func (w *words) window(f *nest.Window) Sizes {
 	sizes := Sizes{batch: f.Batch.Size, rows: nest.Count(f.Positions), columns: f.Channels.Size}
 	sizes.slide(f.Slides)
 	w.kind("window", &f.Signature, nest.WindowX)
-	w.number("op", 1+int(f.Op))
+	w.add("op=", strconv.Itoa(int(f.Op)))
 	last := f.Slides[len(f.Slides)-1]
 	w.matrix("x", matrix{last.In, f.Channels.Size, last.InStride, f.Channels.Strides[nest.WindowX]}, f.Operands[nest.WindowX])
 	w.matrix("y", matrixOf(&f.Positions[len(f.Positions)-1], &f.Channels, nest.WindowY), f.Operands[nest.WindowY])
