@@ -9,6 +9,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -17,12 +18,14 @@ type compileFlags struct {
 	device  string
 	threads int
 	dump    bool
+	tuning  storeFlag
 }
 
 func (f *compileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.device, "device", "auto", "auto, cpu, gpu or gpu:N")
 	cmd.Flags().IntVar(&f.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
 	cmd.Flags().BoolVar(&f.dump, "dump-passes", false, "print the instructions after each pass, on standard error")
+	f.tuning.register(cmd)
 }
 
 func (f *compileFlags) openDevice() (*hipgo.Device, error) {
@@ -34,8 +37,12 @@ func (f *compileFlags) openDevice() (*hipgo.Device, error) {
 }
 
 // compile takes any rank that the model leaves open from the inputs.
-func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs graph.Values) (*graph.Program, error) {
-	options := []graph.Option{graph.WithDevice(dev)}
+func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs graph.Values, more ...graph.Option) (*graph.Program, error) {
+	store, err := f.tuning.open()
+	if err != nil {
+		return nil, err
+	}
+	options := append([]graph.Option{graph.WithDevice(dev), graph.WithPlanOptions(tensile.WithStore(store))}, more...)
 	if f.dump {
 		options = append(options, graph.WithDump(os.Stderr))
 	}

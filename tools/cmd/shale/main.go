@@ -23,6 +23,9 @@ var verbs = []func() *cobra.Command{
 	runVerb,
 	perfVerb,
 	verifyVerb,
+	tuneVerb,
+	kernelsVerb,
+	dbVerb,
 	devicesVerb,
 	dnnverb.Command,
 }

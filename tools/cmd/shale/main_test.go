@@ -8,7 +8,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shale": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shale": main, "nines": nines}) }
 
 // TestScripts runs the command as its users do. bench/fixtures.py writes the
 // models and arrays that the scripts find in $DATA.

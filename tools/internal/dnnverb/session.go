@@ -7,6 +7,7 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tensile/tunedb"
 )
 
 // A session is where a verb plans its primitive, asks for tensors, and lists the
@@ -50,7 +51,7 @@ var tolerances = map[tensor.DType]float64{
 
 func newSession(dev *hipgo.Device, p precision) *session {
 	s := &session{precision: p, dev: dev, tolerance: tolerances[p.data], random: rand.New(rand.NewPCG(1, 2))}
-	s.h, s.err = tensile.NewHandle(dev)
+	s.h, s.err = tensile.NewHandle(dev, tensile.WithStore(tunedb.Open("")))
 	return s
 }
 
