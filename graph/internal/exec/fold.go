@@ -6,6 +6,7 @@ import (
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -16,22 +17,25 @@ const maxRemembered = 1 << 16
 // Fold returns the constant v as a literal, or as a weight that is computed
 // when it is loaded. It runs on the CPU, as any program does.
 func Fold(b *ir.Builder, v *ir.Value) *ir.Value {
-	load := func() (tensor.Tensor, error) { return evaluate(ir.Extract(v)) }
-	if v.Len().Within(0, maxRemembered) {
-		load = sync.OnceValues(load)
+	load := ir.Loader(func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) })
+	if !v.Len().Within(0, maxRemembered) {
+		return b.Constant("folded", v.Type, load)
 	}
-	return b.Constant("folded", v.Type, load)
+	remembered := sync.OnceValues(func() (tensor.Tensor, error) { return load.Read(v.Type) })
+	return b.Constant("folded", v.Type, func(into tensor.Tensor) error {
+		data, err := remembered()
+		if err != nil {
+			return err
+		}
+		return tensile.Copy(nil, into, data)
+	})
 }
 
-func evaluate(g *ir.Graph) (tensor.Tensor, error) {
+func evaluate(g *ir.Graph, into tensor.Tensor) error {
 	p, err := New(g, hipgo.Host())
 	if err != nil {
-		return tensor.Tensor{}, err
+		return err
 	}
 	defer p.Close()
-	out := Values{}
-	if err := p.Run(context.Background(), nil, out, nil); err != nil {
-		return tensor.Tensor{}, err
-	}
-	return out[""].(tensor.Tensor), nil
+	return p.Run(context.Background(), nil, Values{"": into}, nil)
 }

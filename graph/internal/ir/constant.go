@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -20,13 +21,22 @@ func (t Type) IsSmall() bool {
 // TypeOf returns the type of a tensor that has layout l.
 func TypeOf(l tensor.Layout) Type { return Type{l.DType(), sym.Consts(l.Shape()...)} }
 
-// Constant adds a constant of type t. A small one is loaded at once. Load must
-// return a dense tensor in host memory.
-func (b *Builder) Constant(name string, t Type, load func() (tensor.Tensor, error)) *Value {
+// A Loader writes a constant's elements to a dense tensor of its type in host memory.
+type Loader func(into tensor.Tensor) error
+
+// Read returns the constant, which has type t, in Go memory.
+func (load Loader) Read(t Type) (tensor.Tensor, error) {
+	shape, _ := sym.Ints(t.Shape)
+	data := tensor.New(t.DType, shape...)
+	return data, load(data)
+}
+
+// Constant adds a constant of type t. A small one is loaded at once.
+func (b *Builder) Constant(name string, t Type, load Loader) *Value {
 	if b.CheckType(t); !t.IsSmall() {
 		return b.Emit(&Weight{name, load}, t)
 	}
-	data, err := load()
+	data, err := load.Read(t)
 	b.Must(err)
 	return b.Tensor(data)
 }
@@ -35,7 +45,7 @@ func (b *Builder) Constant(name string, t Type, load func() (tensor.Tensor, erro
 func (b *Builder) Tensor(data tensor.Tensor) *Value {
 	t := TypeOf(data.Layout)
 	if !t.IsSmall() {
-		return b.Constant("", t, func() (tensor.Tensor, error) { return data, nil })
+		return b.Constant("", t, func(into tensor.Tensor) error { return tensile.Copy(nil, into, data) })
 	}
 	bytes, err := data.Span().Bytes()
 	b.Must(err)

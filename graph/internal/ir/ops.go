@@ -4,7 +4,6 @@ import (
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/problem"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // An Op is what an instruction does. It is a plain struct that holds only
@@ -58,7 +57,7 @@ type (
 	// Weight is a large constant, which is loaded only when it is needed.
 	Weight struct {
 		Name string
-		Load func() (tensor.Tensor, error)
+		Load Loader
 	}
 	// Sizes is a small tensor of integers that follow from shapes.
 	Sizes struct{ Elements []sym.Dim }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
@@ -12,12 +13,16 @@ import (
 )
 
 func (l *lowering) constant(in *ir.Instr) (binder, error) {
-	data, err := load(in.Result())
+	var s staging
+	defer s.close()
+	data, err := s.load(in.Result())
 	if err != nil {
 		return nil, err
 	}
 	span := data.Span()
-	if l.Device.Check(span) != nil {
+	if l.Device.Check(span) == nil {
+		l.owned, s = append(l.owned, s...), nil
+	} else {
 		buffer, err := l.Device.Alloc(span.Len())
 		if err != nil {
 			return nil, err
@@ -32,6 +37,27 @@ func (l *lowering) constant(in *ir.Instr) (binder, error) {
 	return func(b *Binding, in *ir.Instr) { b.define(in.Result(), o) }, nil
 }
 
+// staging is the host memory that a weight passes through. Freed at once, it
+// serves the next weight, where Go's would wait for the collector.
+type staging []io.Closer
+
+func (s *staging) tensor(t ir.Type) (tensor.Tensor, error) {
+	shape, _ := sym.Ints(t.Shape)
+	layout := tensor.Dense(t.DType, shape...)
+	buffer, err := hipgo.Host().Alloc(layout.Extent())
+	if err != nil {
+		return tensor.Tensor{}, err
+	}
+	*s = append(*s, buffer)
+	return tensor.View(buffer.Span(), layout), nil
+}
+
+func (s *staging) close() {
+	for _, buffer := range *s {
+		_ = buffer.Close() // freeing host memory cannot fail
+	}
+}
+
 // isStored reports whether v is a stored constant, perhaps rearranged.
 func isStored(v *ir.Value) bool {
 	switch v.Def.Op.(type) {
@@ -44,14 +70,18 @@ func isStored(v *ir.Value) bool {
 }
 
 // load returns in host memory a value that isStored.
-func load(v *ir.Value) (tensor.Tensor, error) {
+func (s *staging) load(v *ir.Value) (tensor.Tensor, error) {
 	switch op := v.Def.Op.(type) {
 	case ir.Literal:
 		return op.Tensor(v.Type), nil
 	case *ir.Weight:
-		return op.Load()
+		t, err := s.tensor(v.Type)
+		if err != nil {
+			return t, err
+		}
+		return t, op.Load(t)
 	}
-	t, err := load(v.Def.Args[0])
+	t, err := s.load(v.Def.Args[0])
 	if err != nil {
 		return t, err
 	}
@@ -66,7 +96,10 @@ func load(v *ir.Value) (tensor.Tensor, error) {
 	if reshaped := t.Reshape(shape...); reshaped.Err() == nil {
 		return reshaped, nil
 	}
-	dense := tensor.New(t.DType(), t.Shape()...)
+	dense, err := s.tensor(v.Def.Args[0].Type)
+	if err != nil {
+		return dense, err
+	}
 	return dense.Reshape(shape...), tensile.Copy(nil, dense, t)
 }
 
@@ -84,7 +117,9 @@ func pack[P io.Closer](l *lowering, v *ir.Value, form string, packer func(tensor
 	if earlier, ok := l.packed[key]; ok {
 		return earlier.(P), nil
 	}
-	data, err := load(v)
+	var s staging
+	defer s.close()
+	data, err := s.load(v)
 	if err == nil {
 		packed, err = packer(data)
 	}

@@ -90,7 +90,7 @@ func (im *importing) input(index int, in proto.ValueInfo, shapes map[string][]in
 func (im *importing) stored(t *proto.Tensor) *ir.Value {
 	layout, err := t.Layout()
 	im.Must(err)
-	return im.Constant(t.Name, ir.TypeOf(layout), t.Read)
+	return im.Constant(t.Name, ir.TypeOf(layout), t.ReadInto)
 }
 
 // A scope holds the names of a graph, or of one call of a function.

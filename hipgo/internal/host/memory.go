@@ -7,37 +7,34 @@ const (
 	hugePage  = 2 << 20
 	// From this size memory is mapped. In Go's heap it would count towards the
 	// collector's target, and so be matched by as much garbage.
-	mapFrom = 256 << 10
+	mapFrom = 64 << 10
 )
 
 // Memory is an aligned allocation.
 type Memory struct {
-	Bytes   []byte
-	mapping []byte // nil if Bytes is in Go's heap
+	Bytes []byte
+	chunk *chunk // nil if Bytes is in Go's heap
+	block gap
 }
 
-// Alloc returns size bytes that start on a cache line.
+var mapped heap
+
+// Alloc returns size bytes of undefined content that start on a cache line.
 func Alloc(size int) (Memory, error) {
 	if size < mapFrom {
 		return Memory{Bytes: align(make([]byte, size+alignment), alignment, size)}, nil
 	}
-	boundary := alignment
-	if size >= hugePage {
-		boundary = hugePage
-	}
-	mapping, err := Map(size + boundary)
+	c, block, err := mapped.take((size + alignment - 1) &^ (alignment - 1))
 	if err != nil {
 		return Memory{}, err
 	}
-	bytes := align(mapping, boundary, size)
-	adviseHugePages(bytes)
-	return Memory{Bytes: bytes, mapping: mapping}, nil
+	return Memory{c.bytes[block.start:][:size:size], c, block}, nil
 }
 
 // Free releases m. Call it once.
 func (m Memory) Free() {
-	if m.mapping != nil {
-		Unmap(m.mapping)
+	if m.chunk != nil {
+		mapped.release(m.chunk, m.block)
 	}
 }
 

@@ -140,19 +140,24 @@ func (t *Tensor) Read() (tensor.Tensor, error) {
 		return tensor.Tensor{}, err
 	}
 	out := tensor.New(layout.DType(), layout.Shape()...)
+	return out, t.ReadInto(out)
+}
+
+// ReadInto writes t's elements to host memory that has t's Layout.
+func (t *Tensor) ReadInto(out tensor.Tensor) error {
 	into, err := out.Span().Bytes()
 	if err == nil {
-		err = t.read(into, layout)
+		err = t.read(into, out.Layout)
 	}
 	if err != nil {
-		return tensor.Tensor{}, fmt.Errorf("tensor %q: %w", t.Name, err)
+		return fmt.Errorf("tensor %q: %w", t.Name, err)
 	}
-	if layout.DType() == tensor.Bool {
+	if out.DType() == tensor.Bool {
 		for i, b := range into {
 			into[i] = min(b, 1)
 		}
 	}
-	return out, nil
+	return nil
 }
 
 func (t *Tensor) read(into []byte, layout tensor.Layout) error {
