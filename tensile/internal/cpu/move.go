@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"fmt"
-	"sync"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
@@ -67,14 +66,15 @@ type transposeArgs struct {
 	squares  int
 }
 
-// transpose moves whole squares; at a ragged edge they overlap. It reports
-// whether one fits at all.
+// transpose moves squares, which overlap at a ragged edge, and are cut short where
+// not even one fits. It reports false if they would be mostly empty.
 func (m machine) transpose(to, from grid, rows, cols, size int) bool {
 	lanes := m.isa.Bytes / size
-	if min(rows, cols) < lanes {
+	s := square{m.isa, size, min(rows, lanes), min(cols, lanes)}
+	if s.rows*s.cols < 2*lanes {
 		return false
 	}
-	code := transposer(m.isa, size)
+	code := s.code()
 	if code == nil {
 		return false
 	}
@@ -82,56 +82,63 @@ func (m machine) transpose(to, from grid, rows, cols, size int) bool {
 		args := transposeArgs{view{to.at(row, col), to.row}, view{from.at(row, col), from.col}, squares}
 		code.Call(unsafe.Pointer(&args))
 	}
-	for col := 0; col < cols; col += lanes {
-		strip(0, min(col, cols-lanes), rows/lanes)
-		if rows%lanes != 0 {
-			strip(rows-lanes, min(col, cols-lanes), 1)
+	for col := 0; col < cols; col += s.cols {
+		strip(0, min(col, cols-s.cols), rows/s.rows)
+		if rows%s.rows != 0 {
+			strip(rows-s.rows, min(col, cols-s.cols), 1)
 		}
 	}
 	return true
 }
 
-type transposerKey struct {
-	isa  *vec.ISA
-	size int
+// A square is what is transposed in registers: rows × cols of the destination.
+type square struct {
+	isa              *vec.ISA
+	size, rows, cols int
 }
 
-var transposers sync.Map // from transposerKey to *jit.Code
+var transposers cache[square, *jit.Code]
 
-func transposer(isa *vec.ISA, size int) *jit.Code {
-	code, ok := transposers.Load(transposerKey{isa, size})
-	if !ok {
-		code = generate(isa, fmt.Sprintf("transpose bytes=%d", size), func(b vec.Builder) bool {
-			emitTranspose(emitter{b, typeOfSize[size], isa.Bytes / size})
+func (s square) code() *jit.Code {
+	return transposers.get(&s, func() *jit.Code {
+		return generate(s.isa, fmt.Sprintf("transpose %dx%d bytes=%d", s.rows, s.cols, s.size), func(b vec.Builder) bool {
+			s.emit(emitter{b, typeOfSize[s.size], s.isa.Bytes / s.size})
 			return true
 		})
-		transposers.Store(transposerKey{isa, size}, code)
-	}
-	return code.(*jit.Code)
+	})
 }
 
-func emitTranspose(e emitter) {
+func (s square) emit(e emitter) {
 	var args transposeArgs
 	toField, toRowField := e.viewFields(unsafe.Offsetof(args.to), 0)
 	fromField, fromRowField := e.viewFields(unsafe.Offsetof(args.from), 0)
 	to, toRow, from, fromRow := e.LoadWord(toField), e.LoadWord(toRowField), e.LoadWord(fromField), e.LoadWord(fromRowField)
+	first := func(n int) vec.Part {
+		if n == e.lanes {
+			return vec.All
+		}
+		return e.First(e.ConstWord(n), e.lane)
+	}
+	loaded, stored := first(s.rows), first(s.cols)
 	e.Loop(e.LoadWord(e.field(unsafe.Offsetof(args.squares))), 1, func() {
-		square, source := make([]vec.Vec, e.lanes), e.CopyWord(from)
-		for i := range square {
-			square[i] = e.Load(e.lane, vec.At(source, 0), vec.All)
-			e.AddWord(source, fromRow)
+		lines, source := make([]vec.Vec, e.lanes), e.CopyWord(from)
+		for i := range lines {
+			if lines[i] = lines[0]; i < s.cols {
+				lines[i] = e.Load(e.lane, vec.At(source, 0), loaded)
+				e.AddWord(source, fromRow)
+			}
 		}
 		for distance := 1; distance < e.lanes; distance *= 2 {
-			for i := range square {
-				if i&distance == 0 {
-					square[i], square[i+distance] = e.Exchange(square[i], square[i+distance], distance*e.lane.Size())
+			for i := range lines {
+				if i&distance == 0 && i%distance < s.rows { // the others lead to no row that is stored
+					lines[i], lines[i+distance] = e.Exchange(lines[i], lines[i+distance], distance*e.lane.Size())
 				}
 			}
 		}
-		for _, x := range square {
-			e.Store(e.lane, vec.At(to, 0), x, vec.All)
+		for _, x := range lines[:s.rows] {
+			e.Store(e.lane, vec.At(to, 0), x, stored)
 			e.AddWord(to, toRow)
 		}
-		e.AddConst(from, e.lanes*e.lane.Size())
+		e.AddConst(from, s.rows*e.lane.Size())
 	})
 }
