@@ -24,7 +24,7 @@ type contender struct {
 // the device's clock or load touches all alike.
 func race(ctx context.Context, dev *hipgo.Device, p problem.Problem, f nest.Form, solutions []Solution, rounds int) ([]Trial, error) {
 	// After two rounds, a solution this many times slower than the best is timed no more.
-	const hopeless = 2
+	const hopeless = 3
 	w, err := newWorkbench(ctx, dev, p, f)
 	if err != nil {
 		return nil, err

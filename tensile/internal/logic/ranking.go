@@ -38,7 +38,7 @@ func Rank(results []Result) Ranking {
 func (r Ranking) String() string {
 	parts := make([]string, len(r))
 	for i, result := range r {
-		parts[i] = fmt.Sprintf("%v @%.4gus", result.Solution, result.Microseconds)
+		parts[i] = fmt.Sprintf("%v @%sus", result.Solution, strconv.FormatFloat(result.Microseconds, 'f', -1, 64))
 	}
 	return strings.Join(parts, "; ")
 }
