@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -29,9 +30,10 @@ const (
 
 type cacheLine [64]byte
 
-// pool runs one job at a time. Nothing is assigned to a worker: everyone, the
-// caller too, claims tasks from one counter, so a worker that is asleep or has
-// no processor delays nobody.
+// pool runs one job at a time. Each thread starts on its own run of the tasks,
+// and so meets the data that its cache holds from the last job. But none is
+// assigned: a thread that has finished claims from the others' runs, so a worker
+// that is asleep or has no processor delays nobody.
 type pool struct {
 	busy    atomic.Bool
 	workers []*worker // belongs to whoever set busy
@@ -39,13 +41,17 @@ type pool struct {
 
 	gate  atomic.Uint64
 	job   Job
-	tasks int
+	runs  []run // one for each thread
 	ctx   context.Context
 	fault atomic.Pointer[any] // the first panic in a worker
 	_     cacheLine
+}
 
+// A run is the tasks from next up to end.
+type run struct {
 	next atomic.Int64
-	_    cacheLine
+	end  int64
+	_    [2]cacheLine // processors fetch lines in pairs
 }
 
 type worker struct {
@@ -88,8 +94,11 @@ func (p *pool) run(ctx context.Context, tasks, threads int, job Job) {
 		p.workers = append(p.workers, w)
 		go p.serve(w)
 	}
-	p.job, p.tasks, p.ctx = job, tasks, ctx
-	p.next.Store(1)
+	p.job, p.ctx, p.runs = job, ctx, slices.Grow(p.runs[:0], threads)[:threads]
+	for i := range p.runs {
+		p.runs[i].next.Store(int64(tasks * i / threads))
+		p.runs[i].end = int64(tasks * (i + 1) / threads)
+	}
 	p.gate.Add(1<<serialShift | uint64(threads)<<threadsShift)
 	for _, w := range p.workers[:threads-1] {
 		if w.parked.Load() && w.parked.CompareAndSwap(true, false) {
@@ -97,26 +106,34 @@ func (p *pool) run(ctx context.Context, tasks, threads int, job Job) {
 		}
 	}
 	defer p.finish()
-	// The caller always has task 0, whose data its cache may hold from the last job.
-	job.Do(0, 0)
 	p.claimTasks(0)
 }
 
 func (p *pool) claimTasks(worker int) {
-	job, tasks, ctx := p.job, p.tasks, p.ctx
-	for errorOf(ctx) == nil {
-		task := int(p.next.Add(1)) - 1
-		if task >= tasks {
-			return
+	job, runs, ctx := p.job, p.runs, p.ctx
+	for i := range runs {
+		r := &runs[(worker+i)%len(runs)]
+		for r.next.Load() < r.end && errorOf(ctx) == nil {
+			if task := r.next.Add(1) - 1; task < r.end {
+				job.Do(int(task), worker)
+			}
 		}
-		job.Do(task, worker)
+	}
+}
+
+// dropTasks leaves none to claim.
+func (p *pool) dropTasks() {
+	for i := range p.runs {
+		if r := &p.runs[i]; r.next.Load() < r.end {
+			r.next.Store(r.end)
+		}
 	}
 }
 
 // finish waits for the workers that entered the job, and frees the pool. It
 // also runs when one of the caller's own tasks panics.
 func (p *pool) finish() {
-	p.next.Store(int64(p.tasks))
+	p.dropTasks()
 	p.gate.And(^uint64(threadsMask))
 	for spins := 1; p.gate.Load()&insideMask != 0; spins++ {
 		pause()
@@ -189,5 +206,5 @@ func (p *pool) abort(w *worker, fault any) {
 		go p.serve(w)
 	}
 	p.fault.CompareAndSwap(nil, &fault)
-	p.next.Store(int64(p.tasks))
+	p.dropTasks()
 }
