@@ -61,6 +61,8 @@ func operandsOf(p problem.Problem) (operands []problem.Input, packed int) {
 		if layouts, inputs = []tensor.Layout{p.C, p.A, p.B}, p.Epilogue.Inputs; p.PackedB {
 			packed = 2
 		}
+	case problem.Attention:
+		layouts, inputs = []tensor.Layout{p.O, p.Q, p.K, p.V}, p.Score.Inputs
 	case problem.Window:
 		if layouts, inputs = []tensor.Layout{p.Y, p.X}, p.Epilogue.Inputs; p.Op == problem.WeightedSum {
 			layouts = append(layouts, p.Weights)

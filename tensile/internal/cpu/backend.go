@@ -26,6 +26,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return reduceSolutions(f)
 	case *nest.Window:
 		return windowSolutions(f)
+	case *nest.Attention:
+		return attentionSolutions(machineFor(t), f)
 	case *nest.Gather:
 		return []solution.Params{{Kernel: "gather"}}
 	case *nest.Scan:
@@ -58,6 +60,8 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newScatter(m, f)}
 	case *nest.Window:
 		steps = []step{newWindow(m, f, s)}
+	case *nest.Attention:
+		steps = []step{newAttention(m, f, s)}
 	case *nest.Contraction:
 		if s.Kernel == dotProducts {
 			dots := asDots(f)

@@ -19,6 +19,8 @@ func KeyOf(t hipgo.Target, f nest.Form) Key {
 		sizes = w.contraction(f)
 	case *nest.Window:
 		sizes = w.window(f)
+	case *nest.Attention:
+		sizes = w.attention(f)
 	case *nest.Reduce:
 		sizes = w.reduce(f)
 	case *nest.Map:
@@ -62,6 +64,13 @@ func (w *words) window(f *nest.Window) Sizes {
 	w.matrix("x", matrix{last.In, f.Channels.Size, last.InStride, f.Channels.Strides[nest.WindowX]}, f.Operands[nest.WindowX])
 	w.matrix("y", matrixOf(&f.Positions[len(f.Positions)-1], &f.Channels, nest.WindowY), f.Operands[nest.WindowY])
 	return sizes
+}
+
+func (w *words) attention(f *nest.Attention) Sizes {
+	w.kind("attention", &f.Signature, nest.AttentionK)
+	w.flag("causal", f.Causal)
+	w.matrix("k", matrixOf(&f.Keys, &f.Depth, nest.AttentionK), f.Operands[nest.AttentionK])
+	return Sizes{batch: nest.Count(f.Batch), rows: f.Queries.Size, columns: f.Keys.Size, depth: max(f.Depth.Size, f.Values.Size)}
 }
 
 func (w *words) reduce(f *nest.Reduce) Sizes {

@@ -12,7 +12,7 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A Form is a *Map, *Reduce, *Gather, *Contraction or *Window.
+// A Form is a checked problem: a pointer to the struct here that has its name.
 type Form interface{ Args() *Signature }
 
 // A Signature lists a kernel's operands in the order of its arguments.
@@ -81,6 +81,8 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 		f = b.contractionForm(p, panel)
 	case problem.Window:
 		f = b.windowForm(p)
+	case problem.Attention:
+		f = b.attentionForm(p)
 	default:
 		return nil, fmt.Errorf("%T is not a problem; pass one of package problem's structs by value", p)
 	}

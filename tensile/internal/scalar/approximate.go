@@ -10,7 +10,7 @@ import (
 // float32Forms are the vector forms of the transcendental functions. Their
 // coefficients are minimax fits in relative error, unless a comment says otherwise.
 var float32Forms = map[Op]func(x Expr) Expr{
-	OpExp: exp, OpExpm1: expm1, OpLog: log, OpLog1p: log1p, OpTanh: tanh, OpErf: erf,
+	OpExp: exp, OpExpm1: expm1, OpLog: log, OpLog1p: log1p, OpTanh: tanh, OpErf: erf, OpDecay: decay,
 }
 
 func f32(x float64) Expr       { return Float(tensor.Float32, x) }
@@ -38,13 +38,16 @@ func polynomial(x Expr, coefficients ...float64) Expr {
 // ln 2 in two parts, the first of which times any exponent is exact.
 const ln2High, ln2Low = 0.693359375, math.Ln2 - 0.693359375
 
+// expTail is (eʳ − 1 − r) / r², for r within ±½·ln 2.
+var expTail = []float64{0.49999997, 0.16666543, 0.0416672, 0.008366541, 0.0013882525}
+
 // reduceExp writes eˣ as 2ⁿ·(1 + f), with n an int32.
 func reduceExp(x Expr) (n, f Expr) {
 	const shifter = 0x1.8p23 // adding it leaves the nearest whole number in the low bits
 	shifted := mulAdd(x, f32(math.Log2E), f32(shifter))
 	whole := sub(shifted, f32(shifter))
 	r := mulAdd(whole, f32(-ln2Low), mulAdd(whole, f32(-ln2High), x))
-	p := polynomial(r, 0.49999997, 0.16666543, 0.0416672, 0.008366541, 0.0013882525)
+	p := polynomial(r, expTail...)
 	return sub(Apply(OpToBits, shifted), i32(int64(math.Float32bits(shifter)))), mulAdd(p, mul(r, r), r)
 }
 
@@ -60,6 +63,17 @@ func exp(x Expr) Expr {
 	half := Apply(OpShiftRight, n, i32(1))
 	scale := powerOfTwo(half)
 	return mul(mulAdd(f, scale, scale), powerOfTwo(sub(n, half)))
+}
+
+// decay takes half the instructions of exp. Its ln 2 is in one part, which costs
+// precision only where the result is tiny.
+func decay(x Expr) Expr {
+	const shifter = 0x1.8p23 + 127 // which leaves the biased exponent in the low bits
+	x = Apply(OpAtLeast, x, f32(-88))
+	shifted := mulAdd(x, f32(math.Log2E), f32(shifter))
+	r := mulAdd(sub(shifted, f32(shifter)), f32(-math.Ln2), x)
+	scale := Apply(OpFromBits, Apply(OpShiftLeft, Apply(OpToBits, shifted), i32(23)))
+	return mul(polynomial(r, slices.Concat([]float64{1, 1}, expTail)...), scale)
 }
 
 func expm1(x Expr) Expr {

@@ -145,7 +145,7 @@ func orderedLoop[T ordered](op Op) Loop {
 	switch op {
 	case OpMin:
 		return binary(func(x, y T) T { return min(x, y) })
-	case OpMax:
+	case OpMax, OpAtLeast:
 		return binary(func(x, y T) T { return max(x, y) })
 	case OpLess:
 		return binary(func(x, y T) bool { return x < y })
