@@ -147,6 +147,7 @@ func attentionCases() []testCase {
 		attend(f32, 2, 7, 9, 0, 8).named("no-depth"),
 		attend(f32, 2, 0, 9, 8, 8).named("no-queries"),
 		attend(f32, 1, 9, 40, 150, 270).named("wide-heads"),
+		attend(f16, 1, 9, 70, 136, 144).named("wide-heads-float16"),
 		attend(f32, 2, 1, 600, 64, 64).named("one-query"),
 		attend(f32, 2, 1, 150, 32, 32).laid(plain, plain, transposed, transposed).named("one-query-transposed"),
 		attend(f16, 2, 1, 150, 32, 32).grouped(4).after(99).by(maskedBy(f16, 4, plain, nil)).named("one-query-grouped"),

@@ -83,7 +83,9 @@ func TestFarOffsets(t *testing.T) {
 		},
 		"contraction": {
 			problem.Contraction{C: l, A: l, B: l},
-			2, func(r, c int) int { return at(r, 0)*at(0, c) + at(r, 1)*at(1, c) + at(r, 2)*at(2, c) + at(r, 3)*at(3, c) },
+			2, func(r, c int) int {
+				return at(r, 0)*at(0, c) + at(r, 1)*at(1, c) + at(r, 2)*at(2, c) + at(r, 3)*at(3, c)
+			},
 		},
 	} {
 		eachInParallel(t, name, func(t *testing.T, dev *hipgo.Device) {

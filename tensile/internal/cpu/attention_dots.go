@@ -34,7 +34,7 @@ var keyDotsCodes cache[keyDotsKey, *jit.Code]
 func newKeyDots(m machine, keys tensor.DType) *keyDots {
 	t := keys.Compute()
 	code := keyDotsCodes.get(&keyDotsKey{m.isa, keys}, func() *jit.Code {
-		return generate(m.isa, func(b vec.Builder) bool {
+		return generate(m.isa, "key dots "+keys.String(), func(b vec.Builder) bool {
 			emitKeyDots(emitter{Builder: b, lane: t, lanes: m.isa.Bytes / t.Size()}, keys)
 			return true
 		})

@@ -36,6 +36,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return []solution.Params{{Kernel: "scatter"}}
 	case *nest.Window:
 		return windowSolutions(f)
+	case *nest.Attention:
+		return attentionSolutions(t, f)
 	case *nest.Contraction:
 		return contractionSolutions(t, f)
 	}
@@ -64,6 +66,8 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 		return planScatter(f)
 	case *nest.Window:
 		return planWindow(f, s)
+	case *nest.Attention:
+		return planAttention(t, f, s)
 	case *nest.Contraction:
 		return planContraction(t, f, tilingOf(t, f, s), s.Split)
 	}

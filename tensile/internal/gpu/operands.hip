@@ -131,3 +131,12 @@ DEVICE void store_outputs(const Operands& o, const Offsets& at, const Offsets& s
   }
   EACH_OUTPUT(STORE)
 }
+
+// Returns the elements of a tile's row from depth k on, packed into WORDS registers.
+template <int WORDS, class Tile> DEVICE Pack<u32, WORDS> read_depths(Tile& tile, int row, int k) {
+  typedef Pack<typename Tile::Element, WORDS * Tile::CHUNK / 4> Elements;
+  if constexpr (Tile::K_MAJOR) return bit_cast<Pack<u32, WORDS>>(*(const Elements*)tile.at(row, k));
+  Elements x;
+  UNROLL for (int e = 0; e < WORDS * Tile::CHUNK / 4; e++) x.at[e] = *tile.at(row, k + e);
+  return bit_cast<Pack<u32, WORDS>>(x);
+}

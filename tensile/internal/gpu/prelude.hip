@@ -52,6 +52,11 @@ DEVICE f16 to_half(f32 x) {
   return h;
 }
 
+DEVICE f32 quick_exp2(f32 x) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
 DEVICE u32 exchange_word(u32 x, int mask) { return __shfl_xor_sync(~0u, x, mask); }
 
 // A sum that the compiler may not merge with the product before it.
@@ -62,6 +67,7 @@ DEVICE f64 add_unfused(f64 x, f64 y) { return __dadd_rn(x, y); }
 
 DEVICE f32 from_half(f16 h) { return f32(bit_cast<_Float16>(h)); }
 DEVICE f16 to_half(f32 x) { return bit_cast<f16>(_Float16(x)); }
+DEVICE f32 quick_exp2(f32 x) { return __builtin_amdgcn_exp2f(x); }
 DEVICE u32 exchange_word(u32 x, int mask) { return __shfl_xor(x, mask); }
 
 template <class T> DEVICE T add_unfused(T x, T y) {

@@ -117,3 +117,11 @@ func window(op problem.WindowOp, t tensor.DType, batch, size, channels, stride i
 		Op: op, Slides: []problem.Slide{slide, slide}, Weights: tensor.Dense(t, 3, 3, channels),
 	}
 }
+
+// attend returns causal attention with a mask for the keys.
+func attend(t tensor.DType, heads, queries, keys, size int) problem.Attention {
+	q, k := tensor.Dense(t, heads, queries, size), tensor.Dense(t, heads, keys, size)
+	return problem.Attention{O: q, Q: q, K: k, V: k, Causal: true, Offset: keys - queries, Score: problem.Epilogue{
+		Value: expr.Add(expr.Result(0, t), expr.Arg(0, t)), Inputs: []problem.Input{{Layout: tensor.Dense(t, keys)}},
+	}}
+}

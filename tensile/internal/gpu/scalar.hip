@@ -42,6 +42,18 @@ template <class T> DEVICE T narrow(Compute<T> x) {
   }
 }
 
+// Narrows two floats to a half type, as one word.
+template <class T> DEVICE u32 narrow_pair(f32 low, f32 high) {
+#if NVIDIA_ARCH >= 800
+  u32 pair;
+  if constexpr (SAME_TYPE<T, f16>) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  else asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+  return pair;
+#else
+  return narrow<T>(low).bits | u32(narrow<T>(high).bits) << 16;
+#endif
+}
+
 // Converts between compute types.
 template <class To, class From> DEVICE To convert(From x) {
   if constexpr (IS_COMPLEX<To>) {
@@ -119,6 +131,9 @@ UNARY(op_asin, asin) UNARY(op_acos, acos) UNARY(op_atan, atan)
 UNARY(op_sinh, sinh) UNARY(op_cosh, cosh) UNARY(op_tanh, tanh)
 UNARY(op_asinh, asinh) UNARY(op_acosh, acosh) UNARY(op_atanh, atanh)
 BINARY(op_rem, fmod) BINARY(op_pow, pow)
+
+DEVICE f32 op_decay(f32 x) { return quick_exp2(x * 1.44269504f); }
+DEVICE f64 op_decay(f64 x) { return exp(x); }
 
 DEVICE f32 op_div(f32 x, f32 y) { return x / y; }
 DEVICE f64 op_div(f64 x, f64 y) { return x / y; }

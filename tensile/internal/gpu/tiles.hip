@@ -170,12 +170,3 @@ template <class Reader, class Stored, class Tile, bool ALONG_K, bool IS_WIDE, bo
 
 typedef Loader<Either<SLIDES != 0, PatchesA, MatrixA>, Stored1, TileA, ALONG_K_A, ACCESS1 == WIDE, CONJUGATE_A> LoaderA;
 typedef Loader<PanelsB, Stored2, TileB, ALONG_K_B, ACCESS2 == WIDE, CONJUGATE_B> LoaderB;
-
-// Returns the elements of a row from depth k on, packed into WORDS registers.
-template <int WORDS, class Tile> DEVICE Pack<u32, WORDS> read_depths(Tile& tile, int row, int k) {
-  typedef Pack<typename Tile::Element, WORDS * Tile::CHUNK / 4> Elements;
-  if constexpr (Tile::K_MAJOR) return bit_cast<Pack<u32, WORDS>>(*(const Elements*)tile.at(row, k));
-  Elements x;
-  UNROLL for (int e = 0; e < WORDS * Tile::CHUNK / 4; e++) x.at[e] = *tile.at(row, k + e);
-  return bit_cast<Pack<u32, WORDS>>(x);
-}

@@ -181,7 +181,7 @@ var defs = [opCount]Def{
 	OpReal:    {Name: "real", Arity: 1, types: complexes, result: paired, GPU: "$0.re"},
 	OpImag:    {Name: "imag", Arity: 1, types: complexes, result: paired, GPU: "$0.im"},
 
-	OpDecay:   {Name: "decay", Arity: 1, types: floats, GPU: "op_exp($0)", real: math.Exp},
+	OpDecay:   {Name: "decay", Arity: 1, types: floats, GPU: "op_decay($0)", real: math.Exp},
 	OpAtLeast: {Name: "atleast", Arity: 2, types: floats, GPU: "op_max($0, $1)"},
 
 	OpMulAdd:      {Name: "muladd", Arity: 3, types: floats},
