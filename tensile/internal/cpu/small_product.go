@@ -35,11 +35,12 @@ func newFusedProduct(mc machine, b tensor.DType, m, n int, result port, value sc
 	p := &smallProduct{shape: mc.tileShape(result.dtype), tiles: &tileSet{}, ports: append([]port{result}, inputs...)}
 	key := tileKey{isa: mc.isa, sum: result.dtype, a: result.dtype, b: b}
 	key.setEpilogue(value, p.ports)
-	family, ok := tileFamilyFor(&key), true
+	family := tileFamilyFor(&key)
 	for short, height := range [2]int{min(m/p.shape.rows, 1) * p.shape.rows, m % p.shape.rows} {
 		if height == 0 {
 			continue
 		}
+		var ok bool
 		if p.tiles[short], ok = family.across(p.shape, height, n); !ok {
 			return nil
 		}
