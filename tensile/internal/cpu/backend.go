@@ -28,6 +28,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return windowSolutions(f)
 	case *nest.Attention:
 		return attentionSolutions(machineFor(t), f)
+	case *nest.Transform:
+		return []solution.Params{{Kernel: "transform"}}
 	case *nest.Gather:
 		return []solution.Params{{Kernel: "gather"}}
 	case *nest.Scan:
@@ -62,6 +64,8 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newWindow(m, f, s)}
 	case *nest.Attention:
 		steps = []step{newAttention(m, f, s)}
+	case *nest.Transform:
+		steps = []step{newTransform(m, f)}
 	case *nest.Contraction:
 		if s.Kernel == dotProducts {
 			dots := asDots(f)

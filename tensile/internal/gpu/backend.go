@@ -38,6 +38,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return windowSolutions(f)
 	case *nest.Attention:
 		return attentionSolutions(t, f)
+	case *nest.Transform:
+		return transformSolutions()
 	case *nest.Contraction:
 		return contractionSolutions(t, f)
 	}
@@ -68,6 +70,8 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 		return planWindow(f, s)
 	case *nest.Attention:
 		return planAttention(t, f, s)
+	case *nest.Transform:
+		return planTransform(f, s)
 	case *nest.Contraction:
 		return planContraction(t, f, tilingOf(t, f, s), s.Split)
 	}

@@ -33,6 +33,7 @@ type spec struct {
 	outputs    [problem.MaxOperands]scalar.Expr
 	// A pass has a Value, a way to combine values into a result, or both.
 	passes [8]nest.Pass
+	lines  [2]nest.Line // of a Transform
 }
 
 type operand struct {
@@ -67,6 +68,7 @@ func (s *spec) source(t hipgo.Target) string {
 	s.writeConstants(&b)
 	s.writeOperands(&b)
 	s.writeFunctions(&b)
+	s.writeLines(&b)
 	return b.String() + body
 }
 

@@ -83,6 +83,8 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 		f = b.windowForm(p)
 	case problem.Attention:
 		f = b.attentionForm(p)
+	case problem.Transform:
+		f = b.transformForm(p)
 	default:
 		return nil, fmt.Errorf("%T is not a problem; pass one of package problem's structs by value", p)
 	}
