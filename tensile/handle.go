@@ -45,11 +45,7 @@ func (h *Handle) Option() Option {
 	if h == nil {
 		return Option{}
 	}
-	o := h.option
-	if o.store != nil {
-		o.puts = puts.Load()
-	}
-	return o
+	return Combine(h.option)
 }
 
 // Stream returns the stream that h runs on. A nil Handle has none.

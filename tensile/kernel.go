@@ -26,6 +26,9 @@ func Value[T tensor.Element](x T) Arg {
 	return Arg{arg: kernel.Arg{Value: scalar.ValueOf(x), DType: tensor.DTypeOf[T]()}}
 }
 
+// Span returns the memory of an argument that [Memory] made, and an empty span for a value.
+func (a Arg) Span() hipgo.Span { return a.arg.Span }
+
 // A Kernel computes one problem on one device. It is immutable, and any number
 // of goroutines may run it, each on its own Handle.
 type Kernel struct {

@@ -12,7 +12,7 @@ import (
 type Option struct {
 	store   Store
 	observe *func(problem.Problem)
-	puts    uint64 // see [Handle.Option]
+	puts    uint64 // see [Combine]
 }
 
 // WithStore makes selection ask s first, and [Tune] put its results there.
@@ -30,6 +30,16 @@ func WithObserver(observe func(problem.Problem)) Option {
 		return Option{}
 	}
 	return Option{observe: &observe}
+}
+
+// Combine returns opts as one, fit for the key of a cache of plans: with a Store,
+// the value changes whenever a result is stored.
+func Combine(opts ...Option) Option {
+	o := merge(opts)
+	if o.store != nil {
+		o.puts = puts.Load()
+	}
+	return o
 }
 
 // merge returns opts as one. Of two that set the same thing, the later holds.

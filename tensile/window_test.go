@@ -196,6 +196,7 @@ func windowCases() []testCase {
 		same3x3.window(problem.WeightedSum, f32, 0, 19).named("no-images"),
 		depthwise.laid(plain, repeated, func(l tensor.Layout) tensor.Layout { return scaled(l, 0, 2) }).named("zero-strides"),
 		depthwise.laid(plain, plain, func(l tensor.Layout) tensor.Layout { return ordered(l, 0, 2, 0, 1) }).named("weights-channels-first"),
+		same3x3.window(problem.WeightedSum, f32, 2, 83).laid(plain, func(l tensor.Layout) tensor.Layout { return scaled(l, 0, 3) }, plain).named("one-channel-for-all"),
 		largest.over(shifted(-10)).named("largest-negative"),
 		largest.over(rarely(math.NaN(), 30)).named("largest-nan"),
 		largest.over(oneOf(math.Inf(-1))).named("largest-infinite"),

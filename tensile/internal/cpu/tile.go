@@ -3,7 +3,6 @@ package cpu
 import (
 	"fmt"
 	"sync"
-	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
@@ -48,9 +47,6 @@ type tileArgs struct {
 	// aheadStep bytes for each trip of its loop. The tile below it carries on from there.
 	ahead, aheadStep, aheadTile int
 
-	taps unsafe.Pointer // a window's k taps
-	skip int            // bytes to add to a.first, which need not then point into a
-
 	views [maxOperands]view // the output, then the epilogue's inputs
 }
 
@@ -59,13 +55,11 @@ type tileKey struct {
 	isa       *vec.ISA
 	sum, a, b tensor.DType
 	dot       vec.Dot
-	flipped   bool // a has the top bit of each byte flipped
-	// window, if set, makes this the tile of a Window, whose taps it combines: a is
-	// then X, dense along the columns, and b is the weights, if it has a type.
-	window   scalar.Op
-	operands [maxOperands]operand
-	count    int // of operands
-	value    scalar.Expr
+	flipped   bool      // a has the top bit of each byte flipped
+	window    windowKey // unset for a product
+	operands  [maxOperands]operand
+	count     int // of operands
+	value     scalar.Expr
 }
 
 func (k *tileKey) setEpilogue(value scalar.Expr, ports []port) {

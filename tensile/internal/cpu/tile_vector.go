@@ -1,13 +1,10 @@
 package cpu
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
-	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
-	"github.com/shale-go/shale/tensile/problem"
 )
 
 // kUnroll is how many steps of k one trip of a tile's loop takes.
@@ -65,15 +62,15 @@ func (t *tileEmitter) emit() {
 	if t.ragged {
 		t.last = t.First(t.word(unsafe.Offsetof(args.tail)), t.lane)
 	}
-	if t.window != 0 {
-		t.AddWord(a.first, t.word(unsafe.Offsetof(args.skip)))
+	if t.window.op != 0 {
+		t.AddWord(a.first, t.word(unsafe.Offsetof(windowArgs{}.skip)))
 	}
 	ahead := t.word(unsafe.Offsetof(args.ahead))
 	t.Loop(t.word(unsafe.Offsetof(args.down)), 1, func() {
 		b := t.newWalker(unsafe.Offsetof(args.b), 0)
 		t.column = t.ConstWord(0)
 		t.Loop(t.word(unsafe.Offsetof(args.across)), 1, func() {
-			if t.window != 0 {
+			if t.window.op != 0 {
 				t.slide(a, b)
 			} else {
 				t.prefetch(views)
@@ -190,40 +187,6 @@ func (t *tileEmitter) unflip(b walker) {
 			t.Set(sum, t.Apply(scalar.OpSub, t.sum, sum, extra[v]))
 		}
 	}
-}
-
-// slide is a window's inner loop: for each tap, a tile of X joins the sums.
-func (t *tileEmitter) slide(x, weights walker) {
-	var args tileArgs
-	combiner := problem.Sum
-	if t.window == scalar.OpMax {
-		combiner = problem.Max
-	}
-	t.start(nest.Fold(combiner, scalar.Int(t.sum, 0)).Identity)
-	x.first = t.PointTo(t.element(x.first, t.column, t.a, 0))
-	firsts, stride, table := t.rowPointers(x), t.LoadWord(x.row), t.word(unsafe.Offsetof(args.taps))
-	t.Loop(t.word(unsafe.Offsetof(args.k)), 1, func() {
-		offset, pointers := t.LoadWord(vec.At(table, int(unsafe.Offsetof(tap{}.x)))), slices.Clone(firsts)
-		for i, first := range firsts {
-			pointers[i] = t.PointTo(vec.Address{Base: first, Index: offset, Scale: 1})
-		}
-		var ws []vec.Vec
-		if t.b != 0 {
-			from := t.LoadWord(vec.At(table, int(unsafe.Offsetof(tap{}.weight))))
-			t.AddWord(from, weights.first)
-			ws = t.rowOfB(from)
-		}
-		for row, sums := range t.sums {
-			for v, sum := range sums {
-				if x := t.load(t.a, inRow(pointers, stride, row, v*t.lanes*t.a.Size()), t.part(v)); ws != nil {
-					t.AddProduct(t.sum, sum, x, ws[v])
-				} else {
-					t.Set(sum, t.Apply(t.window, t.sum, sum, x))
-				}
-			}
-		}
-		t.AddConst(table, int(unsafe.Sizeof(tap{})))
-	})
 }
 
 // multiply is a product's inner loop: for each k, a row of B times each element of a column of A.

@@ -20,8 +20,8 @@ const (
 
 func windowSolutions(f *nest.Window) []solution.Params {
 	solutions := []solution.Params{{Kernel: acrossChannels}, {Kernel: alongPixels}}
-	pixels := f.Positions[len(f.Positions)-1].Size
-	if (f.Channels.Strides[nest.WindowX] != 1 || f.Channels.Size < 4) && pixels >= min(f.Channels.Size, 4) {
+	pixels, x := f.Positions[len(f.Positions)-1].Size, f.Channels.Strides[nest.WindowX]
+	if (x != 0 && x != 1 || f.Channels.Size < 4) && pixels >= min(f.Channels.Size, 4) {
 		slices.Reverse(solutions)
 	}
 	return solutions

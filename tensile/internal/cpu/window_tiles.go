@@ -13,25 +13,20 @@ import (
 )
 
 // A tiledWindow keeps a tile of pixels × channels in registers while it runs
-// through a table of taps. Every operand must be dense along the channels.
+// through the taps. Every operand must be dense along the channels, except that
+// they may all share one element of X.
 type tiledWindow struct {
 	windowTiling
 	shape  tileShape
-	code   [len(tileHeights)][2]*jit.Code // over whole panels of channels, and the ragged last one
-	output []port                         // Y, the epilogue's inputs, and each pixel's divisor
+	code   [maxTileRows + 1][2]*jit.Code // for each height, over whole panels of channels, and the ragged last one
+	output []port                        // Y, the epilogue's inputs, and each pixel's divisor
 
-	taps, counts int // in scratch space
-	scratch      region
+	counts  int // in scratch space
+	scratch region
 }
 
-// tileHeights are the tiles that a run of pixels is cut into, greedily.
-var tileHeights = [...]int{maxTileRows, maxTileRows / 2, 1}
-
-// A tap is where its pixel and its weight are, in bytes from those of the first.
-type tap struct{ x, weight int }
-
-// maxTaps bounds the table, and the time that a call takes.
-const maxTaps = 1024
+// maxTaps bounds the time that a call takes.
+const maxTaps = 1 << 16
 
 // newTiledWindow returns nil if f has no tiles.
 func newTiledWindow(m machine, f *nest.Window) step {
@@ -39,32 +34,36 @@ func newTiledWindow(m machine, f *nest.Window) step {
 	ports := portsOf(f.Operands, &pixels, &f.Channels)
 	w := &tiledWindow{shape: m.tileShape(t)}
 	w.output = slices.Concat(ports[:1], ports[f.FirstInput:], []port{{dtype: tensor.Int32, row: 1}})
+	shared := ports[nest.WindowX].col == 0
+	if shared {
+		ports[nest.WindowX].col = 1
+	}
 	if m.isa == nil || !hasVectorTile(t) || tapsInside(f) > maxTaps ||
 		slices.ContainsFunc(ports[:f.FirstInput], func(p port) bool { return p.col != 1 }) ||
 		slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) {
 		return nil
 	}
-	key := tileKey{isa: m.isa, sum: t, a: ports[nest.WindowX].dtype, window: scalar.OpAdd}
+	key := tileKey{isa: m.isa, sum: t, a: ports[nest.WindowX].dtype, window: windowKey{scalar.OpAdd, len(f.Slides), shared}}
 	switch f.Op {
 	case problem.WeightedSum:
 		key.b = ports[nest.WindowWeights].dtype
 	case problem.Largest:
-		key.window = scalar.OpMax
+		key.window.op = scalar.OpMax
 	}
 	key.setEpilogue(expr.Substitute(f.Value, nil, []expr.Expr{windowResult(f, expr.Result(0, t), len(w.output)-2)}), w.output)
 	family := tileFamilyFor(&key)
-	for i, height := range tileHeights {
+	for height := 1; height <= maxTileRows; height++ {
 		var ok bool
-		if w.code[i], ok = family.across(w.shape, height, f.Channels.Size); !ok {
+		if w.code[height], ok = family.across(w.shape, height, f.Channels.Size); !ok {
 			return nil
 		}
 	}
-	const productsPerCall, widest = 1 << 18, 512
+	const productsPerCall, widest = 1 << 20, 512
 	limit := max(productsPerCall/max(int(tapsInside(f)), 4), w.shape.cols())
 	channelStep := evenStep(f.Channels.Size, min(limit, widest), w.shape.cols())
-	pixelStep := evenStep(pixels.Size, limit/channelStep, 1)
+	pixelStep := evenStep(pixels.Size, max(limit/channelStep, maxTileRows), 1)
 	w.windowTiling = newWindowTiling(m, f, pixelStep, channelStep, (tapsInside(f)+4)/float64(w.shape.lanes))
-	w.taps, w.counts = w.scratch.take(maxTaps*int(unsafe.Sizeof(tap{}))), w.scratch.take(4*pixelStep)
+	w.counts = w.scratch.take(4 * pixelStep)
 	return w
 }
 
@@ -72,11 +71,12 @@ func (w *tiledWindow) size() (tasks, scratch int) { return w.tasks, w.scratch.by
 
 func (w *tiledWindow) do(c *call, task int, scratch unsafe.Pointer) {
 	var storage [maxOperands]cursor
+	var args windowArgs
 	at, line := c.cursors(w.homes, &storage), &w.form.Slides[len(w.form.Slides)-1]
 	for block, end := share(blocks(w.loops), w.tasks, task); block < end; block++ {
 		p := w.piece(block, at)
 		w.count(&p, unsafe.Add(scratch, w.counts))
-		// The pixels whose taps are all inside the line share a table; the others have one each.
+		// The pixels whose taps are all inside the line go together; the others singly.
 		var whole interval
 		start := p.position[len(w.form.Slides)-1]*line.Stride - line.Pad
 		whole.first, whole.end = inside(start, line.Stride, p.pixels, 0, line.In-(line.Taps-1)*line.Dilation)
@@ -85,52 +85,55 @@ func (w *tiledWindow) do(c *call, task int, scratch unsafe.Pointer) {
 			if pixel == whole.first && whole.len() > 0 {
 				run = whole
 			}
-			w.run(&p, run, at, scratch)
+			w.run(&args, &p, run, at, scratch)
 			pixel = run.end
 		}
 	}
 }
 
-// listTaps appends the taps of a pixel that are inside the image, for the given slide and those after it.
-func (w *tiledWindow) listTaps(taps []tap, position *[problem.MaxSpatial]int, slide int, from tap) []tap {
+// aim sets the loops over those taps of a pixel that are inside the image. It
+// returns the offsets of the first tap, in X and in the weights.
+func (w *tiledWindow) aim(args *windowArgs, position *[problem.MaxSpatial]int) (x, weights int) {
 	f := w.form
-	s := &f.Slides[slide]
-	start := position[slide]*s.Stride - s.Pad
-	for i, end := inside(start, s.Dilation, s.Taps, 0, s.In); i < end; i++ {
-		t := tap{x: from.x + (start+i*s.Dilation)*s.InStride*f.Operands[nest.WindowX].DType.Size()}
+	xSize, weightSize := f.Operands[nest.WindowX].DType.Size(), f.Operands[f.FirstInput-1].DType.Size()
+	var within tapLoop // how far the inner loops move
+	for i := len(f.Slides) - 1; i >= 0; i-- {
+		s, tapStride := &f.Slides[i], 0
 		if f.Op == problem.WeightedSum {
-			t.weight = from.weight + i*f.TapStrides[slide]*f.Operands[nest.WindowWeights].DType.Size()
+			tapStride = f.TapStrides[i]
 		}
-		if slide == len(f.Slides)-1 {
-			taps = append(taps, t)
-		} else {
-			taps = w.listTaps(taps, position, slide+1, t)
-		}
+		start := position[i]*s.Stride - s.Pad
+		first, end := inside(start, s.Dilation, s.Taps, 0, s.In)
+		step := tapLoop{end - first, s.Dilation * s.InStride * xSize, tapStride * weightSize}
+		args.loops[i] = tapLoop{step.taps, step.x - within.x, step.weights - within.weights}
+		within = tapLoop{x: step.taps * step.x, weights: step.taps * step.weights}
+		x, weights = x+(start+first*s.Dilation)*s.InStride, weights+min(first, s.Taps-1)*tapStride
 	}
-	return taps
+	return x, weights
 }
 
 // run computes some pixels of a piece, which have the same taps.
-func (w *tiledWindow) run(p *piece, pixels interval, at []cursor, scratch unsafe.Pointer) {
+func (w *tiledWindow) run(args *windowArgs, p *piece, pixels interval, at []cursor, scratch unsafe.Pointer) {
 	f, position := w.form, p.position
 	line := &f.Slides[len(f.Slides)-1]
 	position[len(f.Slides)-1] += pixels.first
-	var args tileArgs
-	args.taps = unsafe.Add(scratch, w.taps)
-	args.k = len(w.listTaps(unsafe.Slice((*tap)(args.taps), maxTaps)[:0], &position, 0, tap{}))
+	firstX, firstWeight := w.aim(args, &position)
 	args.tail = p.channels % w.shape.lanes
 	x, weights := f.Operands[nest.WindowX].DType.Size(), f.Operands[f.FirstInput-1].DType.Size()
-	args.a.row, args.panel = line.Stride*line.InStride*x, w.shape.cols()*weights
+	args.a, args.panel = view{at[nest.WindowX].origin, line.Stride * line.InStride * x}, w.shape.cols()*weights
 	whole := p.channels / w.shape.cols()
-	for i, pixel := 0, pixels.first; pixel < pixels.end; i++ {
-		args.down = (pixels.end - pixel) / tileHeights[i]
+	for pixel := pixels.first; pixel < pixels.end; {
+		height := min(pixels.end-pixel, maxTileRows)
+		args.down = (pixels.end - pixel) / height
 		for ragged, panels := range [2]interval{{0, whole}, {whole, ceilDiv(p.channels, w.shape.cols())}} {
-			if args.across = panels.len(); args.down == 0 || args.across == 0 {
+			if args.across = panels.len(); args.across == 0 {
 				continue
 			}
 			channel := panels.first * w.shape.cols()
-			args.a.first, args.skip = at[nest.WindowX].plus(channel, x), (pixel-pixels.first)*args.a.row
-			args.b.first = at[f.FirstInput-1].plus(channel, weights)
+			args.skip = (at[nest.WindowX].offset+firstX+channel*f.Channels.Strides[nest.WindowX])*x + (pixel-pixels.first)*args.a.row
+			if f.Op == problem.WeightedSum {
+				args.b.first = at[nest.WindowWeights].plus(firstWeight+channel, weights)
+			}
 			for j := range w.output {
 				out, from := &w.output[j], cursor{origin: unsafe.Add(scratch, w.counts)}
 				if j == 0 {
@@ -140,8 +143,8 @@ func (w *tiledWindow) run(p *piece, pixels interval, at []cursor, scratch unsafe
 				}
 				args.views[j] = view{from.plus(pixel*out.row+channel*out.col, out.dtype.Size()), out.row * out.dtype.Size()}
 			}
-			w.code[i][ragged].Call(unsafe.Pointer(&args))
+			w.code[height][ragged].Call(unsafe.Pointer(args))
 		}
-		pixel += args.down * tileHeights[i]
+		pixel += args.down * height
 	}
 }

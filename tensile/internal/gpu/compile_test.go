@@ -41,6 +41,7 @@ var families = map[string]problem.Problem{
 	"gather":                    embedding("tokens", f32, 128, 1<<23, 384),
 	"scan":                      problem.Scan{Y: tensor.Dense(f16, 3, 1000), X: tensor.Dense(f16, 3, 1000)},
 	"scatter":                   problem.Scatter{Out: tensor.Dense(f16, 9, 8), Updates: tensor.Dense(f16, 70, 8), Indices: tensor.Dense(tensor.Int64, 70), Combine: true},
+	"transform":                 transform(f16),
 	"window":                    window(problem.WeightedSum, f16, 1, 56, 64, 1),
 	"sgemm":                     gemm(f32, f32, "nnn", 1, 4096, 4096, 4096),
 	"zgemm":                     gemm(tensor.Complex128, tensor.Complex128, "ttt", 3, 20, 20, 20),

@@ -125,3 +125,13 @@ func attend(t tensor.DType, heads, queries, keys, size int) problem.Attention {
 		Value: expr.Add(expr.Result(0, t), expr.Arg(0, t)), Inputs: []problem.Input{{Layout: tensor.Dense(t, keys)}},
 	}}
 }
+
+// transform takes the differences of neighbours, in tiles of an image.
+func transform(t tensor.DType) problem.Transform {
+	line := []expr.Expr{expr.Sub(expr.Result(1, t), expr.Result(0, t)), expr.Sub(expr.Result(2, t), expr.Result(1, t))}
+	slide := problem.Slide{Taps: 3, Stride: 2, Pad: 1}
+	return problem.Transform{
+		Y: tensor.Dense(t, 1, 28, 28, 2, 2, 64), X: tensor.Dense(t, 1, 56, 56, 64),
+		Down: line, Across: line, Slides: []problem.Slide{slide, slide},
+	}
+}

@@ -1,0 +1,81 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/problem"
+)
+
+// A windowKey makes a tile that of a Window. Its a is then X, and its b the weights, if it has a type.
+type windowKey struct {
+	op     scalar.Op // combines the taps
+	slides int
+	shared bool // all the columns read one element of X; otherwise it is dense along them
+}
+
+// windowArgs describe a run of tiles whose pixels all have the same taps.
+type windowArgs struct {
+	tileArgs
+	skip  int // bytes to add to a.first, which need not then point into X
+	loops [problem.MaxSpatial]tapLoop
+}
+
+// A tapLoop runs over the taps of one slide. After each trip X and the weights
+// move on by so many bytes, from where the loops within it left them.
+type tapLoop struct{ taps, x, weights int }
+
+// slide is a window's inner loop: for each tap, a tile of X joins the sums.
+func (t *tileEmitter) slide(x, weights walker) {
+	combiner := problem.Sum
+	if t.window.op == scalar.OpMax {
+		combiner = problem.Max
+	}
+	t.start(nest.Fold(combiner, scalar.Int(t.sum, 0)).Identity)
+	if !t.window.shared {
+		x.first = t.PointTo(t.element(x.first, t.column, t.a, 0))
+	}
+	pointers, stride, from := t.rowPointers(x), t.LoadWord(x.row), t.CopyWord(weights.first)
+	var loop func(slide int)
+	loop = func(slide int) {
+		if slide == t.window.slides {
+			t.tap(pointers, stride, from)
+			return
+		}
+		own := unsafe.Offsetof(windowArgs{}.loops) + uintptr(slide)*unsafe.Sizeof(tapLoop{})
+		t.Loop(t.word(own+unsafe.Offsetof(tapLoop{}.taps)), 1, func() {
+			loop(slide + 1)
+			step := t.word(own + unsafe.Offsetof(tapLoop{}.x))
+			for _, pointer := range pointers {
+				t.AddWord(pointer, step)
+			}
+			t.AddWord(from, t.word(own+unsafe.Offsetof(tapLoop{}.weights)))
+		})
+	}
+	loop(0)
+}
+
+func (t *tileEmitter) tap(pointers []vec.Word, stride, weights vec.Word) {
+	var ws []vec.Vec
+	if t.b != 0 {
+		ws = t.rowOfB(weights)
+	}
+	for row, sums := range t.sums {
+		var x vec.Vec
+		if t.window.shared {
+			x = t.splat(t.a, inRow(pointers, stride, row, 0))
+		}
+		for v, sum := range sums {
+			if !t.window.shared {
+				x = t.load(t.a, inRow(pointers, stride, row, v*t.lanes*t.a.Size()), t.part(v))
+			}
+			if ws != nil {
+				t.AddProduct(t.sum, sum, x, ws[v])
+			} else {
+				t.Set(sum, t.Apply(t.window.op, t.sum, sum, x))
+			}
+		}
+	}
+}
