@@ -41,7 +41,7 @@ type tileArgs struct {
 	across  int // panels
 	tail    int // in a ragged tile, the lanes of its last vector
 	partial view
-	resume  int // if positive, the sums start from partial and not from zero
+	resume  int // if positive, partial is added to the sums
 
 	// While it works on a panel of b, a tile prefetches from ahead bytes further on,
 	// aheadStep bytes for each trip of its loop. The tile below it carries on from there.

@@ -74,9 +74,10 @@ func (t *tileEmitter) emit() {
 				t.slide(a, b)
 			} else {
 				t.prefetch(views)
-				t.resume(partial)
+				t.start(scalar.Int(t.sum, 0))
 				t.unflip(b)
 				t.multiply(a, b, ahead)
+				t.resume(partial)
 			}
 			t.finish(views)
 			t.AddWord(b.first, t.word(unsafe.Offsetof(args.panel)))
@@ -114,12 +115,13 @@ func (t *tileEmitter) start(identity scalar.Expr) {
 	}
 }
 
+// resume adds the sums of earlier blocks. Starting from them would round more.
 func (t *tileEmitter) resume(partial walker) {
-	t.start(scalar.Int(t.sum, 0))
 	t.IfPositive(t.word(unsafe.Offsetof(tileArgs{}.resume)), func() {
 		t.eachRow(partial, func(row int, pointer vec.Word) {
 			for v, sum := range t.sums[row] {
-				t.Set(sum, t.Load(t.sum, t.element(pointer, t.column, t.sum, v), t.part(v)))
+				earlier := t.Load(t.sum, t.element(pointer, t.column, t.sum, v), t.part(v))
+				t.Set(sum, t.Apply(scalar.OpAdd, t.sum, sum, earlier))
 			}
 		})
 	})
