@@ -63,7 +63,7 @@ def write(export: Export) -> None:
         model.write(folder / layout.MODEL, export.seeded)
         session = onnxruntime.InferenceSession(folder / layout.MODEL)
         names = [output.name for output in session.get_outputs()]
-        for index, sample in enumerate(model.network.samples(export.seeded)):
+        for index, sample in enumerate(model.samples(export.seeded)):
             inputs = {each.name: sample[each.name] for each in session.get_inputs()}
             outputs = dict(zip(names, session.run(names, inputs), strict=True))
             layout.write(layout.data_set(folder, index), "input", inputs)

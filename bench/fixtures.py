@@ -12,7 +12,8 @@ import transformers
 from numpy.typing import NDArray
 
 import layout
-from text import INPUTS, HiddenState
+from hub import Positional
+from text import INPUTS, hidden_state
 
 TOOLS = Path(__file__).parent.parent / "tools"
 
@@ -94,7 +95,7 @@ def search(folder: Path) -> None:
         max_position_embeddings=256,
         initializer_range=0.5,
     )
-    encoder = HiddenState(transformers.BertModel(config)).eval()
+    encoder = Positional(transformers.BertModel(config), hidden_state).eval()
     padded = tokenise(TEXTS[:2], padding=True, return_tensors="pt")
     torch.onnx.export(
         encoder,

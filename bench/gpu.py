@@ -9,8 +9,9 @@ import torch
 
 import harness
 import layout
+import timing
 from export import Export, export_missing
-from zoo import MODELS
+from zoo import MODELS, Exported
 
 
 @dataclass
@@ -33,20 +34,23 @@ class Eager:
         # By default PyTorch rounds to TF32 in convolutions, but not in matrix products.
         torch.backends.cudnn.allow_tf32 = tf32
         return {
-            f"{name} host": harness.median_ms(self.host_to_host, runs),
-            f"{name} device": harness.median_ms(on_device, runs),
+            f"{name} host": timing.median_ms(self.host_to_host, runs),
+            f"{name} device": timing.median_ms(on_device, runs),
         }
 
     def error(self, want: layout.Arrays) -> float:
         torch.backends.cudnn.allow_tf32 = False
-        return harness.relative_error({"output": self.host_to_host().numpy()}, want)
+        return layout.relative_error({"output": self.host_to_host().numpy()}, want)
 
 
 def compare(table: harness.Table, model: Export, args: argparse.Namespace) -> None:
     data_set = layout.data_set(model.folder, 0)
     inputs = layout.read(data_set, "input")
     shale = harness.Shale(args.shale, ["--device", "gpu"])
-    module = MODELS[model.name].network.module(model.seeded).cuda()
+    source = MODELS[model.name]
+    if not isinstance(source, Exported):
+        sys.exit(f"{model.name} is a published file, which PyTorch cannot run")
+    module = source.network.module(model.seeded).cuda()
     eager = Eager(module, [torch.tensor(array) for array in inputs.values()])
 
     def time_shale() -> dict[str, float]:
@@ -56,7 +60,7 @@ def compare(table: harness.Table, model: Export, args: argparse.Namespace) -> No
     with torch.inference_mode():
         if (error := eager.error(layout.read(data_set, "output"))) > harness.TOLERANCE:
             sys.exit(f"PyTorch differs from {data_set} by {error:.1e}: remove the folder")
-        ms = harness.interleave(
+        ms = timing.interleave(
             args.rounds,
             time_shale,
             lambda: eager.measure("float32", tf32=False, runs=args.runs),

@@ -1,26 +1,20 @@
-"""What every comparison shares: driving the shale command, checking, timing and printing."""
+"""What every comparison shares: driving the shale command, checking and printing."""
 
 import argparse
 import json
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 import export
 import layout
 
 TOLERANCE = 1e-4
 """How far an output may be from ONNX Runtime's, as a share of its largest value."""
-
-WARM_UP = 3
 
 
 def new_parser(description: str, runs: int) -> argparse.ArgumentParser:
@@ -40,29 +34,16 @@ def new_parser(description: str, runs: int) -> argparse.ArgumentParser:
     return parser
 
 
-def relative_error(got: layout.Arrays, want: layout.Arrays) -> float:
-    """The worst difference in any output, as a share of that output's largest value."""
-    errors = []
-    for actual, expected in zip(got.values(), want.values(), strict=True):
-        if actual.shape != expected.shape or not np.isfinite(actual).all():
-            return float("inf")
-        errors.append(float(np.abs(actual - expected).max() / np.abs(expected).max()))
-    return max(errors)
+def output_of(words: Sequence[object]) -> str:
+    command = [str(word) for word in words]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"failed: {' '.join(command)}")
+    return done.stdout
 
 
-def median_ms(run: Callable[[], object], runs: int) -> float:
-    times = []
-    for _ in range(WARM_UP + runs):
-        start = time.perf_counter()
-        run()
-        times.append(1e3 * (time.perf_counter() - start))
-    return statistics.median(times[WARM_UP:])
-
-
-def interleave(rounds: int, *sides: Callable[[], dict[str, float]]) -> dict[str, float]:
-    """Let the sides take turns, so that all meet the same machine; return each figure's median."""
-    turns = [{name: ms for side in sides for name, ms in side().items()} for _ in range(rounds)]
-    return {name: statistics.median(turn[name] for turn in turns) for name in turns[0]}
+def report_of(words: Sequence[object]) -> Any:
+    return json.loads(output_of(words))
 
 
 @dataclass(frozen=True)
@@ -74,12 +55,8 @@ class Shale:
 
     def call(self, verb: str, data_set: Path, *flags: str) -> str:
         model = data_set.parent / layout.MODEL
-        command = [str(self.binary.absolute()), verb, str(model), "--input-dir", str(data_set)]
-        command += [*self.flags, *flags]
-        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-        if done.returncode != 0:
-            sys.exit(f"failed: {' '.join(command)}")
-        return done.stdout
+        command = [self.binary.absolute(), verb, model, "--input-dir", data_set]
+        return output_of([*command, *self.flags, *flags])
 
     def error(self, folder: Path) -> float:
         """The worst relative error over all of a model's data sets."""
@@ -88,11 +65,11 @@ class Shale:
             with tempfile.TemporaryDirectory() as outputs:
                 self.call("run", data_set, "--output-dir", outputs)
                 got = layout.read(Path(outputs), "output")
-            errors.append(relative_error(got, layout.read(data_set, "output")))
+            errors.append(layout.relative_error(got, layout.read(data_set, "output")))
         return max(errors)
 
-    def perf(self, data_set: Path, runs: int) -> Any:
-        return json.loads(self.call("perf", data_set, "--json", "-n", str(runs)))
+    def perf(self, data_set: Path, runs: int, *flags: str) -> Any:
+        return json.loads(self.call("perf", data_set, "--json", "-n", str(runs), *flags))
 
 
 def describe(inputs: layout.Arrays) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import transformers
 
+from hub import Checkpoint, Positional
 from layout import Arrays
 
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
@@ -43,55 +44,40 @@ def seeded_tokens(texts: list[str], limit: int, vocabulary: int) -> Arrays:
     return dict(zip(INPUTS, (ids, mask, np.zeros_like(mask)), strict=True))
 
 
-class HiddenState(torch.nn.Module):
-    """An encoder with positional arguments and one output, as the exporters want it."""
-
-    def __init__(self, encoder: torch.nn.Module) -> None:
-        super().__init__()
-        self.encoder = encoder
-
-    def forward(self, input_ids: Any, attention_mask: Any, token_type_ids: Any) -> Any:
-        return self.encoder(
-            input_ids=input_ids, attention_mask=attention_mask, token_type_ids=token_type_ids
-        ).last_hidden_state
+def hidden_state(encoder: torch.nn.Module, *inputs: Any) -> Any:
+    return encoder(**dict(zip(INPUTS, inputs, strict=True))).last_hidden_state
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """A BERT by its name on huggingface.co, with the sizes that build it without the network."""
+    """A BERT, or a relative that takes the same inputs."""
 
-    name: str
-    layers: int
-    width: int
-    heads: int
+    checkpoint: Checkpoint
 
     axes: ClassVar = {name: {0: "batch", 1: "tokens"} for name in (*INPUTS, "last_hidden_state")}
 
-    def config(self) -> transformers.BertConfig:
-        return transformers.BertConfig(
-            num_hidden_layers=self.layers,
-            hidden_size=self.width,
-            num_attention_heads=self.heads,
-            intermediate_size=4 * self.width,
-        )
-
     def module(self, seeded: bool) -> torch.nn.Module:
-        if not seeded:
-            return HiddenState(transformers.BertModel.from_pretrained(self.name)).eval()
-        torch.manual_seed(0)
-        encoder = transformers.BertModel(self.config())
-        with torch.no_grad():
-            # Biases start at zero and norms at one, where dropping either would go unseen.
-            for parameter in encoder.parameters():
-                parameter += 0.05 * torch.randn_like(parameter)
-        return HiddenState(encoder).eval()
+        return Positional(self.checkpoint.load(seeded), hidden_state).eval()
 
     def samples(self, seeded: bool) -> list[Arrays]:
         if seeded:
-            return [seeded_tokens(*batch, self.config().vocab_size) for batch in BATCHES]
-        tokenise = transformers.AutoTokenizer.from_pretrained(self.name)
+            vocabulary = self.checkpoint.config().vocab_size
+            return [seeded_tokens(*batch, vocabulary) for batch in BATCHES]
+        tokenise = transformers.AutoTokenizer.from_pretrained(self.checkpoint.name)
         batches = [
             tokenise(texts, padding=True, truncation=True, max_length=limit, return_tensors="np")
             for texts, limit in BATCHES
         ]
         return [{name: batch[name].astype(np.int64) for name in INPUTS} for batch in batches]
+
+
+def translations() -> list[Arrays]:
+    """Ids for an encoder and for its decoder."""
+    random = np.random.default_rng(0)
+    return [
+        {
+            "input_ids": random.integers(2, 30000, (batch, source)),
+            "decoder_input_ids": random.integers(2, 30000, (batch, target)),
+        }
+        for batch, source, target in ((1, 32, 16), (2, 11, 5))
+    ]

@@ -16,12 +16,18 @@ MEAN = np.array([0.485, 0.456, 0.406], dtype=np.float32)
 STD = np.array([0.229, 0.224, 0.225], dtype=np.float32)
 
 
-def photographs(*names: str) -> Arrays:
+def photographs(*names: str, size: tuple[int, int] = SIZE) -> Arrays:
     """A batch of scikit-image's photographs, cropped and normalised as for ImageNet."""
     images = [Image.fromarray(getattr(skimage.data, name)()) for name in names]
-    pixels = np.stack([np.asarray(ImageOps.fit(image, SIZE)) for image in images])
+    pixels = np.stack([np.asarray(ImageOps.fit(image, size)) for image in images])
     normal = (pixels.astype(np.float32) / 255 - MEAN) / STD
     return {"image": np.ascontiguousarray(normal.transpose(0, 3, 1, 2))}
+
+
+def pixel_values(*sizes: tuple[int, int]) -> list[Arrays]:
+    """One photograph at the first size, and two at the last, under transformers' name."""
+    batches = photographs("chelsea", size=sizes[0]), photographs("coffee", "rocket", size=sizes[-1])
+    return [{"pixel_values": batch["image"]} for batch in batches]
 
 
 def calibrate(network: torch.nn.Module) -> None:
@@ -43,7 +49,7 @@ def calibrate(network: torch.nn.Module) -> None:
 
 @dataclass(frozen=True)
 class Classifier:
-    """A network by its name in timm."""
+    """A network by its name in timm. A name with no tag for its weights is always seeded."""
 
     name: str
 
@@ -51,6 +57,7 @@ class Classifier:
 
     def module(self, seeded: bool) -> torch.nn.Module:
         torch.manual_seed(0)
+        seeded = seeded or "." not in self.name
         network = timm.create_model(self.name, pretrained=not seeded)
         if seeded:
             calibrate(network)

@@ -31,6 +31,10 @@ func (p *Program) Outputs() []Port { return clonePorts(p.outputs) }
 // Device returns the device that p runs on.
 func (p *Program) Device() *hipgo.Device { return p.exec.Device }
 
+// ArenaBytes returns the most memory that a finished run has needed for the values
+// between its inputs and outputs. Each run in progress has its own.
+func (p *Program) ArenaBytes() int { return p.exec.ArenaBytes() }
+
 // Run computes the outputs, and returns them in new Go memory. The inputs may
 // have any strides, and lie on the host or on p's device. If ctx ends first,
 // Run stops and returns its error.

@@ -96,3 +96,21 @@ func (a *arena) release(offset, bytes int) {
 	}
 	a.gaps = slices.Replace(a.gaps, first, end, freed)
 }
+
+// ArenaBytes returns the size of the largest idle session's arenas together.
+func (p *Program) ArenaBytes() (most int) {
+	p.running.RLock()
+	defer p.running.RUnlock()
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, s := range p.idle {
+		bytes := 0
+		for _, h := range s.homes[p.ArenaRegion(0):] {
+			if h.device != nil {
+				bytes += h.device.Len()
+			}
+		}
+		most = max(most, bytes)
+	}
+	return most
+}

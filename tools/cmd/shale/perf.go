@@ -21,9 +21,10 @@ const (
 
 type perfFlags struct {
 	compileFlags
-	inputs inputFlags
-	runs   int
-	json   bool
+	inputs  inputFlags
+	runs    int
+	callers int
+	json    bool
 }
 
 // A perfReport is what --json prints. Scripts rely on it, so it only gains fields.
@@ -36,6 +37,9 @@ type perfReport struct {
 	Min          float64           `json:"min_ms"`
 	Median       float64           `json:"median_ms"`
 	OnDevice     float64           `json:"device_ms,omitempty"`
+	Rate         float64           `json:"runs_per_s,omitempty"`
+	Arena        int               `json:"arena_bytes"`
+	Peak         int               `json:"peak_bytes,omitempty"`
 	Instructions []instructionTime `json:"instructions"`
 }
 
@@ -53,6 +57,7 @@ func perfVerb() *cobra.Command {
 	f.register(cmd)
 	f.inputs.register(cmd)
 	cmd.Flags().IntVarP(&f.runs, "iterations", "n", 0, "timed runs (default: a second's worth, and at least 10)")
+	cmd.Flags().IntVar(&f.callers, "callers", 0, "also time the runs shared among this many goroutines")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object")
 	return cmd
 }
@@ -60,6 +65,9 @@ func perfVerb() *cobra.Command {
 func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("iterations") && f.runs < 1 {
 		return usagef("-n %d: want 1 or more", f.runs)
+	}
+	if f.callers < 0 || f.callers > maxCallers {
+		return usagef("--callers %d: want 1 to %d", f.callers, maxCallers)
 	}
 	dev, err := f.openDevice()
 	if err != nil {
@@ -117,6 +125,12 @@ func (f *perfFlags) measure(ctx context.Context, program *graph.Program, inputs 
 		return nil, err
 	}
 	r.Runs, r.Min, r.Median = len(times), slices.Min(times), median(times)
+	r.Arena, r.Peak = program.ArenaBytes(), peakMemory()
+	if f.callers > 0 {
+		if r.Rate, err = runsPerSecond(ctx, program, inputs, f.callers, r.Runs); err != nil {
+			return nil, err
+		}
+	}
 
 	if dev.Target().IsGPU() {
 		if r.OnDevice, err = f.timeOnDevice(ctx, program, inputs, outputs); err != nil {
@@ -184,6 +198,13 @@ func (r *perfReport) print(out io.Writer) error {
 	fmt.Fprintf(w, "run\t%.3f ms median, %.3f ms least, of %d runs\n", r.Median, r.Min, r.Runs)
 	if r.OnDevice > 0 {
 		fmt.Fprintf(w, "on device\t%.3f ms median, with no copies to or from the host\n", r.OnDevice)
+	}
+	if r.Rate > 0 {
+		fmt.Fprintf(w, "callers\t%.1f runs a second together\n", r.Rate)
+	}
+	fmt.Fprintf(w, "arena\t%.1f MB for each run in progress\n", float64(r.Arena)/1e6)
+	if r.Peak > 0 {
+		fmt.Fprintf(w, "peak\t%.1f MB of the host's memory\n", float64(r.Peak)/1e6)
 	}
 	return w.Flush()
 }
