@@ -35,6 +35,16 @@ func (p *Program) Device() *hipgo.Device { return p.exec.Device }
 // between its inputs and outputs. Each run in progress has its own.
 func (p *Program) ArenaBytes() int { return p.exec.ArenaBytes() }
 
+// HostNodes describes the nodes that have no kernel, and run in plain Go. A GPU
+// waits for each, and its data is copied to the host and back.
+func (p *Program) HostNodes() []string {
+	var nodes []string
+	for _, node := range p.exec.OnHost {
+		nodes = append(nodes, node.String())
+	}
+	return nodes
+}
+
 // Run computes the outputs, and returns them in new Go memory. The inputs may
 // have any strides, and lie on the host or on p's device. If ctx ends first,
 // Run stops and returns its error.

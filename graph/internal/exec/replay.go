@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/hipgo"
 )
 
@@ -11,7 +12,16 @@ import (
 type recording struct {
 	plan    *plan
 	regions []hipgo.Span
-	graph   *hipgo.Graph // nil until they have come a second time
+	// graphs has one for each stretch of steps that ends with a step that waits, or
+	// with the plan. It is empty until they have come a second time.
+	graphs []*hipgo.Graph
+}
+
+func (r *recording) close() (err error) {
+	for _, g := range r.graphs {
+		err = errors.Join(err, g.Close())
+	}
+	return err
 }
 
 // replays lists a session's recordings, the latest first.
@@ -32,17 +42,33 @@ func (s *session) replay(p *plan) (err error) {
 	r := s.replays[i]
 	copy(s.replays[1:], s.replays[:i])
 	s.replays[0] = r
-	if r.graph == nil {
-		if r.graph, err = s.stream().Capture(func() error { return s.runSteps(p.Steps) }); err != nil {
+	for stretch, steps := 0, p.Steps; len(steps) > 0 && err == nil; stretch++ {
+		end := slices.IndexFunc(steps, func(step *lower.Step) bool { return step.Waits })
+		if end < 0 {
+			return s.replayStretch(r, stretch, steps)
+		}
+		if err = s.replayStretch(r, stretch, steps[:end]); err == nil {
+			err = s.runSteps(steps[end : end+1])
+		}
+		steps = steps[end+1:]
+	}
+	return err
+}
+
+func (s *session) replayStretch(r *recording, stretch int, steps []*lower.Step) error {
+	if stretch == len(r.graphs) {
+		graph, err := s.stream().Capture(func() error { return s.runSteps(steps) })
+		if err != nil {
 			return err
 		}
+		r.graphs = append(r.graphs, graph)
 	}
-	return s.stream().Replay(r.graph)
+	return s.stream().Replay(r.graphs[stretch])
 }
 
 func (list *replays) add(r *recording, capacity int) (err error) {
 	if len(*list) == capacity {
-		err = (*list)[capacity-1].graph.Close()
+		err = (*list)[capacity-1].close()
 		*list = (*list)[:capacity-1]
 	}
 	*list = slices.Insert(*list, 0, r)
@@ -51,7 +77,7 @@ func (list *replays) add(r *recording, capacity int) (err error) {
 
 func (list *replays) close() (err error) {
 	for _, r := range *list {
-		err = errors.Join(err, r.graph.Close())
+		err = errors.Join(err, r.close())
 	}
 	*list = nil
 	return err

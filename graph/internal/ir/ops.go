@@ -84,6 +84,8 @@ type (
 type (
 	// Map stores Out for each element.
 	Map struct{}
+	// Reinterpret is its operand's bits, as another type of the same size.
+	Reinterpret struct{}
 	// Concat joins its operands along an axis.
 	Concat struct{ Axis int }
 	// Gather indexes the first axes of its first operand by the other operands,
@@ -156,6 +158,8 @@ func (LayerNorm) Traits() Traits { return Traits{Name: "layernorm", In: true, Ou
 func (MatMul) Traits() Traits    { return Traits{Name: "matmul", Operands: 2, Out: true} }
 func (Conv) Traits() Traits      { return Traits{Name: "conv", Operands: 2, Out: true} }
 func (Pool) Traits() Traits      { return Traits{Name: "pool", Operands: 1, Out: true} }
+
+func (Reinterpret) Traits() Traits { return Traits{Name: "reinterpret", Operands: 1} }
 
 //revive:enable:exported
 

@@ -44,6 +44,8 @@ type Step struct {
 	// Writes and Reads list all the memory that it touches.
 	Writes, Reads []Operand
 	Run           runner
+	// Waits says that Run waits for the device, and so cannot be captured.
+	Waits bool
 
 	plan planner
 }

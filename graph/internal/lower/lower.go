@@ -45,6 +45,17 @@ func (l *lowering) binderFor(in *ir.Instr) (binder, error) {
 		return bindConcat, nil
 	case ir.Gather:
 		return bindGather, nil
+	case ir.Reinterpret:
+		return bindReinterpret, nil
+	case ir.Scatter:
+		return bindScatter, nil
+	case ir.Scan:
+		return bindScan, nil
+	case ir.Sort:
+		return bindSort, nil
+	case *ir.Host:
+		l.OnHost = slices.Concat(in.Nodes, l.OnHost)
+		return bindHost, nil
 	case ir.Reduce:
 		return bindReduce, nil
 	case ir.Softmax:
@@ -69,6 +80,8 @@ type Program struct {
 	Device          *hipgo.Device
 	Inputs, Outputs []Port
 	Segments        []*Segment
+	// OnHost lists the nodes that run in plain Go, whatever the device.
+	OnHost []ir.Node
 
 	planOptions []tensile.Option
 	owned       []io.Closer

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/tensile/expr"
@@ -57,6 +58,11 @@ func bindView(b *Binding, in *ir.Instr) {
 	b.define(in.Result(), x)
 }
 
+func bindReinterpret(b *Binding, in *ir.Instr) {
+	x := b.memory(in.Args[0])
+	b.define(in.Result(), x.with(tensor.Strided(in.Result().DType, x.Shape(), x.Strides())))
+}
+
 func (b *Binding) slice(x Operand, axis, start, count, step int) Operand {
 	if b.err != nil {
 		return x
@@ -88,8 +94,9 @@ func bindGather(b *Binding, in *ir.Instr) {
 			data = b.arrange(data, nil)
 		}
 	}
-	out := b.result(in.Result(), nil)
-	p := problem.Gather{Out: out.Layout, Source: tensor.Strided(data.DType(), data.Shape()[indexed:], data.Strides()[indexed:])}
+	source := tensor.Strided(data.DType(), data.Shape()[indexed:], data.Strides()[indexed:])
+	out := b.result(in.Result(), gatherOrder(source, in.Result().Rank()))
+	p := problem.Gather{Out: out.Layout, Source: source}
 	for axis := range indexed {
 		index := expr.Cast(expr.Arg(axis, inputs[axis].DType()), tensor.Int64)
 		fromEnd := expr.Add(index, expr.Arg(indexed+axis, tensor.Int64))
@@ -101,6 +108,17 @@ func bindGather(b *Binding, in *ir.Instr) {
 	}
 	p.Inputs, p.Name = problemInputs(inputs), gatherName(in)
 	b.kernel("gather", p, out, append([]Operand{data}, inputs...)...)
+}
+
+// gatherOrder keeps innermost the axis that is so in the source, if no index moves
+// along it. Then whole runs are copied, and an image stays channels-last.
+func gatherOrder(source tensor.Layout, rank int) []int {
+	for axis := range source.Rank() {
+		if inner := rank - source.Rank() + axis; source.Stride(axis) == 1 && source.Dim(axis) > 1 {
+			return append(slices.Delete(ir.Axes(0, rank), inner, inner+1), inner)
+		}
+	}
+	return nil
 }
 
 // gatherName says, for an error, where the indices came from.

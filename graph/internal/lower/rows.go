@@ -45,8 +45,10 @@ func bindReduce(b *Binding, in *ir.Instr) {
 		Outputs: []problem.Output{{Layout: out.Permute(order...), Value: value}},
 		Inputs:  problemInputs(inputs),
 	}
-	for i := range p.Inputs {
-		p.Inputs[i].Layout = p.Inputs[i].Layout.Broadcast(shape...).Permute(order...)
+	for i, o := range inputs {
+		// Only to the rank: broadcast along an empty row, an input of Out would have no elements.
+		padded := append(slices.Repeat([]int{1}, len(shape)-o.Rank()), o.Shape()...)
+		p.Inputs[i].Layout = o.Broadcast(padded...).Permute(order...)
 	}
 	b.kernel("reduce", p, out, inputs...)
 }

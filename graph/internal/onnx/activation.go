@@ -1,6 +1,9 @@
 package onnx
 
 import (
+	"math"
+	"strings"
+
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -8,22 +11,22 @@ import (
 
 var activations = family{
 	"Celu":            configured(celu),
-	"Elu":             configured(func(n *node, x expr.Expr) expr.Expr { return elu(x, n.float("alpha", 1)) }),
+	"Elu":             byName,
 	"Gelu":            configured(gelu),
-	"HardSigmoid":     configured(func(n *node, x expr.Expr) expr.Expr { return ramp(x, n.float("alpha", 0.2), n.float("beta", 0.5)) }),
-	"HardSwish":       unary(func(x expr.Expr) expr.Expr { return expr.Mul(x, ramp(x, 1.0/6, 0.5)) }),
-	"LeakyRelu":       configured(func(n *node, x expr.Expr) expr.Expr { return leaky(x, like(x, n.float("alpha", 0.01))) }),
+	"HardSigmoid":     byName,
+	"HardSwish":       byName,
+	"LeakyRelu":       byName,
 	"Mish":            unary(func(x expr.Expr) expr.Expr { return expr.Mul(x, expr.Tanh(softplus(x))) }),
 	"PRelu":           prelu,
-	"Relu":            unary(expr.ReLU),
+	"Relu":            byName,
 	"Selu":            configured(selu),
 	"Shrink":          configured(shrink),
-	"Sigmoid":         unary(expr.Sigmoid),
-	"Softplus":        unary(softplus),
-	"Softsign":        unary(func(x expr.Expr) expr.Expr { return expr.Div(x, expr.Add(like(x, 1), expr.Abs(x))) }),
+	"Sigmoid":         byName,
+	"Softplus":        byName,
+	"Softsign":        byName,
 	"Swish":           configured(swish),
-	"Tanh":            unary(expr.Tanh),
-	"ThresholdedRelu": configured(thresholdedRelu),
+	"Tanh":            byName,
+	"ThresholdedRelu": byName,
 }
 
 func scaled(x expr.Expr, c float64) expr.Expr { return expr.Mul(x, like(x, c)) }
@@ -72,9 +75,9 @@ func swish(n *node, x expr.Expr) expr.Expr {
 	return expr.Mul(x, expr.Sigmoid(scaled(x, n.float("alpha", 1))))
 }
 
-func thresholdedRelu(n *node, x expr.Expr) expr.Expr {
-	return expr.Select(expr.Less(like(x, n.float("alpha", 1)), x), x, like(x, 0))
-}
+func softsign(x expr.Expr) expr.Expr { return expr.Div(x, expr.Add(like(x, 1), expr.Abs(x))) }
+
+func hardSwish(x expr.Expr) expr.Expr { return expr.Mul(x, ramp(x, 1.0/6, 0.5)) }
 
 func shrink(n *node, x expr.Expr) expr.Expr {
 	if t := x.Type(); t.IsInteger() { // its bias and threshold are still floats
@@ -83,4 +86,50 @@ func shrink(n *node, x expr.Expr) expr.Expr {
 	bias, threshold := like(x, n.float("bias", 0)), n.float("lambd", 0.5)
 	above := expr.Select(expr.Less(like(x, threshold), x), expr.Sub(x, bias), like(x, 0))
 	return expr.Select(expr.Less(x, like(x, -threshold)), expr.Add(x, bias), above)
+}
+
+// namedActivation returns an activation that an attribute names. It takes the
+// parameters that it has from the front of alphas and betas, while those last.
+func (n *node) namedActivation(name string, alphas, betas *[]float32) func(x expr.Expr) expr.Expr {
+	take := func(list *[]float32, otherwise float64) float64 {
+		if len(*list) > 0 {
+			otherwise, *list = float64((*list)[0]), (*list)[1:]
+		}
+		return otherwise
+	}
+	name = strings.ToLower(name)
+	if f, ok := plainActivations[name]; ok {
+		return f
+	}
+	form, ok := parametricActivations[name]
+	if !ok {
+		n.unsupported("the activation %q", name)
+	}
+	alpha, beta := take(alphas, form.defaults[0]), 0.0
+	if len(form.defaults) > 1 {
+		beta = take(betas, form.defaults[1])
+	}
+	return func(x expr.Expr) expr.Expr { return form.apply(x, alpha, beta) }
+}
+
+var plainActivations = map[string]func(x expr.Expr) expr.Expr{
+	"relu": expr.ReLU, "sigmoid": expr.Sigmoid, "softplus": softplus, "softsign": softsign, "tanh": expr.Tanh, "hardswish": hardSwish,
+}
+
+var parametricActivations = map[string]struct {
+	defaults []float64
+	apply    func(x expr.Expr, a, b float64) expr.Expr
+}{
+	"affine":          {[]float64{1, 0}, func(x expr.Expr, a, b float64) expr.Expr { return plus(scaled(x, a), b) }},
+	"clip":            {[]float64{math.Inf(-1), math.Inf(1)}, func(x expr.Expr, a, b float64) expr.Expr { return clamp(x, like(x, a), like(x, b)) }},
+	"elu":             {[]float64{1}, func(x expr.Expr, a, _ float64) expr.Expr { return elu(x, a) }},
+	"hardsigmoid":     {[]float64{0.2, 0.5}, ramp},
+	"leakyrelu":       {[]float64{0.01}, func(x expr.Expr, a, _ float64) expr.Expr { return leaky(x, like(x, a)) }},
+	"scaledtanh":      {[]float64{1, 1}, func(x expr.Expr, a, b float64) expr.Expr { return scaled(expr.Tanh(scaled(x, b)), a) }},
+	"thresholdedrelu": {[]float64{1}, func(x expr.Expr, a, _ float64) expr.Expr { return onlyIf(expr.Less(like(x, a), x), x) }},
+}
+
+// byName imports an operator that is one of those, with the attributes alpha and beta.
+func byName(n *node) *ir.Value {
+	return n.Unary(n.namedActivation(n.proto.OpType, new(n.floatList("alpha")), new(n.floatList("beta"))), n.in(0))
 }

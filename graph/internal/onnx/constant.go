@@ -11,6 +11,7 @@ import (
 var constants = family{
 	"Constant":        constant,
 	"ConstantOfShape": constantOfShape,
+	"EyeLike":         eyeLike,
 	"Range":           rangeOf,
 }
 
@@ -38,6 +39,13 @@ func constantOfShape(n *node) *ir.Value {
 		n.Same(value.Len(), sym.One, "its value has %v elements, and must have %v")
 	}
 	return n.Broadcast(n.Reshape(value), n.lengths(n.neededSizes(0, "shape"))...)
+}
+
+func eyeLike(n *node) *ir.Value {
+	x := n.exactly(0, 2)
+	return n.compute(n.dtypeOr("dtype", x.DType), func(f *formula) expr.Expr {
+		return expr.Equal(expr.Sub(f.read(n.positions(x, 1)), f.read(n.positions(x, 0))), expr.Const(int64(n.int("k", 0))))
+	})
 }
 
 func rangeOf(n *node) *ir.Value {

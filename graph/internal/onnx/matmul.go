@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"github.com/shale-go/shale/graph/internal/host"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -8,6 +9,8 @@ import (
 
 // products multiply matrices.
 var products = family{
+	"Det":    determinant,
+	"Einsum": einsum,
 	"Gemm":   gemm,
 	"MatMul": func(n *node) *ir.Value { return n.matMul(n.ranked(0, 1), n.ranked(1, 1)) },
 }
@@ -47,4 +50,11 @@ func (n *node) times(x *ir.Value, factor float64) *ir.Value {
 		return x
 	}
 	return n.Unary(inFloats(func(x expr.Expr) expr.Expr { return scaled(x, factor) }), x)
+}
+
+func determinant(n *node) *ir.Value {
+	x := n.Cast(n.ranked(0, 2), tensor.Float64)
+	n.Same(x.Dim(-2), x.Dim(-1), "a matrix of %v rows and %v columns has no determinant")
+	result := ir.Type{DType: x.DType, Shape: x.Shape[:x.Rank()-2]}
+	return n.Cast(n.Host(&ir.Host{Run: host.Determinant}, []*ir.Value{x}, result)[0], n.floats(0).DType)
 }

@@ -11,14 +11,16 @@ import (
 )
 
 var normalizations = family{
-	"BatchNormalization":    batchNorm,
-	"GroupNormalization":    groupNorm,
-	"Hardmax":               alongRows(hardmax),
-	"InstanceNormalization": instanceNorm,
-	"LayerNormalization":    layerNorm,
-	"LogSoftmax":            alongRows(softmax(true)),
-	"RMSNormalization":      rmsNorm,
-	"Softmax":               alongRows(softmax(false)),
+	"BatchNormalization":        batchNorm,
+	"GroupNormalization":        groupNorm,
+	"Hardmax":                   alongRows(hardmax),
+	"InstanceNormalization":     instanceNorm,
+	"LayerNormalization":        layerNorm,
+	"LpNormalization":           lpNormalization,
+	"MeanVarianceNormalization": meanVarianceNorm,
+	"LogSoftmax":                alongRows(softmax(true)),
+	"RMSNormalization":          rmsNorm,
+	"Softmax":                   alongRows(softmax(false)),
 }
 
 // A rowFunction works along one axis of x.
@@ -57,9 +59,9 @@ func (n *node) affine(dtype tensor.DType, x, scale, bias *ir.Value) *ir.Value {
 }
 
 // inverseDeviation returns 1/√(variance + epsilon).
-func (n *node) inverseDeviation(variance *ir.Value) *ir.Value {
+func (n *node) inverseDeviation(variance *ir.Value, epsilon float64) *ir.Value {
 	return n.Unary(func(v expr.Expr) expr.Expr {
-		return expr.Div(like(v, 1), expr.Sqrt(expr.Add(v, like(v, n.epsilon()))))
+		return expr.Div(like(v, 1), expr.Sqrt(expr.Add(v, like(v, epsilon))))
 	}, variance)
 }
 
@@ -82,16 +84,17 @@ func batchNorm(n *node) *ir.Value {
 		return n.perChannel(v, x)
 	}
 	mean, variance := parameter(3), parameter(4)
-	if n.flag("training_mode") {
+	if n.flag("training_mode") || n.wants(1) { // before opset 14, asking for the statistics said so
 		running := []*ir.Value{mean, variance}
 		mean, variance = n.moments(x, ir.With(ir.Ones(x.Rank()), 1, x.Dim(1)))
 		momentum := n.float("momentum", 0.9)
 		for i, current := range []*ir.Value{mean, variance} {
 			updated := n.Binary(expr.Add, n.times(running[i], momentum), n.times(current, 1-momentum))
 			n.setOutput(1+i, n.Cast(n.Reshape(updated, x.Dim(1)), n.in(3+i).DType))
+			n.setOutput(3+i, n.Cast(n.Reshape(current, x.Dim(1)), n.in(3+i).DType))
 		}
 	}
-	scale := n.Binary(expr.Mul, parameter(1), n.inverseDeviation(variance))
+	scale := n.Binary(expr.Mul, parameter(1), n.inverseDeviation(variance, n.epsilon()))
 	return n.affine(x.DType, x, scale, n.Binary(expr.Sub, parameter(2), n.Binary(expr.Mul, mean, scale)))
 }
 
@@ -100,25 +103,34 @@ func rowShape(x *ir.Value, axis int) []sym.Dim {
 	return slices.Concat(x.Shape[:axis], ir.Ones(x.Rank()-axis))
 }
 
+// giveMoments makes outputs 1 and 2 the mean and the inverse deviation of x's rows, if they are wanted.
+func (n *node) giveMoments(x *ir.Value, axis int, epsilon float64) {
+	if n.wants(1) || n.wants(2) {
+		stashed := n.dtypeOr("stash_type", tensor.Float32)
+		mean, variance := n.moments(x, rowShape(x, axis))
+		n.setOutput(1, n.Cast(mean, stashed))
+		n.setOutput(2, n.Cast(n.inverseDeviation(variance, epsilon), stashed))
+	}
+}
+
 func layerNorm(n *node) *ir.Value {
 	x := n.in(0)
 	axis := n.axis(-1, x.Rank())
-	if n.wants(1) || n.wants(2) {
-		stashed := tensor.Float32
-		if n.has("stash_type") {
-			stashed = n.dtype("stash_type")
-		}
-		mean, variance := n.moments(x, rowShape(x, axis))
-		n.setOutput(1, n.Cast(mean, stashed))
-		n.setOutput(2, n.Cast(n.inverseDeviation(variance), stashed))
-	}
+	n.giveMoments(x, axis, n.epsilon())
 	return n.affine(x.DType, n.LayerNorm(x, axis, n.epsilon()), n.in(1), n.optional(2))
 }
 
+// unitRMS returns x with a mean square of 1 over the axes from axis on, and the factor that made it so.
+func (n *node) unitRMS(x *ir.Value, axis int, epsilon float64) (y, factor *ir.Value) {
+	x = n.widened(x)
+	factor = n.inverseDeviation(n.Mean(n.Unary(square, x), rowShape(x, axis)), epsilon)
+	return n.Binary(expr.Mul, x, factor), factor
+}
+
 func rmsNorm(n *node) *ir.Value {
-	x := n.Cast(n.in(0), n.in(0).DType.Compute())
-	meanSquare := n.Mean(n.Unary(square, x), rowShape(x, n.axis(-1, x.Rank())))
-	return n.affine(n.in(1).DType, n.Binary(expr.Mul, x, n.inverseDeviation(meanSquare)), n.in(1), nil)
+	y, factor := n.unitRMS(n.floats(0), n.axis(-1, n.in(0).Rank()), n.epsilon())
+	n.setOutput(1, n.Cast(factor, n.dtypeOr("stash_type", tensor.Float32)))
+	return n.affine(n.in(1).DType, y, n.in(1), nil)
 }
 
 func instanceNorm(n *node) *ir.Value {
@@ -137,4 +149,24 @@ func groupNorm(n *node) *ir.Value {
 		y = n.Reshape(y, x.Shape...)
 	}
 	return n.Reshape(n.affine(x.DType, y, n.perChannel(n.in(1), y), n.perChannel(n.in(2), y)), x.Shape...)
+}
+
+func lpNormalization(n *node) *ir.Value {
+	x := n.widened(n.floats(0))
+	lengths := norm(n, x, ir.With(x.Shape, n.axis(-1, x.Rank()), sym.One))
+	return n.compute(n.in(0).DType, func(f *formula) expr.Expr {
+		length := f.read(lengths)
+		return expr.Select(expr.Equal(length, like(length, 0)), length, expr.Div(f.read(x), length))
+	})
+}
+
+func meanVarianceNorm(n *node) *ir.Value {
+	x, axes := n.floats(0), sym.Consts(0, 2, 3)
+	if n.has("axes") {
+		axes = sym.Consts(n.ints("axes")...)
+	}
+	mean, variance := n.moments(x, n.spread(axes, ir.Ones(len(axes)), x.Shape))
+	return n.compute(x.DType, func(f *formula) expr.Expr {
+		return expr.Div(expr.Sub(f.read(x), f.read(mean)), plus(expr.Sqrt(f.read(variance)), 1e-9))
+	})
 }

@@ -23,10 +23,19 @@ var operators = join(
 	shapeOperators,
 	sliceOperators,
 	gathers,
+	scatters,
+	searches,
 	reductions,
 	products,
 	windows,
 	normalizations,
+	attentions,
+	resamplers,
+	signalOperators,
+	quantizers,
+	losses,
+	randomOperators,
+	runtimeFusions,
 )
 
 func join(families ...family) family {

@@ -11,6 +11,9 @@ import (
 var reductions = family{
 	"ArgMax":            argExtreme(problem.Max),
 	"ArgMin":            argExtreme(problem.Min),
+	"CumProd":           cumulative(problem.Product, 1),
+	"CumSum":            cumulative(problem.Sum, 0),
+	"GlobalLpPool":      global(norm),
 	"GlobalAveragePool": global((*node).Mean),
 	"GlobalMaxPool":     global(by(problem.Max)),
 	"ReduceL1":          reduction(sumOf(expr.Abs, nil)),
@@ -54,6 +57,46 @@ func global(reduce reducer) importer {
 		return reduce(n, x, append(x.Shape[:2:2], ir.Ones(x.Rank()-2)...))
 	}
 }
+
+// overAll combines all of x's elements into a scalar.
+func (n *node) overAll(combiner problem.Combiner, x *ir.Value) *ir.Value {
+	return n.Reshape(n.Reduce(combiner, x, ir.Ones(x.Rank())))
+}
+
+func cumulative(combiner problem.Combiner, identity float64) importer {
+	return func(n *node) *ir.Value {
+		x := n.Reshape(n.in(0), n.around(n.in(0).Shape, n.size(1))...)
+		if n.flag("reverse") {
+			x = n.reversed(x, 1)
+		}
+		if n.flag("exclusive") {
+			start := n.filled(x.DType, identity, ir.With(x.Shape, 1, sym.One)...)
+			x = n.part(n.Concat(1, start, x), 1, sym.Zero, x.Dim(1))
+		}
+		if x = n.Scan(combiner, x, 1); n.flag("reverse") {
+			x = n.reversed(x, 1)
+		}
+		return n.Reshape(x, n.in(0).Shape...)
+	}
+}
+
+// powers returns the function that the attribute p's norm applies before its sum, and the one after.
+func (n *node) powers() (before, after func(x expr.Expr) expr.Expr) {
+	p := float64(n.int("p", 2))
+	if p == 0 { // it was a float in opset 1
+		p = n.float("p", 2)
+	}
+	switch p {
+	case 1:
+		return expr.Abs, cheapPowers[1]
+	case 2:
+		return square, expr.Sqrt
+	}
+	before = func(x expr.Expr) expr.Expr { return expr.Pow(expr.Abs(x), like(x, p)) }
+	return before, func(x expr.Expr) expr.Expr { return expr.Pow(x, like(x, 1/p)) }
+}
+
+func norm(n *node, x *ir.Value, shape []sym.Dim) *ir.Value { return sumOf(n.powers())(n, x, shape) }
 
 // product keeps the product of a shape's lengths symbolic.
 func product(n *node, x *ir.Value, shape []sym.Dim) *ir.Value {

@@ -117,7 +117,13 @@ func expand(n *node) *ir.Value {
 }
 
 func tile(n *node) *ir.Value {
-	x, repeats := n.in(0), n.lengths(n.neededSizes(1, "repeats"))
+	x, repeats := n.in(0), []sym.Dim(nil)
+	if n.optional(2) != nil { // before opset 6: a count and an axis, as floats
+		number := func(i int) []sym.Dim { return []sym.Dim{n.number(n.Cast(n.scalar(i), tensor.Int64))} }
+		repeats = n.lengths(n.spread(number(2), number(1), ir.Ones(x.Rank())))
+	} else {
+		repeats = n.lengths(n.neededSizes(1, "repeats"))
+	}
 	if len(repeats) != x.Rank() {
 		n.Fail(tensor.ErrShape, "it has %d repeats for %v", len(repeats), x.Type)
 	}

@@ -1,8 +1,6 @@
 package onnx
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/expr"
@@ -11,11 +9,12 @@ import (
 
 // sliceOperators cut tensors apart, and put them together.
 var sliceOperators = family{
-	"Concat": func(n *node) *ir.Value { return n.Concat(n.axis(1, n.in(0).Rank()), n.all()...) },
-	"Pad":    pad,
-	"Slice":  slice,
-	"Split":  split,
-	"Trilu":  trilu,
+	"CenterCropPad": centerCropPad,
+	"Concat":        func(n *node) *ir.Value { return n.Concat(n.axis(1, n.in(0).Rank()), n.all()...) },
+	"Pad":           pad,
+	"Slice":         slice,
+	"Split":         split,
+	"Trilu":         trilu,
 }
 
 func slice(n *node) *ir.Value {
@@ -84,6 +83,21 @@ func pad(n *node) *ir.Value {
 	return x
 }
 
+func centerCropPad(n *node) *ir.Value {
+	x, axes := n.in(0), sym.Consts(n.ints("axes")...)
+	if !n.has("axes") {
+		axes = sym.Consts(ir.Axes(0, x.Rank())...)
+	}
+	for axis, want := range n.spread(axes, n.lengths(n.neededSizes(1, "shape")), x.Shape) {
+		kept, two := sym.Min(want, x.Shape[axis]), sym.Const(2)
+		x = n.part(x, axis, sym.Div(sym.Sub(x.Shape[axis], kept), two), kept)
+		if missing := sym.Sub(want, kept); missing != sym.Zero {
+			x = n.padAxis(x, axis, sym.Div(missing, two), sym.Sub(missing, sym.Div(missing, two)))
+		}
+	}
+	return x
+}
+
 func (n *node) padAxis(x *ir.Value, axis int, before, after sym.Dim) *ir.Value {
 	mode := n.choice("mode", "constant", "edge", "reflect", "wrap")
 	if mode == "constant" {
@@ -114,7 +128,7 @@ func (n *node) padAxis(x *ir.Value, axis int, before, after sym.Dim) *ir.Value {
 
 // positions returns the int64 tensor that holds, for each element of x, its position along an axis.
 func (n *node) positions(x *ir.Value, axis int) *ir.Value {
-	return n.Reshape(n.Iota(x.Shape[axis]), slices.Concat(x.Shape[axis:axis+1], ir.Ones(x.Rank()-axis-1))...)
+	return n.counting(x.Shape[axis], x.Rank()-axis-1)
 }
 
 func trilu(n *node) *ir.Value {

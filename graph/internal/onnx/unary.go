@@ -18,6 +18,7 @@ var unaryOperators = family{
 	"Asinh":      unary(expr.Asinh),
 	"Atan":       unary(expr.Atan),
 	"Atanh":      unary(expr.Atanh),
+	"BitCast":    bitCast,
 	"BitwiseNot": unary(expr.Not),
 	"Cast":       func(n *node) *ir.Value { return n.Cast(n.in(0), n.dtype("to")) },
 	"CastLike":   func(n *node) *ir.Value { return n.Cast(n.in(0), n.in(1).DType) },
@@ -25,7 +26,6 @@ var unaryOperators = family{
 	"Clip":       clip,
 	"Cos":        unary(expr.Cos),
 	"Cosh":       unary(expr.Cosh),
-	"Dropout":    dropout,
 	"Erf":        unary(expr.Erf),
 	"Exp":        unary(expr.Exp),
 	"Floor":      unary(expr.Floor),
@@ -98,23 +98,10 @@ func clip(n *node) *ir.Value {
 	return x
 }
 
-// dropout drops nothing, as in inference.
-func dropout(n *node) *ir.Value {
-	x := n.in(0)
-	if n.optional(2) != nil {
-		ratio := n.Scalar(tensor.Float32, 0.5)
-		if n.optional(1) != nil {
-			ratio = n.scalar(1)
-		}
-		drops := n.Binary(func(ratio, training expr.Expr) expr.Expr {
-			return expr.And(training, expr.Less(like(ratio, 0), ratio))
-		}, ratio, n.scalar(2))
-		n.Require(sym.Equal(n.Ints(n.fold(drops))[0], sym.Zero), "it is in training mode; export the model for inference")
+func bitCast(n *node) *ir.Value {
+	x, to := n.in(0), n.dtype("to")
+	if to.Size() != x.DType.Size() {
+		n.Fail(tensor.ErrDType, "%v and %v differ in width", x.DType, to)
 	}
-	maskType := tensor.Bool
-	if n.opset < 10 {
-		maskType = x.DType
-	}
-	n.setOutput(1, n.Broadcast(n.Scalar(maskType, 1), x.Shape...))
-	return x
+	return n.Emit(ir.Reinterpret{}, ir.Type{DType: to, Shape: x.Shape}, x)
 }

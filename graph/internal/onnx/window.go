@@ -7,13 +7,13 @@ import (
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/expr"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // windows slide over images.
 var windows = family{
 	"AveragePool": averagePool,
 	"Conv":        conv,
+	"LpPool":      lpPool,
 	"MaxPool":     func(n *node) *ir.Value { return n.pool(dnn.MaxPool) },
 }
 
@@ -68,32 +68,40 @@ func (n *node) perChannel(v, x *ir.Value) *ir.Value {
 	return n.Reshape(v, ir.With(ir.Ones(x.Rank()-1), 0, v.Len())...)
 }
 
-func conv(n *node) *ir.Value {
-	x, w, groups := n.ranked(0, 3), n.in(1), n.int("group", 1)
-	if w.Rank() != x.Rank() {
-		n.Fail(tensor.ErrShape, "its input, %v, and its filters, %v, must have one rank", x.Type, w.Type)
-	}
-	taps, fixed := sym.Ints(w.Shape[2:])
+// convSlides reads how the filters w move over x.
+func (n *node) convSlides(x, w *ir.Value) []ir.Slide {
 	if n.has("kernel_shape") {
-		taps = n.perAxis("kernel_shape", x.Rank()-2, 1)
-	} else if !fixed {
-		n.unsupported("filters whose size varies")
+		return n.slides(x, n.kernelShape(x))
 	}
-	if groups < 1 || groups > maxWindow {
-		n.invalid("its group is %d, and must be positive", groups)
+	var taps []int
+	for _, length := range w.Shape[2:] {
+		taps = append(taps, n.fixed(length, "the size of its filters"))
 	}
-	y := n.Conv(x, w, n.slides(x, taps), groups)
-	if bias := n.optional(2); bias != nil {
-		y = n.Binary(expr.Add, y, n.perChannel(bias, y))
+	return n.slides(x, taps)
+}
+
+// withBias adds a bias, which may be nil, to each channel.
+func (n *node) withBias(y, bias *ir.Value) *ir.Value {
+	if bias == nil {
+		return y
 	}
-	return y
+	return n.Binary(expr.Add, y, n.perChannel(bias, y))
+}
+
+func conv(n *node) *ir.Value {
+	x := n.ranked(0, 3)
+	w := n.exactly(1, x.Rank())
+	return n.withBias(n.Conv(x, w, n.convSlides(x, w), n.positive("group", 1)), n.optional(2))
 }
 
 func (n *node) pool(op dnn.PoolOp) *ir.Value {
 	x := n.ranked(0, 3)
+	return n.Pool(ir.Pool{Op: op, Slides: n.slides(x, n.kernelShape(x)), Ceil: n.flag("ceil_mode")}, x)
+}
+
+func (n *node) kernelShape(x *ir.Value) []int {
 	n.need("kernel_shape")
-	slides := n.slides(x, n.perAxis("kernel_shape", x.Rank()-2, 1))
-	return n.Pool(ir.Pool{Op: op, Slides: slides, Ceil: n.flag("ceil_mode")}, x)
+	return n.perAxis("kernel_shape", x.Rank()-2, 1)
 }
 
 func averagePool(n *node) *ir.Value {
@@ -101,4 +109,17 @@ func averagePool(n *node) *ir.Value {
 		return n.pool(dnn.AveragePoolWithPadding)
 	}
 	return n.pool(dnn.AveragePool)
+}
+
+// lpPool takes sums from means, with padding enough that every window is whole.
+func lpPool(n *node) *ir.Value {
+	before, after := n.powers()
+	x, taps := n.Unary(before, n.widened(n.floats(0))), 1.0
+	slides, shape := n.slides(x, n.kernelShape(x)), n.pool(dnn.AveragePool).Shape
+	for i, s := range slides {
+		slides[i].After = sym.Max(sym.Sub(spanOf(s, shape[2+i]), sym.Add(s.Before, x.Dim(2+i))), sym.Zero)
+		taps *= float64(s.Taps)
+	}
+	means := n.Reshape(n.Pool(ir.Pool{Op: dnn.AveragePoolWithPadding, Slides: slides}, x), shape...)
+	return n.Cast(n.Unary(after, n.times(means, taps)), n.in(0).DType)
 }
