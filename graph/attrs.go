@@ -10,7 +10,7 @@ import (
 
 // Attrs are an operator's attributes, by ONNX's names. A value is an int,
 // int64, float32, float64 or string, or a slice of one of those; or a bool, a
-// [tensor.DType], a [tensor.Tensor], or a [*Builder] from [Builder.Body].
+// [tensor.DType], a [tensor.Tensor], a [Port] for a type, or a [*Builder] from [Builder.Body].
 //
 // An integer serves where ONNX wants a float.
 type Attrs map[string]any
@@ -57,6 +57,8 @@ func (b *Builder) setAttribute(a *proto.Attribute, value any) (ok bool) {
 		a.Strings = slices.Clone(v)
 	case tensor.Tensor:
 		a.Tensor = b.stored(a.Name, v)
+	case Port:
+		a.Type = new(v.declaration())
 	case *Builder:
 		if v == nil || v.outer != b {
 			return false

@@ -54,11 +54,7 @@ func (b *Builder) Body() *Builder { return &Builder{outer: b, building: b.buildi
 
 // Input adds a tensor input. A size of -1 lets that axis vary.
 func (b *Builder) Input(name string, dtype tensor.DType, shape ...int) Ref {
-	port := Port{Name: name, DType: dtype, Shape: make([]Dim, len(shape))}
-	for axis, size := range shape {
-		port.Shape[axis].Size = size
-	}
-	return b.InputPort(port)
+	return b.InputPort(Port{Name: name, DType: dtype, Shape: dimsOf(append([]int{}, shape...))})
 }
 
 // InputPort adds an input of any kind.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/graph/internal/ir"
-	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/graph/internal/onnx"
 	"github.com/shale-go/shale/graph/internal/pass"
 	"github.com/shale-go/shale/hipgo"
@@ -75,13 +74,17 @@ func (p *Program) load(g *ir.Graph, s *settings) (err error) {
 }
 
 // inferredPorts describes what the compiler found, with the model's names for the axes that vary.
-func inferredPorts(found []lower.Port, declared []Port) []Port {
+func inferredPorts(found []exec.Port, declared []Port) []Port {
 	shapes := make(map[string][]Dim)
 	for _, port := range declared {
 		shapes[port.Name] = port.Shape
 	}
 	ports := make([]Port, len(found))
 	for i, port := range found {
+		if c := port.Container; c != nil {
+			ports[i] = Port{Name: port.Name, DType: c.DType, Shape: dimsOf(c.Shape), Sequence: c.Sequence, Optional: c.Optional}
+			continue
+		}
 		ports[i] = Port{Name: port.Name, DType: port.DType, Shape: make([]Dim, port.Rank())}
 		for axis, d := range port.Shape {
 			dim := Dim{Size: -1}

@@ -30,7 +30,7 @@ func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 
 // WithInputShape fixes the shape of an input, in place of what the model
 // declares. A size of -1 lets that axis vary. An input whose rank the model does
-// not declare needs it.
+// not declare needs it. For a sequence, it is the shape of every tensor.
 func WithInputShape(name string, shape ...int) Option {
 	shape = slices.Clone(shape)
 	return func(s *settings) {

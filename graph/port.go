@@ -32,6 +32,18 @@ type Dim struct {
 	Name string
 }
 
+// dimsOf returns axes without names, or nil for nil.
+func dimsOf(sizes []int) []Dim {
+	if sizes == nil {
+		return nil
+	}
+	dims := make([]Dim, len(sizes))
+	for axis, size := range sizes {
+		dims[axis].Size = size
+	}
+	return dims
+}
+
 // Fixed reports whether the axis has the same length in every run.
 func (d Dim) Fixed() bool { return d.Size >= 0 }
 

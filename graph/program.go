@@ -10,7 +10,8 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// Values are the inputs or the outputs of a run, by name.
+// Values are the inputs or the outputs of a run, by name. An optional that is
+// absent is nil; among the inputs it may be left out.
 type Values map[string]tensor.Value
 
 // A Program is a model compiled for one device. Any number of goroutines may
@@ -59,7 +60,8 @@ func (p *Program) Run(ctx context.Context, in Values) (Values, error) {
 // RunInto is [Program.Run] with the caller's own outputs. Each must be a dense
 // tensor of the right type and shape, on the host or on p's device, that
 // overlaps no input and no other output. Any that out lacks is added to it, in
-// Go memory, so the same map can serve the next run of that shape.
+// Go memory, so the same map can serve the next run of that shape. A sequence
+// or an optional is always replaced, in new Go memory.
 //
 // With all its outputs given, a run of a recent shape allocates nothing. Work on
 // the inputs must be finished before the call, and the outputs are when it

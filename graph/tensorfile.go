@@ -32,3 +32,27 @@ func WriteTensor(w io.Writer, name string, t tensor.Tensor) error {
 	_, err = w.Write(content)
 	return err
 }
+
+// ReadValue reads the value of a port: a TensorProto, a SequenceProto or an
+// OptionalProto, as its Sequence and Optional say. The files do not tell which they are.
+func ReadValue(r io.Reader, port Port) (tensor.Value, error) {
+	content, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	v, err := proto.DecodeValue(content, port.declaration())
+	if err != nil {
+		return nil, fmt.Errorf("not an ONNX tensor file for %v: %w", port, err)
+	}
+	return v, nil
+}
+
+// WriteValue writes what [ReadValue] reads. The tensors must be dense, and in host memory.
+func WriteValue(w io.Writer, port Port, v tensor.Value) error {
+	content, err := proto.EncodeValue(port.declaration(), v)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(content)
+	return err
+}

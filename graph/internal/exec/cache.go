@@ -13,12 +13,13 @@ type plan struct {
 	*lower.Binding
 	arenaBytes int
 	key        string
+	serial     uint64 // stands for all the sizes met up to its segment
 }
 
 // plansPerSegment bounds the cache, and so the memory that many shapes can take.
 const plansPerSegment = 64
 
-// planCache holds the plans used most recently.
+// planCache holds a segment's plans used most recently.
 type planCache struct {
 	mutex  sync.Mutex
 	byKey  map[string]*list.Element
@@ -37,7 +38,7 @@ func (c *planCache) find(key []byte) *plan {
 }
 
 // add returns p, or its equal if another run has added that meanwhile.
-func (c *planCache) add(p *plan, capacity int) *plan {
+func (c *planCache) add(p *plan) *plan {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if element, ok := c.byKey[p.key]; ok {
@@ -47,22 +48,24 @@ func (c *planCache) add(p *plan, capacity int) *plan {
 		c.byKey = make(map[string]*list.Element)
 	}
 	c.byKey[p.key] = c.recent.PushFront(p)
-	if c.recent.Len() > capacity {
+	if c.recent.Len() > plansPerSegment {
 		delete(c.byKey, c.recent.Remove(c.recent.Back()).(*plan).key)
 	}
 	return p
 }
 
-// planFor returns the plan of the segment after parent's, for the sizes that the run has met so far.
-func (s *session) planFor(segment int, parent *lower.Binding) (*plan, error) {
-	s.key = binary.AppendUvarint(s.key[:0], uint64(segment))
-	for _, size := range s.sizes {
-		s.key = binary.AppendVarint(s.key, size)
+// planFor returns a segment's plan for the sizes met so far: those that the plan
+// of the serial number before stands for, and the segment's own.
+func (s *session) planFor(segment *lower.Segment, before uint64) (*plan, error) {
+	s.key = binary.AppendUvarint(s.key[:0], before)
+	for _, slot := range segment.Slots {
+		s.key = binary.AppendVarint(s.key, s.sizes[slot])
 	}
-	if p := s.program.plans.find(s.key); p != nil {
+	cache := &s.owner.plans[segment.ID]
+	if p := cache.find(s.key); p != nil {
 		return p, nil
 	}
-	binding, err := s.program.Bind(parent, s.sizes)
+	binding, err := s.program.Bind(s.bound, s.sizes)
 	if err != nil {
 		return nil, err
 	}
@@ -70,5 +73,5 @@ func (s *session) planFor(segment int, parent *lower.Binding) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.program.plans.add(&plan{binding, bytes, string(s.key)}, plansPerSegment*len(s.program.Segments)), nil
+	return cache.add(&plan{binding, bytes, string(s.key), s.owner.serials.Add(1)}), nil
 }

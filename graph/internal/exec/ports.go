@@ -19,21 +19,17 @@ import (
 
 // acceptInputs checks the inputs, notes their sizes, and gets them to the device.
 func (s *session) acceptInputs(in Values) error {
-	ports := s.program.Inputs
-	if err := checkNames("input", in, ports); err != nil {
-		return err
-	}
-	s.sizes = s.sizes[:0]
-	for region, port := range ports {
+	for region, port := range s.program.Inputs {
 		v, ok := in[port.Name]
 		if !ok {
-			return fmt.Errorf("%w: input %q is missing; the model's inputs are %s", errs.ErrName, port.Name, names(ports))
+			return fmt.Errorf("%w: input %q is missing; the model's inputs are %s", errs.ErrName, port.Name, names(s.owner.Inputs))
 		}
 		t, err := asTensor(v, port.DType)
 		if err == nil {
-			err = s.noteSizes(&t, port.Shape)
+			err = checkShape(&t, port.Shape)
 		}
 		if err == nil {
+			s.noteSizes(&t.Layout, port.Slots)
 			err = s.upload(region, t)
 		}
 		if err != nil {
@@ -44,7 +40,7 @@ func (s *session) acceptInputs(in Values) error {
 }
 
 // checkNames refuses a value that is for none of the ports.
-func checkNames(kind string, values Values, ports []lower.Port) error {
+func checkNames(kind string, values Values, ports []Port) error {
 	known := 0
 	for _, port := range ports {
 		if _, ok := values[port.Name]; ok {
@@ -62,7 +58,7 @@ func checkNames(kind string, values Values, ports []lower.Port) error {
 	return fmt.Errorf("%w: the model has no %s %q; its %[2]ss are %[4]s", errs.ErrName, kind, name, names(ports))
 }
 
-func names(ports []lower.Port) string {
+func names(ports []Port) string {
 	quoted := make([]string, len(ports))
 	for i, port := range ports {
 		quoted[i] = strconv.Quote(port.Name)
@@ -83,14 +79,23 @@ func asTensor(v tensor.Value, dtype tensor.DType) (tensor.Tensor, error) {
 	return t, nil
 }
 
-func (s *session) noteSizes(t *tensor.Tensor, shape []sym.Dim) error {
+// noteSizes gives the axes of l that are symbols their values.
+func (s *session) noteSizes(l *tensor.Layout, slots []int) {
+	for axis, slot := range slots {
+		if slot != lower.NoSlot {
+			s.sizes[slot] = int64(l.Dim(axis))
+		}
+	}
+}
+
+func checkShape(t *tensor.Tensor, shape []sym.Dim) error {
 	fits := t.Rank() == len(shape)
 	for axis, d := range shape {
 		size := int64(t.Dim(axis))
 		if fixed, ok := d.Int(); ok {
 			fits = fits && size == fixed
 		} else {
-			fits, s.sizes = fits && size <= sym.MaxSize, append(s.sizes, size)
+			fits = fits && size <= sym.MaxSize
 		}
 	}
 	if fits {
@@ -119,7 +124,10 @@ func (s *session) upload(region int, t tensor.Tensor) error {
 		s.call.Regions[region] = t.Span()
 		return s.program.Device.Check(t.Span())
 	}
-	dense := tensor.Dense(t.DType(), t.Shape()...)
+	dense := t.Layout
+	if !t.IsDense() {
+		dense = tensor.Dense(t.DType(), t.Shape()...)
+	}
 	if err := s.useOwn(region, dense.Extent()); err != nil {
 		return err
 	}
@@ -155,12 +163,9 @@ func copyOnHost(dst, src hipgo.Span) error {
 
 // acceptOutputs checks the outputs that the caller gave, and makes the others.
 func (s *session) acceptOutputs(out Values, layouts []tensor.Layout) error {
-	if err := checkNames("output", out, s.program.Outputs); err != nil {
-		return err
-	}
 	for i, port := range s.program.Outputs {
 		if out[port.Name] == nil {
-			made, err := newOutput(&layouts[i])
+			made, err := newOnHost(&layouts[i])
 			if err != nil {
 				return fmt.Errorf("output %q: %w", port.Name, err)
 			}
@@ -173,8 +178,8 @@ func (s *session) acceptOutputs(out Values, layouts []tensor.Layout) error {
 	return nil
 }
 
-// newOutput refuses what cannot fit, since Go's allocator would end the process.
-func newOutput(l *tensor.Layout) (tensor.Tensor, error) {
+// newOnHost refuses what cannot fit, since Go's allocator would end the process.
+func newOnHost(l *tensor.Layout) (tensor.Tensor, error) {
 	if total := hipgo.Host().Properties().Memory; total > 0 && l.Extent() > total {
 		return tensor.Tensor{}, fmt.Errorf("%w: %v is larger than the host's memory", hipgo.ErrOutOfMemory, *l)
 	}

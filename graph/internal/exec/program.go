@@ -3,11 +3,13 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/lower"
@@ -22,7 +24,11 @@ type Values = map[string]tensor.Value
 // Program is a lowered program with what its runs share. It is safe from any goroutine.
 type Program struct {
 	*lower.Program
-	plans planCache
+	// Inputs and Outputs are the ports as the model has them, a container being one.
+	Inputs, Outputs []Port
+
+	plans   []planCache // by segment
+	serials atomic.Uint64
 
 	running sync.RWMutex // each run holds it for reading
 	closed  bool
@@ -42,7 +48,13 @@ func New(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Program{Program: lowered, slots: make(chan struct{}, max(runtime.GOMAXPROCS(0), minSessions))}, nil
+	return &Program{
+		Program: lowered,
+		Inputs:  modelPorts(lowered.Inputs, g.Containers.Inputs),
+		Outputs: modelPorts(lowered.Outputs, g.Containers.Outputs),
+		plans:   make([]planCache, lowered.AllSegments),
+		slots:   make(chan struct{}, max(runtime.GOMAXPROCS(0), minSessions)),
+	}, nil
 }
 
 var errClosed = fmt.Errorf("%w: the program is closed", hipgo.ErrClosed)
@@ -58,6 +70,9 @@ func (p *Program) Run(ctx context.Context, in, out Values, profile *[]Timing) er
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if err := cmp.Or(checkNames("input", in, p.Inputs), checkNames("output", out, p.Outputs)); err != nil {
+		return err
+	}
 	select {
 	case p.slots <- struct{}{}:
 		defer func() { <-p.slots }()
@@ -69,6 +84,9 @@ func (p *Program) Run(ctx context.Context, in, out Values, profile *[]Timing) er
 		return err
 	}
 	defer p.giveBack(s)
+	if p.hasContainers() {
+		return s.runContainers(ctx, in, out, profile)
+	}
 	return s.run(ctx, in, out, profile)
 }
 
@@ -96,8 +114,8 @@ func (p *Program) Close() error {
 	defer p.running.Unlock()
 	var err error
 	for _, s := range p.idle {
-		err = errors.Join(err, s.close())
+		err = errors.Join(err, s.close(), s.call.Handle.Close())
 	}
-	p.closed, p.idle, p.plans = true, nil, planCache{}
+	p.closed, p.idle, p.plans = true, nil, nil
 	return errors.Join(err, p.Program.Close())
 }

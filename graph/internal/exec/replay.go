@@ -24,7 +24,7 @@ func (r *recording) close() (err error) {
 	return err
 }
 
-// replays lists a session's recordings, the latest first.
+// replays lists a segment's recordings, the latest first.
 type replays []*recording
 
 // recordingsPerSegment bounds the list. It leaves room for a caller who swaps
@@ -34,14 +34,15 @@ const recordingsPerSegment = 16
 // replay launches p's steps. Capturing costs several runs' worth of launches, so
 // it waits for the plan and the memory to repeat. By then the workspace has its size too.
 func (s *session) replay(p *plan) (err error) {
-	i := slices.IndexFunc(s.replays, func(r *recording) bool { return r.plan == p && slices.Equal(r.regions, s.call.Regions) })
+	list := &s.replays[len(s.bound)]
+	i := slices.IndexFunc(*list, func(r *recording) bool { return r.plan == p && slices.Equal(r.regions, s.call.Regions) })
 	if i < 0 {
 		r := &recording{plan: p, regions: slices.Clone(s.call.Regions)}
-		return errors.Join(s.replays.add(r, recordingsPerSegment*len(s.program.Segments)), s.runSteps(p.Steps))
+		return errors.Join(list.add(r), s.runSteps(p.Steps))
 	}
-	r := s.replays[i]
-	copy(s.replays[1:], s.replays[:i])
-	s.replays[0] = r
+	r := (*list)[i]
+	copy((*list)[1:], (*list)[:i])
+	(*list)[0] = r
 	for stretch, steps := 0, p.Steps; len(steps) > 0 && err == nil; stretch++ {
 		end := slices.IndexFunc(steps, func(step *lower.Step) bool { return step.Waits })
 		if end < 0 {
@@ -66,19 +67,21 @@ func (s *session) replayStretch(r *recording, stretch int, steps []*lower.Step) 
 	return s.stream().Replay(r.graphs[stretch])
 }
 
-func (list *replays) add(r *recording, capacity int) (err error) {
-	if len(*list) == capacity {
-		err = (*list)[capacity-1].close()
-		*list = (*list)[:capacity-1]
+func (list *replays) add(r *recording) (err error) {
+	if last := recordingsPerSegment - 1; len(*list) > last {
+		err = (*list)[last].close()
+		*list = (*list)[:last]
 	}
 	*list = slices.Insert(*list, 0, r)
 	return err
 }
 
-func (list *replays) close() (err error) {
-	for _, r := range *list {
-		err = errors.Join(err, r.close())
+func (s *session) closeReplays() (err error) {
+	for _, list := range s.replays {
+		for _, r := range list {
+			err = errors.Join(err, r.close())
+		}
 	}
-	*list = nil
+	clear(s.replays)
 	return err
 }

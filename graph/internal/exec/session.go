@@ -4,22 +4,28 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A session is what one run needs for itself: a handle, and memory that only grows.
+// A session is what one run needs for itself: a handle, and memory that only
+// grows. Each body has a session too, which shares the handle and the sizes.
 type session struct {
-	program *Program
+	owner   *Program
+	program *lower.Program
 	call    lower.Call
-	homes   []home // by region
-	replays replays
+	homes   []home    // by region
+	replays []replays // by segment
+	bodies  map[*lower.Program]*body
 
-	sizes []int64 // of the symbols met so far
-	key   []byte
+	sizes []int64          // the values of the symbols, by slot
+	bound []*lower.Binding // of the segments that the run has passed
+
+	key  []byte // scratch space, like read
+	read []int64
 }
 
 // home is the memory that a session has for a region.
@@ -34,8 +40,17 @@ func newSession(p *Program) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	regions := p.ArenaRegion(len(p.Segments))
-	return &session{program: p, call: lower.Call{Handle: handle, Regions: make([]hipgo.Span, regions)}, homes: make([]home, regions)}, nil
+	return p.sessionFor(p.Program, handle, make([]int64, p.AllSymbols())), nil
+}
+
+func (p *Program) sessionFor(program *lower.Program, handle *tensile.Handle, sizes []int64) *session {
+	return &session{
+		owner: p, program: program, sizes: sizes,
+		call:    lower.Call{Handle: handle, Regions: make([]hipgo.Span, program.Regions)},
+		homes:   make([]home, program.Regions),
+		replays: make([]replays, len(program.Segments)),
+		bodies:  map[*lower.Program]*body{},
+	}
 }
 
 func (s *session) stream() *hipgo.Stream { return s.call.Handle.Stream() }
@@ -55,31 +70,40 @@ func (s *session) start(in, out Values, profile *[]Timing) error {
 	if err := s.acceptInputs(in); err != nil {
 		return err
 	}
-	var parent *lower.Binding
-	for segment := 0; ; segment++ {
-		p, err := s.planFor(segment, parent)
+	accept := func(layouts []tensor.Layout) error { return s.acceptOutputs(out, layouts) }
+	if err := s.runSegments(0, accept, profile); err != nil {
+		return err
+	}
+	return s.fetchOutputs()
+}
+
+// runSegments runs the program on the inputs in its regions. It calls
+// placeOutputs to fill theirs, once their layouts are known.
+func (s *session) runSegments(serial uint64, placeOutputs func([]tensor.Layout) error, profile *[]Timing) error {
+	s.bound = s.bound[:0]
+	for _, segment := range s.program.Segments {
+		p, err := s.planFor(segment, serial)
 		if err != nil {
 			return err
 		}
 		if err := s.useOwn(p.Arena(), p.arenaBytes); err != nil {
 			return err
 		}
-		if p.Read == nil {
-			if err := s.acceptOutputs(out, p.Outputs); err != nil {
+		if segment.Exit == nil {
+			if err := placeOutputs(p.Outputs); err != nil {
 				return err
 			}
+			return s.launch(p, profile)
 		}
 		if err := s.launch(p, profile); err != nil {
 			return err
 		}
-		if p.Read == nil {
-			return s.fetchOutputs()
-		}
-		if err := s.readSizes(p.Read); err != nil {
+		if err := s.leave(segment.Exit, p, profile); err != nil {
 			return err
 		}
-		parent = p.Binding
+		serial, s.bound = p.serial, append(s.bound, p.Binding)
 	}
+	return nil
 }
 
 func (s *session) launch(p *plan, profile *[]Timing) error {
@@ -103,15 +127,6 @@ func (s *session) runSteps(steps []*lower.Step) error {
 	return nil
 }
 
-func (s *session) readSizes(from *lower.Operand) error {
-	if err := s.call.Handle.Sync(); err != nil {
-		return err
-	}
-	known := len(s.sizes)
-	s.sizes = slices.Grow(s.sizes, from.Len())[:known+from.Len()]
-	return s.stream().Copy(hipgo.SpanOf(s.sizes[known:]), s.call.Span(from))
-}
-
 // useOwn makes a region so many bytes of the session's own device memory.
 func (s *session) useOwn(region, bytes int) (err error) {
 	s.call.Regions[region], err = s.reserve(&s.homes[region].device, bytes, (*hipgo.Device).Alloc)
@@ -128,7 +143,7 @@ func (s *session) reserve(buffer **hipgo.Buffer, bytes int, alloc func(*hipgo.De
 		if *buffer != nil {
 			room += bytes / 4 // a size that has grown once, as a cache's does, will again
 		}
-		err := errors.Join(s.replays.close(), (*buffer).Close())
+		err := errors.Join(s.closeReplays(), (*buffer).Close())
 		if *buffer = nil; err != nil {
 			return hipgo.Span{}, err
 		}
@@ -146,10 +161,17 @@ func (s *session) forget() {
 	for i := range s.homes {
 		s.homes[i].caller = hipgo.Span{}
 	}
+	for _, b := range s.bodies {
+		b.forget()
+		clear(b.values)
+	}
 }
 
 func (s *session) close() error {
-	err := errors.Join(s.replays.close(), s.call.Handle.Close())
+	err := s.closeReplays()
+	for _, b := range s.bodies {
+		err = errors.Join(err, b.close())
+	}
 	for _, h := range s.homes {
 		err = errors.Join(err, h.device.Close(), h.pinned.Close())
 	}

@@ -21,12 +21,23 @@ type Builder struct {
 
 	checked map[sym.Dim]bool
 	read    map[*Value][]sym.Dim
+	symbols map[sym.Dim]bool // that this graph gives values to
+	made    *int             // counts the symbols of a graph and all its bodies
 }
 
 // NewBuilder returns a builder that appends to g.
 func NewBuilder(g *Graph) *Builder {
-	return &Builder{Graph: g, checked: map[sym.Dim]bool{}, read: map[*Value][]sym.Dim{}}
+	return &Builder{Graph: g, checked: map[sym.Dim]bool{}, read: map[*Value][]sym.Dim{}, symbols: map[sym.Dim]bool{}, made: new(int)}
 }
+
+func (b *Builder) newSymbol(stem string, kind func(name string) sym.Dim) sym.Dim {
+	*b.made++
+	symbol := kind(fmt.Sprint(stem, *b.made))
+	b.symbols[symbol] = true
+	return symbol
+}
+
+func (b *Builder) defines(symbol sym.Dim) bool { return b.symbols[symbol] }
 
 type failure struct{ err error }
 
@@ -43,6 +54,13 @@ func Catch(build func()) (err error) {
 	}()
 	build()
 	return nil
+}
+
+// Rethrow fails with an error that Catch returned, unless it is nil.
+func Rethrow(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
 }
 
 // Must fails with err, and the current node's name, unless err is nil.
@@ -182,7 +200,7 @@ func (b *Builder) Ints(v *Value) []sym.Dim {
 		}
 		symbols := make([]sym.Dim, count)
 		for i := range symbols {
-			symbols[i] = sym.Integer(fmt.Sprintf("read%d.%d", len(b.read), i))
+			symbols[i] = b.newSymbol("read", sym.Integer)
 		}
 		b.read[v] = symbols
 		b.Add(&Instr{Op: Read{symbols}, Args: []*Value{b.Cast(v, tensor.Int64)}})

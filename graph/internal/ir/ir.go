@@ -19,6 +19,8 @@ type Graph struct {
 	Instrs []*Instr
 	// Values counts the values made, and so bounds their IDs.
 	Values int
+	// Containers describes, by name, the inputs and outputs that are not tensors.
+	Containers struct{ Inputs, Outputs map[string]Container }
 }
 
 // Type is what is known of a value before it is computed.

@@ -28,7 +28,7 @@ const Variadic = -1
 
 // The edges of a program.
 type (
-	// Input is the input of that position. Each axis is a constant or a symbol of its own.
+	// Input is the input of that position. It gives its value to each axis that is a symbol.
 	Input struct {
 		Index int
 		Name  string

@@ -56,6 +56,12 @@ func (g *Graph) String() string {
 	var text strings.Builder
 	for _, in := range g.Instrs {
 		fmt.Fprintln(&text, in)
+		for _, body := range in.Bodies() {
+			text.WriteString("  body:\n")
+			for line := range strings.Lines(body.String()) {
+				text.WriteString("    " + line)
+			}
+		}
 	}
 	return text.String()
 }

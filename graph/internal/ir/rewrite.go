@@ -44,11 +44,13 @@ func (in *Instr) isDead() bool {
 	return !in.Op.Traits().Effect && !slices.ContainsFunc(in.Results, func(v *Value) bool { return v.Uses > 0 })
 }
 
-// release takes back the uses that a dead instruction made.
+// release takes back the uses that a dead instruction made, and so on for those that die of it.
 func (in *Instr) release() {
-	for _, arg := range in.Args {
-		if arg.Uses--; arg.Uses == 0 && arg.Def.isDead() {
-			arg.Def.release()
+	for dead := []*Instr{in}; len(dead) > 0; dead = dead[1:] {
+		for _, arg := range dead[0].Args {
+			if arg.Uses--; arg.Uses == 0 && arg.Def.isDead() {
+				dead = append(dead, arg.Def)
+			}
 		}
 	}
 }
@@ -81,26 +83,43 @@ func (g *Graph) Sweep() {
 // Extract returns a new graph whose one output is the constant v.
 func Extract(v *Value) *Graph {
 	b := NewBuilder(new(Graph))
-	copies := make(map[*Instr]*Instr)
-	var copyOf func(v *Value) *Value
-	copyOf = func(v *Value) *Value {
-		if _, ok := copies[v.Def]; !ok {
-			in := *v.Def
-			in.Args, in.Results = nil, nil
-			if weight, ok := in.Op.(*Weight); ok {
-				in.Op = new(*weight) // lowering uses a Weight up
-			}
-			for _, arg := range v.Def.Args {
-				in.Args = append(in.Args, copyOf(arg))
-			}
-			var types []Type
-			for _, result := range v.Def.Results {
-				types = append(types, result.Type)
-			}
-			copies[v.Def] = b.Add(&in, types...)
-		}
-		return copies[v.Def].Results[slices.Index(v.Def.Results, v)]
-	}
-	b.Output(0, "", copyOf(v))
+	b.Output(0, "", b.copyConstant(v, map[*Value]*Value{}))
 	return b.Graph
+}
+
+// copyConstant builds a constant of another graph again, and all that it is
+// computed from, but for what copies holds already.
+func (b *Builder) copyConstant(v *Value, copies map[*Value]*Value) *Value {
+	for pending := []*Value{v}; len(pending) > 0; {
+		top, waiting := pending[len(pending)-1], len(pending)
+		for _, arg := range top.Def.Args {
+			if copies[arg] == nil {
+				pending = append(pending, arg)
+			}
+		}
+		if len(pending) > waiting {
+			continue
+		}
+		if pending = pending[:waiting-1]; copies[top] == nil {
+			b.copyInstr(top.Def, copies)
+		}
+	}
+	return copies[v]
+}
+
+func (b *Builder) copyInstr(from *Instr, copies map[*Value]*Value) {
+	in := &Instr{Op: from.Op, In: from.In, Out: from.Out, Nodes: from.Nodes}
+	if weight, ok := in.Op.(*Weight); ok {
+		in.Op = new(*weight) // lowering uses a Weight up
+	}
+	for _, arg := range from.Args {
+		in.Args = append(in.Args, copies[arg])
+	}
+	var types []Type
+	for _, result := range from.Results {
+		types = append(types, result.Type)
+	}
+	for i, v := range b.Add(in, types...).Results {
+		copies[from.Results[i]], v.Ints = v, from.Results[i].Ints
+	}
 }

@@ -40,6 +40,11 @@ func (g *Graph) Verify() error {
 
 func (in *Instr) verify() error {
 	t := in.Op.Traits()
+	for _, body := range in.Bodies() {
+		if err := body.Verify(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case t.In != (in.In != expr.Expr{}), t.Out != (in.Out != expr.Expr{}):
 		return errors.New("its expressions are not those of its Op")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 
@@ -22,15 +23,17 @@ type Binding struct {
 	Buffers []*Buffer
 	// Outputs has the layout of each of the program's outputs, in the last segment.
 	Outputs []tensor.Layout
-	// Read holds the values of the next segment's symbols, in any but the last.
-	Read *Operand
+	// Passed has the operands of the instruction that ends any other, dense in
+	// memory, and Count its condition or its number of trips.
+	Passed []Operand
+	Count  int
 
 	program *Program
-	parent  *Binding
 	index   int // of the segment
 	values  []Operand
 
 	// These serve only while it is being bound.
+	earlier []*Binding
 	env     sym.Env
 	current *ir.Instr
 	copies  map[copyKey]Operand
@@ -57,18 +60,14 @@ type (
 	runner func(c *Call) error
 )
 
-// Bind binds the segment after parent's, or the first if parent is nil. Sizes
-// has the values of its Symbols, after those of all earlier segments.
-func (p *Program) Bind(parent *Binding, sizes []int64) (*Binding, error) {
-	b := &Binding{program: p, parent: parent, copies: map[copyKey]Operand{}}
-	if parent != nil {
-		b.index = parent.index + 1
-	}
-	for _, segment := range p.Segments[:b.index+1] {
-		for i, symbol := range segment.Symbols {
-			b.env.Set(symbol, sizes[i])
+// Bind binds the segment after the earlier ones. Sizes has, by slot, the values of the symbols.
+func (p *Program) Bind(earlier []*Binding, sizes []int64) (*Binding, error) {
+	b := &Binding{program: p, earlier: earlier, index: len(earlier), copies: map[copyKey]Operand{}}
+	b.env.Symbol = func(symbol sym.Dim) (int64, bool) {
+		if slot, ok := p.slots[symbol]; ok {
+			return sizes[slot], true
 		}
-		sizes = sizes[len(segment.Symbols):]
+		return 0, false
 	}
 	segment := p.Segments[b.index]
 	b.values = make([]Operand, segment.end-segment.first)
@@ -83,7 +82,7 @@ func (p *Program) Bind(parent *Binding, sizes []int64) (*Binding, error) {
 		b.keep(b.operand(v))
 	}
 	b.Buffers = slices.DeleteFunc(b.Buffers, func(buffer *Buffer) bool { return !b.owns(buffer) })
-	b.env, b.copies = sym.Env{}, nil
+	b.earlier, b.env, b.copies = nil, sym.Env{}, nil
 	return b, b.planSteps()
 }
 
@@ -137,10 +136,11 @@ func (b *Binding) int(d sym.Dim) int { return int(b.env.Eval(d)) }
 func (b *Binding) shape(v *ir.Value) []int { return b.env.Ints(v.Shape) }
 
 func (b *Binding) operand(v *ir.Value) Operand {
-	for v.ID < b.program.Segments[b.index].first {
-		b = b.parent
+	segments := b.program.Segments
+	if v.ID < segments[b.index].first {
+		b = b.earlier[sort.Search(b.index, func(i int) bool { return v.ID < segments[i].end })]
 	}
-	return b.values[v.ID-b.program.Segments[b.index].first]
+	return b.values[v.ID-segments[b.index].first]
 }
 
 func (b *Binding) operands(values []*ir.Value) []Operand {

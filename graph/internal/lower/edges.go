@@ -9,8 +9,7 @@ import (
 )
 
 func bindInput(b *Binding, in *ir.Instr) {
-	l := tensor.Dense(in.Result().DType, b.shape(in.Result())...)
-	b.define(in.Result(), Operand{Layout: l, Buffer: &Buffer{Bytes: l.Extent(), Region: in.Op.(ir.Input).Index}})
+	b.defineRegion(in.Result(), in.Op.(ir.Input).Index)
 }
 
 // bindOutput has the value computed straight into the caller's memory where it
@@ -36,12 +35,6 @@ func bindCheck(b *Binding, in *ir.Instr) {
 			return d
 		}))
 	}
-}
-
-func bindRead(b *Binding, in *ir.Instr) {
-	sizes := b.arrange(b.operand(in.Args[0]), nil)
-	b.keep(sizes)
-	b.Read = &sizes
 }
 
 func shapeError(err error) error { return fmt.Errorf("%w: %w", tensor.ErrShape, err) }

@@ -8,7 +8,6 @@ package onnx
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
 
 	"github.com/shale-go/shale/graph/internal/errs"
@@ -20,20 +19,12 @@ import (
 // Import returns the swept graph of a model that passed [Check]. Shapes
 // overrides what it declares of its inputs.
 func Import(m *proto.Model, shapes map[string][]int) (*ir.Graph, error) {
-	im := &importing{Builder: ir.NewBuilder(new(ir.Graph)), functions: functionsOf(m)}
+	im := &importing{Builder: ir.NewBuilder(new(ir.Graph)), functions: functionsOf(m), imported: new(int)}
 	err := ir.Catch(func() {
 		s := im.newScope(m.Graph.Nodes, m.Graph.Initializers, m.Opsets)
-		for i, in := range Inputs(m.Graph) {
-			s.define(in.Name, im.input(i, in, shapes))
-		}
+		s.importInputs(Inputs(m.Graph), shapes)
 		s.importNodes()
-		declared := make(map[string]bool)
-		for _, out := range m.Graph.Outputs {
-			if im.Nodes = nil; !declared[out.Name] {
-				im.Output(len(declared), out.Name, s.value(out.Name))
-				declared[out.Name] = true
-			}
-		}
+		s.importOutputs(m.Graph.Outputs)
 	})
 	if err != nil {
 		return nil, err
@@ -42,122 +33,20 @@ func Import(m *proto.Model, shapes map[string][]int) (*ir.Graph, error) {
 	return im.Graph, nil
 }
 
-// Inputs returns the graph's own inputs: those with no initializer.
-func Inputs(g *proto.Graph) []proto.ValueInfo {
-	constant := make(map[string]bool)
-	for _, t := range g.Initializers {
-		constant[t.Name] = true
-	}
-	var inputs []proto.ValueInfo
-	for _, in := range g.Inputs {
-		if !constant[in.Name] {
-			inputs = append(inputs, in)
-		}
-	}
-	return inputs
-}
-
 // importing is the state of a call of Import.
 type importing struct {
 	*ir.Builder
 	functions map[functionKey]*proto.Function
-	nodes     int // imported so far
+	imported  *int // nodes so far, in all bodies
 }
 
 // maxNodes bounds a model with its functions expanded.
 const maxNodes = 1 << 22
 
-func (im *importing) input(index int, in proto.ValueInfo, shapes map[string][]int) *ir.Value {
-	if in.Sequence || in.Optional {
-		im.Fail(errs.ErrUnsupported, "input %q is a sequence or an optional", in.Name)
-	}
-	dtype, err := in.Type.DType()
-	if err != nil {
-		im.Must(fmt.Errorf("input %q: %w", in.Name, err))
-	}
-	sizes, given := shapes[in.Name]
-	if !given {
-		if in.Shape == nil {
-			im.Fail(errs.ErrUnsupported, "the model does not say how many axes input %q has; give its shape when compiling", in.Name)
-		}
-		for _, dim := range in.Shape {
-			sizes = append(sizes, int(dim.Size))
-		}
-	}
-	return im.Input(index, in.Name, dtype, sizes)
-}
-
 func (im *importing) stored(t *proto.Tensor) *ir.Value {
 	layout, err := t.Layout()
 	im.Must(err)
 	return im.Constant(t.Name, ir.TypeOf(layout), t.ReadInto)
-}
-
-// A scope holds the names of a graph, or of one call of a function.
-type scope struct {
-	*importing
-	opsets map[string]int
-	body   []*proto.Node
-
-	values       map[string]*ir.Value // nil for a function's input that was left out
-	initializers map[string]*proto.Tensor
-	producers    map[string]*proto.Node
-	started      map[*proto.Node]bool
-
-	// These are set for a function.
-	function *proto.Function
-	caller   *node
-}
-
-func (im *importing) newScope(body []*proto.Node, initializers []*proto.Tensor, opsets map[string]int) *scope {
-	s := &scope{
-		importing: im, opsets: opsets, body: body,
-		values: map[string]*ir.Value{}, initializers: map[string]*proto.Tensor{},
-		producers: map[string]*proto.Node{}, started: map[*proto.Node]bool{},
-	}
-	for _, t := range initializers {
-		s.initializers[t.Name] = t
-	}
-	for _, n := range body {
-		for _, name := range n.Outputs {
-			s.producers[name] = n
-		}
-	}
-	return s
-}
-
-func (s *scope) define(name string, v *ir.Value) {
-	if _, ok := s.values[name]; ok {
-		s.Fail(errs.ErrModel, "%q is defined twice", name)
-	}
-	s.values[name] = v
-}
-
-// value returns what a name stands for, importing its node first if need be:
-// some exporters list nodes out of order.
-func (s *scope) value(name string) *ir.Value {
-	if v, ok := s.values[name]; ok {
-		return v
-	}
-	switch n, t := s.producers[name], s.initializers[name]; {
-	case t != nil:
-		s.define(name, s.stored(t))
-	case n == nil || name == "":
-		s.Fail(errs.ErrModel, "nothing defines %q", name)
-	case s.started[n]:
-		s.Fail(errs.ErrModel, "%q depends on itself", name)
-	default:
-		s.importNode(n)
-	}
-	return s.values[name]
-}
-
-func (s *scope) importNodes() {
-	for _, n := range s.body {
-		if !s.started[n] {
-			s.importNode(n)
-		}
-	}
 }
 
 // nameOf returns a node's name, or that of its first output if it has none.
@@ -173,8 +62,8 @@ func (s *scope) importNode(p *proto.Node) {
 	if s.caller != nil {
 		name = s.caller.name + "/" + name
 	}
-	s.Nodes, s.started[p] = []ir.Node{{Name: name, OpType: p.OpType}}, true
-	if s.nodes++; s.nodes > maxNodes {
+	s.Nodes = []ir.Node{{Name: name, OpType: p.OpType}}
+	if *s.imported++; *s.imported > maxNodes {
 		s.Fail(errs.ErrUnsupported, "a model of more than %d nodes", maxNodes)
 	}
 	n := &node{scope: s, proto: p, name: name, opset: s.opsets[p.Domain], outputs: make([]*ir.Value, len(p.Outputs))}
@@ -238,7 +127,7 @@ func (n *node) call(f *proto.Function) {
 	s := n.newScope(f.Nodes, nil, f.Opsets)
 	s.function, s.caller = f, n
 	for i, name := range f.Inputs {
-		s.define(name, n.optional(i))
+		s.define(name, first(n.inputs[min(i, len(n.inputs)):]))
 	}
 	s.importNodes()
 	for i, name := range f.Outputs {

@@ -27,15 +27,18 @@ func (n *node) unsupported(format string, args ...any) { n.Fail(errs.ErrUnsuppor
 
 // optional returns an input, or nil if it is left out.
 func (n *node) optional(i int) *ir.Value {
-	if i >= len(n.inputs) {
+	if i >= len(n.inputs) || n.inputs[i] == nil {
 		return nil
 	}
-	return n.inputs[i]
+	return n.in(i)
 }
 
 // in returns an input that must be there.
-func (n *node) in(i int) *ir.Value {
-	if n.optional(i) == nil {
+func (n *node) in(i int) *ir.Value { return n.tensor(n.anything(i)) }
+
+// anything is in for an input that may be a sequence or an optional.
+func (n *node) anything(i int) *ir.Value {
+	if i >= len(n.inputs) || n.inputs[i] == nil {
 		n.invalid("its input %d is missing", i)
 	}
 	return n.inputs[i]

@@ -36,6 +36,8 @@ var operators = join(
 	losses,
 	randomOperators,
 	runtimeFusions,
+	sequences,
+	optionals,
 )
 
 func join(families ...family) family {

@@ -29,7 +29,7 @@ var unaryOperators = family{
 	"Erf":        unary(expr.Erf),
 	"Exp":        unary(expr.Exp),
 	"Floor":      unary(expr.Floor),
-	"Identity":   func(n *node) *ir.Value { return n.in(0) },
+	"Identity":   func(n *node) *ir.Value { return n.anything(0) },
 	"IsInf":      configured(isInf),
 	"IsNaN":      unary(expr.IsNaN),
 	"Log":        unary(expr.Log),

@@ -40,7 +40,7 @@ func rewrite(rule ir.Rule) func(*ir.Graph) { return func(g *ir.Graph) { g.Rewrit
 // before the first and after each.
 func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
 	for _, p := range slices.Concat([]Pass{{"import", func(*ir.Graph) {}}}, passes) {
-		if err := ir.Catch(func() { p.Run(g) }); err != nil {
+		if err := ir.Catch(func() { g.Each(p.Run) }); err != nil {
 			return fmt.Errorf("optimising (%s): %w", p.Name, err)
 		}
 		hipgo.Logger().Log(context.Background(), slog.LevelDebug, "graph pass", "name", p.Name, "instructions", len(g.Instrs))

@@ -10,6 +10,9 @@ import (
 // has evaluated, so binding a program costs one step for each distinct node.
 // The zero Env is ready for use.
 type Env struct {
+	// Symbol, unless nil, gives the values of the symbols that were not Set.
+	Symbol func(symbol Dim) (value int64, ok bool)
+
 	known map[unique.Handle[node]]int64
 	err   error
 }
@@ -37,7 +40,7 @@ func (e *Env) Eval(d Dim) int64 {
 	}
 	value, ok := e.known[d.terms]
 	if !ok {
-		value = e.compute(d.terms.Value())
+		value = e.compute(Dim{terms: d.terms})
 		e.Set(d, value)
 	}
 	return e.checked(saturatingAdd(value, d.offset))
@@ -52,8 +55,14 @@ func (e *Env) Ints(dims []Dim) []int {
 	return values
 }
 
-func (e *Env) compute(n node) int64 {
+func (e *Env) compute(d Dim) int64 {
+	n := d.terms.Value()
 	if n.kind == kindSymbol {
+		if e.Symbol != nil {
+			if value, ok := e.Symbol(d); ok {
+				return value
+			}
+		}
 		return e.fail(fmt.Errorf("%s has no value", n.name))
 	}
 	a := e.Eval(n.args[0])

@@ -47,8 +47,10 @@ func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs gra
 		options = append(options, graph.WithDump(os.Stderr))
 	}
 	for _, port := range model.Inputs() {
-		if t, ok := inputs[port.Name].(tensor.Tensor); ok && port.Shape == nil {
-			options = append(options, graph.WithInputShape(port.Name, slices.Repeat([]int{-1}, t.Rank())...))
+		given := tensorsOf(inputs[port.Name])
+		otherRank := func(t tensor.Tensor) bool { return t.Rank() != given[0].Rank() }
+		if len(given) > 0 && port.Shape == nil && !slices.ContainsFunc(given, otherRank) {
+			options = append(options, graph.WithInputShape(port.Name, slices.Repeat([]int{-1}, given[0].Rank())...))
 		}
 	}
 	return graph.Compile(model, options...)

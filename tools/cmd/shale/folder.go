@@ -27,7 +27,7 @@ func readInputs(values graph.Values, dir string, ports []graph.Port) error {
 		if values[port.Name] != nil {
 			continue
 		}
-		t, err := readProto(inputPath(dir, k))
+		t, err := readProto(inputPath(dir, k), port)
 		if err != nil {
 			return fmt.Errorf("input %q: %w", port.Name, err)
 		}
@@ -41,32 +41,48 @@ func writeOutputs(values graph.Values, dir string, ports []graph.Port) error {
 		return err
 	}
 	for k, port := range ports {
-		t, err := tensorOf(values, port.Name)
-		if err != nil {
-			return err
-		}
 		file, err := os.Create(outputPath(dir, k))
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(graph.WriteTensor(file, port.Name, t), file.Close()); err != nil {
+		if err := cmp.Or(graph.WriteValue(file, port, values[port.Name]), file.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func readProto(path string) (tensor.Tensor, error) {
+func readProto(path string, port graph.Port) (tensor.Value, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return tensor.Tensor{}, err
+		return nil, err
 	}
 	defer file.Close()
-	_, t, err := graph.ReadTensor(file)
+	v, err := graph.ReadValue(file, port)
 	if err != nil {
-		return t, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return t, nil
+	return v, nil
+}
+
+// tensorsOf lists the tensors in a value: none if it is an absent optional.
+func tensorsOf(v tensor.Value) []tensor.Tensor {
+	if t, ok := v.(tensor.Tensor); ok {
+		return []tensor.Tensor{t}
+	}
+	list, _ := v.(tensor.Sequence)
+	return list
+}
+
+// kindOf says what a value is, apart from its tensors' types and shapes.
+func kindOf(v tensor.Value) string {
+	switch v := v.(type) {
+	case nil:
+		return "absent"
+	case tensor.Sequence:
+		return fmt.Sprintf("a sequence of %d", len(v))
+	}
+	return "a tensor"
 }
 
 func tensorOf(values graph.Values, name string) (tensor.Tensor, error) {

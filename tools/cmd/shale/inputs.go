@@ -100,16 +100,16 @@ func splitInput(arg string, ports []graph.Port) (graph.Port, string, error) {
 	return graph.Port{}, "", fmt.Errorf("the model has no input %q: its inputs are %s", name, listPorts(ports))
 }
 
-func (f *inputFlags) readFile(path string, port graph.Port) (tensor.Tensor, error) {
+func (f *inputFlags) readFile(path string, port graph.Port) (tensor.Value, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".pb":
-		return readProto(path)
+		return readProto(path, port)
 	case ".npy":
 		return readNumPy(path)
 	case ".png", ".jpg", ".jpeg":
 		return f.readImages(path, port)
 	}
-	return tensor.Tensor{}, fmt.Errorf("%q: want a .npy, .pb, .png, .jpg or .jpeg file", path)
+	return nil, fmt.Errorf("%q: want a .npy, .pb, .png, .jpg or .jpeg file", path)
 }
 
 func readNumPy(path string) (tensor.Tensor, error) {
@@ -158,10 +158,10 @@ func (f *inputFlags) seed(values graph.Values, ports []graph.Port) error {
 
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, port := range ports {
-		if values[port.Name] != nil {
+		if values[port.Name] != nil || port.Optional {
 			continue
 		}
-		if port.Shape == nil {
+		if port.Shape == nil || port.Sequence {
 			return fmt.Errorf("the model declares no shape for %q: pass it with --input", port.Name)
 		}
 		t, err := numbers.Seeded(random, port.DType, shapeOf(port, dims, 1))
@@ -191,7 +191,7 @@ func shapeOf(port graph.Port, dims map[string]int, open int) []int {
 
 // requireAll refuses values that lack one of the inputs.
 func requireAll(values graph.Values, ports []graph.Port) error {
-	missing := slices.DeleteFunc(ports, func(p graph.Port) bool { return values[p.Name] != nil })
+	missing := slices.DeleteFunc(ports, func(p graph.Port) bool { return values[p.Name] != nil || p.Optional })
 	if len(missing) > 0 {
 		return fmt.Errorf("no value for %s: pass --input NAME=FILE or --input-dir DIR", listPorts(missing))
 	}

@@ -74,11 +74,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	w := newTable(cmd.OutOrStdout())
 	for _, port := range model.Outputs() {
-		t, err := tensorOf(outputs, port.Name)
-		if err != nil {
-			return err
-		}
-		if err := summarise(w, port.Name, t, f.top, f.inputs.batch); err != nil {
+		if err := summariseValue(w, port.Name, outputs[port.Name], f.top, f.inputs.batch); err != nil {
 			return err
 		}
 	}

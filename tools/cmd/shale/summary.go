@@ -13,6 +13,20 @@ import (
 // valuesShown is how many of an output's elements a summary prints.
 const valuesShown = 10
 
+// summariseValue summarises a tensor, or each in a sequence.
+func summariseValue(w io.Writer, name string, v tensor.Value, top int, images []string) error {
+	if t, ok := v.(tensor.Tensor); ok {
+		return summarise(w, name, t, top, images)
+	}
+	fmt.Fprintf(w, "%s is %s\n", printable(name), kindOf(v))
+	for i, t := range tensorsOf(v) {
+		if err := summarise(w, fmt.Sprintf("%s[%d]", name, i), t, top, images); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // summarise prints an output's range and first values, or else the top classes
 // of each row. Rows are named for the images, if there is one for each.
 func summarise(w io.Writer, name string, t tensor.Tensor, top int, images []string) error {

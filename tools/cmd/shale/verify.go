@@ -12,6 +12,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/tensor"
 	"github.com/shale-go/shale/tools/internal/numbers"
 )
 
@@ -149,20 +150,33 @@ func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string)
 
 func (f *verifyFlags) compare(got graph.Values, dataSet string, ports []graph.Port) (worst float64, err error) {
 	for k, port := range ports {
-		actual, err := tensorOf(got, port.Name)
+		want, err := readProto(outputPath(dataSet, k), port)
 		if err != nil {
 			return 0, err
 		}
-		want, err := readProto(outputPath(dataSet, k))
+		relative, err := compareValues(got[port.Name], want, f.tolerance)
 		if err != nil {
-			return 0, err
+			return 0, fmt.Errorf("output %q: %w", port.Name, err)
 		}
-		relative, err := numbers.Compare(actual, want, f.tolerance)
+		worst = max(worst, relative)
+	}
+	return worst, nil
+}
+
+func compareValues(got, want tensor.Value, tolerance numbers.Tolerance) (worst float64, err error) {
+	if kindOf(got) != kindOf(want) {
+		return 0, fmt.Errorf("it is %s, and should be %s", kindOf(got), kindOf(want))
+	}
+	for i, t := range tensorsOf(got) {
+		relative, err := numbers.Compare(t, tensorsOf(want)[i], tolerance)
 		if err != nil {
 			if relative > 0 {
 				err = fmt.Errorf("%w (worst error %.1e of the largest output)", err, relative)
 			}
-			return 0, fmt.Errorf("output %q: %w", port.Name, err)
+			if _, listed := got.(tensor.Sequence); listed {
+				err = fmt.Errorf("tensor %d: %w", i, err)
+			}
+			return 0, err
 		}
 		worst = max(worst, relative)
 	}

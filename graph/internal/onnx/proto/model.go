@@ -51,6 +51,7 @@ type Attribute struct {
 	Strings []string
 	Tensor  *Tensor
 	Graph   *Graph
+	Type    *ValueInfo
 }
 
 // Attribute returns the attribute of that name, or nil.
@@ -209,6 +210,9 @@ func (d *decoder) attribute(message field) *Attribute {
 			a.Tensor = d.tensor(f)
 		case 6:
 			a.Graph = d.graph(f)
+		case 14:
+			a.Type = new(ValueInfo)
+			d.valueType(f, a.Type)
 		case 21:
 			a.Ref = d.text(f)
 		}

@@ -1,0 +1,136 @@
+package onnx
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/onnx/proto"
+)
+
+// A scope holds the names of a graph, of one call of a function, or of one use of a subgraph.
+type scope struct {
+	*importing
+	opsets map[string]int
+	nodes  []*proto.Node
+
+	values       map[string]*ir.Value // nil for a function's input that was left out
+	initializers map[string]*proto.Tensor
+
+	// These are set for a function, and for the subgraphs in it.
+	function *proto.Function
+	caller   *node
+
+	// outer is set for a subgraph, and finds the names around it.
+	outer func(name string) *ir.Value
+}
+
+func (im *importing) newScope(nodes []*proto.Node, initializers []*proto.Tensor, opsets map[string]int) *scope {
+	s := &scope{importing: im, opsets: opsets, nodes: nodes, values: map[string]*ir.Value{}, initializers: map[string]*proto.Tensor{}}
+	for _, t := range initializers {
+		s.initializers[t.Name] = t
+	}
+	return s
+}
+
+func (s *scope) define(name string, v *ir.Value) {
+	if _, ok := s.values[name]; ok {
+		s.Fail(errs.ErrModel, "%q is defined twice", name)
+	}
+	s.values[name] = v
+}
+
+// value returns what a name stands for.
+func (s *scope) value(name string) *ir.Value {
+	v, ok := s.values[name]
+	switch {
+	case ok:
+	case s.initializers[name] != nil:
+		v = s.stored(s.initializers[name])
+	case s.outer != nil && name != "":
+		v = s.outer(name)
+	default:
+		s.Fail(errs.ErrModel, "nothing defines %q", name)
+	}
+	s.values[name] = v
+	return v
+}
+
+// needed is value for a name that must not be a function's input that was left out.
+func (s *scope) needed(name string) *ir.Value {
+	v := s.value(name)
+	if v == nil {
+		s.Fail(errs.ErrModel, "%q is left out, and is needed", name)
+	}
+	return v
+}
+
+// importNodes imports each node after those that it reads: some exporters list
+// them out of order. It keeps its own stack, which a long chain cannot overflow.
+func (s *scope) importNodes() {
+	producers := make(map[string]*proto.Node)
+	for _, n := range s.nodes {
+		for _, name := range n.Outputs {
+			producers[name] = n
+		}
+	}
+	delete(producers, "")
+	started, done := make(map[*proto.Node]bool), make(map[*proto.Node]bool)
+	pending := slices.Clone(s.nodes)
+	for slices.Reverse(pending); len(pending) > 0; {
+		n := pending[len(pending)-1]
+		if started[n] {
+			if pending = pending[:len(pending)-1]; !done[n] {
+				s.importNode(n)
+			}
+			done[n] = true
+			continue
+		}
+		started[n] = true
+		for _, name := range slices.Backward(namesRead(n)) {
+			switch producer := producers[name]; {
+			case producer == nil || done[producer]:
+			case started[producer]:
+				s.Fail(errs.ErrModel, "%q depends on itself", name)
+			default:
+				pending = append(pending, producer)
+			}
+		}
+	}
+}
+
+// namesRead lists a node's inputs, and the names that its subgraphs take from around them.
+func namesRead(n *proto.Node) []string {
+	names := n.Inputs
+	for _, a := range n.Attributes {
+		if a.Graph != nil {
+			names = slices.Concat(names, outerNames(a.Graph))
+		}
+	}
+	return names
+}
+
+func outerNames(g *proto.Graph) []string {
+	names := make(map[string]bool)
+	for _, out := range g.Outputs {
+		names[out.Name] = true
+	}
+	for _, n := range g.Nodes {
+		for _, name := range namesRead(n) {
+			names[name] = true
+		}
+	}
+	for _, n := range g.Nodes {
+		for _, name := range n.Outputs {
+			delete(names, name)
+		}
+	}
+	for _, in := range g.Inputs {
+		delete(names, in.Name)
+	}
+	for _, t := range g.Initializers {
+		delete(names, t.Name)
+	}
+	return slices.Sorted(maps.Keys(names))
+}
