@@ -58,15 +58,18 @@ func (c *call) fused(name string, args []tensile.Arg, inputs int) {
 	c.add(args...)
 }
 
-// apart refuses a tensor that plainly overlaps Y: both start at one place, or
-// neither has gaps. Views with gaps may interleave.
-func (c *call) apart(name string, in, y *tensor.Tensor) {
-	if !in.Span().Overlaps(y.Span()) {
+// apart refuses a tensor that plainly overlaps Y.
+func (c *call) apart(name string, in, y *tensor.Tensor) { c.disjoint("Y", y, name, in) }
+
+// disjoint refuses an output that plainly overlaps another tensor: both start at
+// one place, or neither has gaps. Views with gaps may interleave.
+func (c *call) disjoint(outputName string, output *tensor.Tensor, otherName string, other *tensor.Tensor) {
+	if !other.Span().Overlaps(output.Span()) {
 		return
 	}
 	solid := func(t *tensor.Tensor) bool { return t.Extent() == t.Len()*t.DType().Size() }
-	if in.Span().Address() == y.Span().Address() || solid(in) && solid(y) {
-		c.fail("Y", ErrOverlap, "it shares elements with %s", name)
+	if other.Span().Address() == output.Span().Address() || solid(other) && solid(output) {
+		c.fail(outputName, ErrOverlap, "it shares elements with %s", otherName)
 	}
 }
 

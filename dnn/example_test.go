@@ -52,7 +52,7 @@ func ExamplePackFilter() {
 	}
 	err = conv.Forward(nil, dnn.ConvArgs{X: x, PackedW: filter, Y: y, Epilogue: []tensile.Arg{tensile.Memory(bias.Span())}})
 	fmt.Println(conv.Solver(), result, err)
-	// Output: implicit-gemm [3 0 6 105 106 110] <nil>
+	// Output: direct [3 0 6 105 106 110] <nil>
 }
 
 func ExamplePool() {

@@ -1,28 +1,59 @@
 package conv
 
-import (
-	"github.com/shale-go/shale/tensile/problem"
-	"github.com/shale-go/shale/tensile/tensor"
-)
+import "github.com/shale-go/shale/tensile/problem"
 
 // depthwise slides each channel's own filter over it, many channels at a time.
-// It applies to real numbers in groups of one input and one output channel, and
-// needs no workspace.
+// It applies to real numbers, where each result comes from one channel.
 var depthwise = Solver{
-	Name:    "depthwise",
-	Applies: func(p *Problem) bool { return p.isDepthwise() },
-	recipe: func(p *Problem) (r recipe) {
-		channelsLast := func(l tensor.Layout) tensor.Layout { return moveLast(l, 1) }
-		window := problem.Window{
-			Y: channelsLast(p.Y), X: channelsLast(p.X),
-			Slides:   p.Slides(),
-			Op:       problem.WeightedSum,
-			Weights:  moveLast(p.W, 0).Reshape(append(p.taps(), p.Groups)...),
-			Epilogue: p.epilogueAs(channelsLast),
-		}
-		r.then(window, slotY, slotX, slotW, slotEpilogue)
-		return r
+	Name: "depthwise", Exact: true,
+	applies: func(p *Problem) bool {
+		summed, _ := p.channels()
+		return summed == 1 && !p.Sum.IsComplex() && (p.Direction != Weights || p.Axes < problem.MaxSpatial)
 	},
+	cost:      windowCost,
+	correlate: slide,
+	gradient:  slideGradient,
 }
 
-func (g *Geometry) isDepthwise() bool { return g.In == 1 && g.Out == 1 && !g.DType.IsComplex() }
+func windowCost(p *Problem, m machine) float64 {
+	summed, made := p.channels()
+	cost := m.window*p.positions()*float64(p.tapCount()*summed+6)*lanes(p.Groups*made) + m.step
+	if p.Direction == Weights && !m.lanesOnly {
+		cost *= p.positions() // each thread would make a whole sum
+	}
+	return cost
+}
+
+// slide computes a correlation that sums over one channel, as a Window.
+func slide(r *Recipe, c correlation) {
+	made := c.y.dim(-1)
+	x := c.x.at(-1, 0).move(1, -1)
+	x = r.joined(x.repeat(len(x.axes), made), -2, -1)
+	w := r.joined(c.w.at(-2, 0).move(0, -2), -2, -1)
+	y := c.y.view(func(y ref) ref { return y.move(1, -2) })
+	fits := y.joins(-2, -1)
+	if alongChannels := x.stride(-1) == 0 || x.stride(-1) == 1; alongChannels && x.dim(-1) > 1 {
+		if fits = y.isDenseAlong(-2); w.stride(-1) != 1 {
+			w = r.dense(w)
+		}
+	}
+	r.through(y, x.dtype, fits, func(y output) {
+		y = y.view(func(v ref) ref { return v.join(-2, -1) })
+		r.then(problem.Window{
+			Y: y.layout(), X: x.layout(), Slides: c.slides, Op: problem.WeightedSum, Weights: w.layout(), Epilogue: y.fused(x.dtype),
+		}, append([]ref{y.ref, x, w}, y.inputs...)...)
+	})
+}
+
+// slideGradient slides Y over X, a band at a time, since each tap reads the band again.
+// The band is padded first, so that neighbouring taps can share what they load.
+func slideGradient(r *Recipe, g gradient) {
+	bytes := (g.x.len()*g.x.dtype.Size() + g.y.len()*g.y.dtype.Size()) / (g.y.dim(0) * product(positions(g.y)))
+	bands := g.bands(r.machine.cache/2/max(bytes, 1), 1)
+	inOrder := g.w.view(func(w ref) ref { return w.move(0, -2) })
+	r.accumulate(inOrder, bands, true, func(band gradient) {
+		band.x, band.slides = r.padded(band.x, band.slides, reaches(band.slides, positions(band.y))), unpadded(band.slides)
+		band.x, band.w = r.channelsLast(band.x), band.w.view(func(w ref) ref { return w.move(-2, 0) })
+		slide(r, band.exchanged().alongChannels())
+	})
+}

@@ -2,22 +2,51 @@ package conv
 
 import (
 	"errors"
+	"slices"
+	"sync"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A Filter holds weights in the forms that solvers read. Which forms it has
-// depends on the Geometry alone, so a plan knows them without seeing it.
+// A form is what a solver makes of a correlation's weights: the second factor of a product.
+type form struct{ make func(r *Recipe, w ref) ref }
+
+// A part is one form of one class of a filter's taps.
+type part struct {
+	form  *form
+	class int
+}
+
+// weights returns c's filter in some form: from the Filter if there is one, or else made on each run.
+func (r *Recipe) weights(c correlation, f *form) ref {
+	if !r.packed {
+		return f.make(r, c.w)
+	}
+	made := f.make(&Recipe{}, c.w)
+	return newRef(home{inPanels, c.class, f}, tensor.Dense(made.dtype, made.shape()...))
+}
+
+// A Filter holds weights on a device. Most are only ever multiplied, and are kept
+// as panels alone. Where the best solver depends on the images, it keeps the
+// plain weights, and makes each form once, when a run first needs it.
 type Filter struct {
 	Geometry Geometry
-	panels   *tensile.Packed // each group's matrix
-	plain    *hipgo.Buffer   // the reordered layout, for groups too thin to fill a panel
+	plain    *hipgo.Buffer // as reordered lays them out, or nil
+
+	mu     sync.RWMutex
+	panels map[part]*tensile.Packed
+}
+
+// keepsPlain reports whether a solver that needs more than panels can be the best.
+func (g *Geometry) keepsPlain(t hipgo.Target) bool {
+	narrow := machineFor(t, g.DType).wide > 1 // and no transformed product can compete
+	return min(g.In, g.Out) <= fewChannels || g.tapCount() >= manyTaps || g.suitsWinograd() && !narrow
 }
 
 // UseFilter makes p read W from a Filter.
-func (p *Problem) UseFilter() { p.W, p.Panels = p.reordered(), !p.isDepthwise() }
+func (p *Problem) UseFilter() { p.W, p.Packed = p.reordered(), true }
 
 // reordered returns the layout of W whose memory is dense as [taps…, C/Groups, K].
 func (g *Geometry) reordered() tensor.Layout {
@@ -28,82 +57,133 @@ func (g *Geometry) reordered() tensor.Layout {
 	return tensor.Dense(g.DType, append(g.taps(), g.In, g.Groups*g.Out)...).Permute(order...)
 }
 
-// matrix views W as [group, taps and input channels, output channels]. The result
-// has an error unless one stride walks the taps and the channels.
-func (g *Geometry) matrix(w tensor.Layout) tensor.Layout {
-	depth := g.In
-	for _, s := range g.Slides() {
-		depth *= s.Taps
-	}
-	return moveLast(w, 1).Reshape(g.Groups, g.Out, depth).Permute(0, 2, 1)
-}
-
 // Pack copies w, which has geometry g, to h's device.
-func Pack(h *tensile.Handle, g Geometry, w tensor.Tensor) (Filter, error) {
-	// Weights in host memory are reordered there, which compiles no GPU kernel.
-	near := h
-	if w.Span().IsHost() {
-		near = nil
-	}
-	scope := near.Enter()
-	defer scope.Exit()
-	if g.isDepthwise() || g.matrix(w.Layout).Err() != nil {
-		span, err := scope.Workspace(g.reordered().Extent())
-		if err != nil {
-			return Filter{}, err
-		}
-		reordered := tensor.View(span, g.reordered())
-		if err := tensile.Copy(scope.Handle(), reordered, w); err != nil {
-			return Filter{}, err
-		}
-		w = reordered
-	}
-	f := Filter{Geometry: g}
-	var err error
-	if g.isDepthwise() {
-		f.plain, err = keep(h, w.Span())
-	} else {
-		f.panels, err = tensile.Pack(h, tensor.View(w.Span(), g.matrix(w.Layout)))
-	}
-	return f, err
-}
-
-// keep copies span to a new buffer on h's device.
-func keep(h *tensile.Handle, span hipgo.Span) (*hipgo.Buffer, error) {
+func Pack(h *tensile.Handle, g Geometry, w tensor.Tensor) (*Filter, error) {
 	scope := h.Enter()
 	defer scope.Exit()
 	h = scope.Handle()
-	buffer, err := h.Device().Alloc(span.Len())
+	f, target := &Filter{Geometry: g, panels: map[part]*tensile.Packed{}}, h.Device().Target()
+	var err error
+	if g.keepsPlain(target) {
+		err = f.keepPlain(h, w)
+	}
+	// Panels wait for their first use only if the host would pack them anyway.
+	if w.Len() > 0 && (f.plain == nil || !f.plain.Span().IsHost() && min(g.In, g.Out) > 1) {
+		for class := 0; class < product(g.classes()) && err == nil; class++ {
+			err = f.pack(h, w, part{&asMatrix, class})
+		}
+	}
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, f.Close())
 	}
-	if err := errors.Join(h.Stream().Copy(buffer.Span(), span), h.Sync()); err != nil {
-		return nil, errors.Join(err, buffer.Close())
+	return f, nil
+}
+
+// near returns the handle that rearranges w. Doing that on the host, if w is there, compiles no GPU kernel.
+func near(h *tensile.Handle, w tensor.Tensor) *tensile.Handle {
+	if w.Span().IsHost() && h.Device().Target().IsGPU() {
+		return nil
 	}
-	return buffer, nil
+	return h
+}
+
+func (f *Filter) keepPlain(h *tensile.Handle, w tensor.Tensor) (err error) {
+	l := f.Geometry.reordered()
+	if f.plain, err = h.Device().Alloc(l.Extent()); err != nil {
+		return err
+	}
+	if near(h, w) == h {
+		return errors.Join(tensile.Copy(h, tensor.View(f.plain.Span(), l), w), h.Sync())
+	}
+	staged := tensor.View(tensor.New(l.DType(), l.Len()).Span(), l)
+	return errors.Join(tensile.Copy(nil, staged, w), h.Stream().Copy(f.plain.Span(), staged.Span()), h.Sync())
+}
+
+// pack makes a part from the weights w.
+func (f *Filter) pack(h *tensile.Handle, w tensor.Tensor, p part) error {
+	g, r := &f.Geometry, &Recipe{}
+	made := p.form.make(r, g.class(g.asFilter(newRef(home{}, w.Layout)), unravel(p.class, g.classes())))
+	scope := near(h, w).Enter()
+	defer scope.Exit()
+	plan, err := r.Plan(scope.Handle().Device())
+	if err = errors.Join(r.err, err); err != nil {
+		return err
+	}
+	// Not the handle's workspace, which would stay this large.
+	workspace, err := scope.Handle().Device().Alloc(plan.Workspace)
+	if err != nil {
+		return err
+	}
+	defer workspace.Close()
+	args := []tensile.Arg{tensile.Memory(w.Span())}
+	if err := plan.runIn(scope.Handle(), workspace.Span(), args, nil); err != nil {
+		return err
+	}
+	source, err := made.argument().resolve(nil, workspace.Span(), args, nil)
+	if err != nil {
+		return err
+	}
+	packed, err := tensile.Pack(h, tensor.View(source.Span(), made.layout()))
+	if err == nil {
+		f.panels[p] = packed
+	}
+	return err
+}
+
+// panelsOf returns a part, which it makes if need be.
+func (f *Filter) panelsOf(h *tensile.Handle, p part) (tensile.Arg, error) {
+	f.mu.RLock()
+	packed := f.panels[p]
+	f.mu.RUnlock()
+	if packed != nil {
+		return packed.Arg(), nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.panels[p] == nil {
+		if err := f.pack(h, tensor.View(f.Arg().Span(), f.Geometry.reordered()), p); err != nil {
+			return tensile.Arg{}, err
+		}
+	}
+	return f.panels[p].Arg(), nil
 }
 
 // Serves reports whether f was packed for g, whose padding does not matter.
-func (f *Filter) Serves(g *Geometry) bool {
-	unpadded := *g
-	for i := range unpadded.Paths {
-		unpadded.Paths[i].Pad, unpadded.Paths[i].PadAfter = 0, 0
+func (f *Filter) Serves(g *Geometry) bool { return f.Geometry.unpadded() == g.unpadded() }
+
+func (g Geometry) unpadded() Geometry {
+	for i := range g.Paths {
+		g.Paths[i].Pad, g.Paths[i].PadAfter = 0, 0
 	}
-	return f.Geometry == unpadded
+	return g
 }
 
 // Arg returns the argument W of a problem that has called UseFilter.
 func (f *Filter) Arg() tensile.Arg {
-	if f.panels != nil {
-		return f.panels.Arg()
+	if f.plain == nil {
+		return tensile.Arg{}
 	}
 	return tensile.Memory(f.plain.Span())
 }
 
 // Close frees the memory, after the work in flight.
-func (f *Filter) Close() error {
-	if f.panels != nil {
-		return f.panels.Close()
+func (f *Filter) Close() (err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.plain != nil {
+		err = f.plain.Close()
 	}
-	return f.plain.Close()
+	for _, packed := range f.panels {
+		err = errors.Join(err, packed.Close())
+	}
+	return err
+}
+
+// unravel returns the index of element n of a shape.
+func unravel(n int, shape []int) []int {
+	index := make([]int, len(shape))
+	for i, size := range slices.Backward(shape) {
+		n, index[i] = n/size, n%size
+	}
+	return index
 }

@@ -1,126 +1,91 @@
 // Package conv holds the algorithms that compute a convolution. A solver is a
-// file and a line in [Solvers]: it says when it applies, and writes a recipe of
-// tensile problems and the workspace between them.
+// file and a line in [Solvers]: it says when it applies and what it should cost,
+// and writes a recipe of tensile problems and the workspace between them.
 package conv
 
 import (
-	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile"
-	"github.com/shale-go/shale/tensile/problem"
-	"github.com/shale-go/shale/tensile/tensor"
+	"cmp"
+	"errors"
+	"slices"
 )
+
+// ErrSolver says that a solver, or every solver, is ruled out.
+var ErrSolver = errors.New("no solver")
 
 // A Solver is one algorithm.
 type Solver struct {
-	Name    string
-	Applies func(*Problem) bool
-	recipe  func(*Problem) recipe
+	Name string
+	// Exact says that it adds up the definition's own products, in some order.
+	Exact bool
+	// panelsSuffice says that it reads a Filter's panels, and never its plain weights.
+	panelsSuffice bool
+
+	applies func(*Problem) bool
+	cost    func(*Problem, machine) float64
+
+	// correlate is the forward direction, and also each phase of backward-data unless scatter is set.
+	correlate func(*Recipe, correlation)
+	scatter   func(*Recipe, scattering)
+	gradient  func(*Recipe, gradient)
 }
 
-// Solvers lists the algorithms, the preferred ones first. The last always applies.
+// Solvers lists the algorithms. Of two that should cost the same, the first is preferred.
 var Solvers = []*Solver{
+	&direct,
 	&depthwise,
 	&pointwise,
+	winogradSolver("winograd-4x4", 0, 0.625, -0.625, 1.5, -1.5),
+	winogradSolver("winograd-2x2", 0, 1, -1),
 	&implicitGemm,
+	&im2colGemm,
+	&fft,
+	&naive,
 }
 
-// Choose returns the solver that is expected to be fastest.
-func Choose(p *Problem) *Solver {
+// Applies reports whether s can compute p.
+func (s *Solver) Applies(p *Problem) bool {
+	if p.Direction == Bias {
+		return s == &naive
+	}
+	return (!p.Packed || s.panelsSuffice || p.keepsPlain(p.Target)) && s.applies(p)
+}
+
+// Ranked returns the solvers that apply to p, with the one that should be fastest first.
+func Ranked(p *Problem) []*Solver {
+	var solvers []*Solver
+	costs, m := map[*Solver]float64{}, machineFor(p.Target, p.DType)
 	for _, s := range Solvers {
 		if s.Applies(p) {
-			return s
+			solvers, costs[s] = append(solvers, s), s.cost(p, m)
 		}
 	}
-	return &implicitGemm
+	slices.SortStableFunc(solvers, func(a, b *Solver) int { return cmp.Compare(costs[a], costs[b]) })
+	return solvers
 }
 
-// A slot is memory that the steps of a recipe can name.
-type slot uint8
-
-const (
-	slotY slot = iota
-	slotX
-	slotW
-	slotEpilogue // all of the epilogue's inputs
-	firstTemporary
-
-	maxTemporaries = 4
-)
-
-// A recipe is a sequence of problems, with the workspace that they share.
-type recipe struct {
-	steps       []step
-	temporaries []int // bytes
-}
-
-type step struct {
-	problem problem.Problem
-	args    []slot
-}
-
-func (r *recipe) then(p problem.Problem, args ...slot) { r.steps = append(r.steps, step{p, args}) }
-
-// temporary reserves workspace for l.
-func (r *recipe) temporary(l tensor.Layout) slot {
-	r.temporaries = append(r.temporaries, l.Extent())
-	return firstTemporary + slot(len(r.temporaries)-1)
-}
-
-// A Plan is a recipe with its kernels.
-type Plan struct {
-	Solver string
-	recipe
-	kernels []*tensile.Kernel
-}
-
-// Plan builds the kernels that compute p, to which s must apply.
-func (s *Solver) Plan(dev *hipgo.Device, p *Problem, opts ...tensile.Option) (*Plan, error) {
-	plan := &Plan{Solver: s.Name, recipe: s.recipe(p)}
-	for i := range plan.steps {
-		k, err := tensile.Plan(dev, plan.steps[i].problem, opts...)
-		if err != nil {
-			return nil, err
-		}
-		plan.kernels, plan.steps[i].problem = append(plan.kernels, k), nil
-	}
-	return plan, nil
-}
-
-// Workspace returns the bytes of workspace that the steps share.
-func (r *recipe) Workspace() int {
-	total := 0
-	for _, bytes := range r.temporaries {
-		total += bytes
-	}
-	return total
-}
-
-// Run runs the plan on Y, X, W and then the epilogue's inputs.
-func (p *Plan) Run(h *tensile.Handle, args []tensile.Arg) error {
-	scope := h.Enter()
-	defer scope.Exit()
-	var slots [firstTemporary + maxTemporaries]tensile.Arg
-	copy(slots[:slotEpilogue], args)
-	for i, bytes := range p.temporaries {
-		span, err := scope.Workspace(bytes)
-		if err != nil {
-			return err
-		}
-		slots[int(firstTemporary)+i] = tensile.Memory(span)
-	}
-	var room [problem.MaxOperands]tensile.Arg
-	for i, k := range p.kernels {
-		own := room[:0]
-		for _, s := range p.steps[i].args {
-			if s == slotEpilogue {
-				own = append(own, args[slotEpilogue:]...)
+// Recipe returns the steps that compute p, to which s must apply.
+func (s *Solver) Recipe(p *Problem) (*Recipe, error) {
+	r := &Recipe{Solver: s, machine: machineFor(p.Target, p.DType), packed: p.Packed}
+	out, in := p.refs()
+	switch {
+	case out.len() == 0 || slices.ContainsFunc(in, func(v ref) bool { return v.len() == 0 }):
+		r.zero(out, p.Sum)
+	case p.Direction == Forward:
+		s.correlate(r, correlation{x: p.asImages(in[0]), w: p.asFilter(in[1]), y: out.view(p.asImages), slides: p.Slides()})
+	case p.Direction == Data && s.scatter != nil:
+		s.scatter(r, scattering{out.view(p.asImages), p.asImages(in[0]), p.asFilter(in[1]), p.Slides()})
+	case p.Direction == Data:
+		for _, c := range p.phases(out.view(p.asImages), p.asImages(in[0]), p.asFilter(in[1])) {
+			if c.w.len() == 0 || c.x.len() == 0 {
+				r.zero(c.y, p.Sum)
 			} else {
-				own = append(own, slots[s])
+				r.scoped(func() { s.correlate(r, c) })
 			}
 		}
-		if err := k.Run(scope.Handle(), own...); err != nil {
-			return err
-		}
+	case p.Direction == Weights:
+		s.gradient(r, gradient{p.asImages(in[0]), p.asImages(in[1]), out.view(p.asFilter), p.Slides()})
+	default:
+		r.sumChannels(out, in[0])
 	}
-	return nil
+	return r, r.err
 }
