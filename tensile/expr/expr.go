@@ -43,6 +43,9 @@ func Const[T tensor.Element](x T) Expr {
 // nearest even, and reach the half types through float32. Integers wrap. A float
 // becomes an integer by truncation, saturating at the limits of t's compute
 // type, with NaN as 0. Whatever is not zero is true.
+//
+// A number too large for a narrow float becomes its infinity, or else its NaN, or
+// else its largest value. Float8E8M0 drops the sign, and rounds ties up.
 func Cast(x Expr, t tensor.DType) Expr { return scalar.Cast(x, t) }
 
 // Substitute replaces each Arg(i) in e by args[i], and each Result(i) by

@@ -24,6 +24,25 @@ const (
 	Complex128
 )
 
+// The narrow types, which are ONNX's. Each element takes a byte: a float's bits,
+// or an integer's value as an int8 or a uint8. They have no Go types: convert
+// them with tensile.Copy. Expressions read and write them, and gathers move them.
+//
+// In a float's name, E and M count the bits of the exponent and the mantissa. FN
+// means that there are no infinities, and UZ that there is no negative zero.
+const (
+	Int2 DType = iota + Complex128 + 1
+	Int4
+	Uint2
+	Uint4
+	Float4E2M1 // has neither infinities nor NaN
+	Float8E4M3FN
+	Float8E4M3FNUZ
+	Float8E5M2
+	Float8E5M2FNUZ
+	Float8E8M0 // is a positive power of two, or NaN
+)
+
 var dtypes = [...]struct {
 	name    string
 	size    int
@@ -44,6 +63,17 @@ var dtypes = [...]struct {
 	Float64:    {"float64", 8, Float64},
 	Complex64:  {"complex64", 8, Complex64},
 	Complex128: {"complex128", 16, Complex128},
+
+	Int2:           {"int2", 1, Int32},
+	Int4:           {"int4", 1, Int32},
+	Uint2:          {"uint2", 1, Int32},
+	Uint4:          {"uint4", 1, Int32},
+	Float4E2M1:     {"float4_e2m1", 1, Float32},
+	Float8E4M3FN:   {"float8_e4m3fn", 1, Float32},
+	Float8E4M3FNUZ: {"float8_e4m3fnuz", 1, Float32},
+	Float8E5M2:     {"float8_e5m2", 1, Float32},
+	Float8E5M2FNUZ: {"float8_e5m2fnuz", 1, Float32},
+	Float8E8M0:     {"float8_e8m0", 1, Float32},
 }
 
 func (t DType) valid() bool { return t != 0 && int(t) < len(dtypes) }
@@ -64,8 +94,22 @@ func (t DType) Size() int {
 	return dtypes[t].size
 }
 
+// Bits returns how many bits tell t's values apart. Only for narrow types is that less than its Size.
+func (t DType) Bits() int {
+	switch t {
+	case Int2, Uint2:
+		return 2
+	case Int4, Uint4, Float4E2M1:
+		return 4
+	}
+	return 8 * t.Size()
+}
+
+// IsNarrow reports whether t is one of the narrow types.
+func (t DType) IsNarrow() bool { return t >= Int2 && t <= Float8E8M0 }
+
 // Compute returns the type in which kernels do arithmetic on elements of type
-// t: float32 for the half types, int32 for 8- and 16-bit integers, int64 for
+// t: float32 for smaller floats, int32 for integers of up to 16 bits, int64 for
 // uint32, and otherwise t.
 func (t DType) Compute() DType {
 	if !t.valid() {
@@ -75,10 +119,12 @@ func (t DType) Compute() DType {
 }
 
 // IsInteger reports whether t is a signed or unsigned integer type.
-func (t DType) IsInteger() bool { return t >= Int8 && t <= Uint64 }
+func (t DType) IsInteger() bool { return t >= Int8 && t <= Uint64 || t >= Int2 && t <= Uint4 }
 
 // IsFloat reports whether t is a real floating-point type.
-func (t DType) IsFloat() bool { return t >= Float16 && t <= Float64 }
+func (t DType) IsFloat() bool {
+	return t >= Float16 && t <= Float64 || t >= Float4E2M1 && t <= Float8E8M0
+}
 
 // IsComplex reports whether t is a complex type.
 func (t DType) IsComplex() bool { return t == Complex64 || t == Complex128 }

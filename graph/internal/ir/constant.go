@@ -185,10 +185,10 @@ func (op Literal) float(t tensor.DType, i int) float64 {
 	return float64(bits)
 }
 
-// Floats returns the elements of v, if it is a literal of real numbers.
+// Floats returns the elements of v, if it is a literal of real numbers that are not narrow.
 func (v *Value) Floats() ([]float64, bool) {
 	op, ok := DefinedBy[Literal](v)
-	if !ok || v.DType.IsComplex() {
+	if !ok || v.DType.IsComplex() || v.DType.IsNarrow() {
 		return nil, false
 	}
 	floats := make([]float64, len(op.Bytes)/v.DType.Size())

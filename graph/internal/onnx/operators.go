@@ -18,6 +18,7 @@ type family map[string]importer
 var operators = join(
 	constants,
 	unaryOperators,
+	casts,
 	activations,
 	binaryOperators,
 	shapeOperators,

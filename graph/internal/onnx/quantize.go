@@ -10,7 +10,7 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// quantizers work on small integers that stand for (integer − zero point) · scale.
+// quantizers work on small numbers that stand for (number − zero point) · scale.
 var quantizers = family{
 	"ConvInteger":           func(n *node) *ir.Value { return n.integerConv(0, 2, 1, 3) },
 	"DequantizeLinear":      dequantizeLinear,
@@ -24,15 +24,6 @@ var quantizers = family{
 	"com.microsoft.QuantizeLinear":   quantizeLinear,
 }
 
-// saturated limits x to the range of type t.
-func saturated(x expr.Expr, t tensor.DType) expr.Expr {
-	low, count := 0.0, math.Ldexp(1, 8*t.Size())
-	if t < tensor.Uint8 {
-		low = -count / 2
-	}
-	return clamp(x, like(x, low), like(x, low+count-1))
-}
-
 // rounded converts x to a type, and if that is an integer one, to the nearest value that it has.
 func (n *node) rounded(x *ir.Value, dtype tensor.DType) *ir.Value {
 	if !dtype.IsInteger() || !x.DType.IsFloat() {
@@ -43,6 +34,12 @@ func (n *node) rounded(x *ir.Value, dtype tensor.DType) *ir.Value {
 
 // quantize gives the dtype that is nearest to so many steps from the zero point, which may be nil.
 func (n *node) quantize(steps, zero *ir.Value, dtype tensor.DType) *ir.Value {
+	if dtype.IsFloat() && dtype.IsNarrow() {
+		if zero != nil {
+			steps = n.Binary(expr.Add, n.Cast(steps, tensor.Float32), n.widened(zero))
+		}
+		return n.convert(steps, dtype)
+	}
 	if !dtype.IsInteger() {
 		n.Fail(tensor.ErrDType, "it cannot quantise to %v", dtype)
 	}
@@ -98,6 +95,8 @@ func quantizeLinear(n *node) *ir.Value {
 	}
 	if !precision.IsFloat() {
 		precision = tensor.Float64
+	} else if precision.IsNarrow() {
+		precision = tensor.Float32
 	}
 	steps := n.compute(precision, func(f *formula) expr.Expr { return expr.Div(f.as(precision, x), f.as(precision, scale)) })
 	return n.quantize(steps, zero, n.dtypeOr("output_dtype", dtype))

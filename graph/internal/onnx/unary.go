@@ -6,7 +6,6 @@ import (
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/expr"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // unaryOperators are the pointwise operators of one tensor, activations apart.
@@ -18,10 +17,7 @@ var unaryOperators = family{
 	"Asinh":      unary(expr.Asinh),
 	"Atan":       unary(expr.Atan),
 	"Atanh":      unary(expr.Atanh),
-	"BitCast":    bitCast,
 	"BitwiseNot": unary(expr.Not),
-	"Cast":       func(n *node) *ir.Value { return n.Cast(n.in(0), n.dtype("to")) },
-	"CastLike":   func(n *node) *ir.Value { return n.Cast(n.in(0), n.in(1).DType) },
 	"Ceil":       unary(expr.Ceil),
 	"Clip":       clip,
 	"Cos":        unary(expr.Cos),
@@ -96,12 +92,4 @@ func clip(n *node) *ir.Value {
 		}
 	}
 	return x
-}
-
-func bitCast(n *node) *ir.Value {
-	x, to := n.in(0), n.dtype("to")
-	if to.Size() != x.DType.Size() {
-		n.Fail(tensor.ErrDType, "%v and %v differ in width", x.DType, to)
-	}
-	return n.Emit(ir.Reinterpret{}, ir.Type{DType: to, Shape: x.Shape}, x)
 }

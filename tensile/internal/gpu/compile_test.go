@@ -35,6 +35,7 @@ func everyType(x expr.Expr) expr.Expr {
 var families = map[string]problem.Problem{
 	"functions":                 pointwise(tensor.Dense(f16, 1001), tensor.Dense(f32, 1001), everyFunction),
 	"types":                     pointwise(tensor.Dense(tensor.Complex128, 1024), tensor.Dense(tensor.Float64, 1024), everyType),
+	"narrow":                    pointwise(tensor.Dense(tensor.Float8E5M2, 1024), tensor.Dense(tensor.Float4E2M1, 1024), expr.Neg),
 	"transpose":                 pointwise(tensor.Dense(bf16, 100, 200), transposed(f32, 100, 200), expr.GELU),
 	"rows":                      softmax(tensor.Dense(f16, 500, 2048)),
 	"split columns":             rowSums(transposed(tensor.Complex64, 40, 1<<20)),

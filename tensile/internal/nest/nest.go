@@ -88,7 +88,7 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 	default:
 		return nil, fmt.Errorf("%T is not a problem; pass one of package problem's structs by value", p)
 	}
-	if b.err != nil {
+	if b.checkNarrow(); b.err != nil {
 		return nil, b.err
 	}
 	*f.Args() = b.Signature
@@ -101,6 +101,8 @@ type builder struct {
 	shape []int  // what inputs are broadcast to
 	axes  []Axis // one for each axis of shape
 	err   error
+
+	narrow [problem.MaxOperands]narrowOperand
 }
 
 func (b *builder) fail(kind error, format string, args ...any) {
@@ -132,7 +134,10 @@ func (b *builder) operand(name string, l tensor.Layout, source problem.Source) b
 	if !b.usable(name, l) {
 		return false
 	}
-	op := Operand{Name: name, DType: l.DType(), Source: source}
+	op := Operand{Name: name, DType: scalar.Carrier(l.DType()), Source: source}
+	if op.DType != l.DType() {
+		b.narrow[len(b.Operands)].dtype = l.DType()
+	}
 	if source == problem.Memory {
 		op.Origin, op.Extent = l.Origin(), l.Extent()
 	}
@@ -172,6 +177,10 @@ func (b *builder) inputs(inputs []problem.Input) {
 			b.fail(tensor.ErrDType, "%s has the unknown source %d", name, in.Source)
 		case in.Source == problem.Position && t != tensor.Int32 && t != tensor.Int64:
 			b.fail(tensor.ErrDType, "%s is a position, which is int32 or int64, not %v", name, t)
+		case in.Source == problem.Scalar && t.IsNarrow():
+			b.fail(tensor.ErrDType, "%s is a scalar, which cannot be %v", name, t)
+		case b.err == nil:
+			b.narrow[len(b.Operands)-1].served = true
 		}
 	}
 }
@@ -189,6 +198,8 @@ func (b *builder) check(name string, e scalar.Expr, results ...tensor.DType) {
 	inputs := b.Operands[b.FirstInput:]
 	for _, x := range scalar.Order(e) {
 		switch n := scalar.Root(x); {
+		case n.Op == scalar.OpCast && n.To.IsNarrow():
+			b.fail(tensor.ErrDType, "%s cannot cast to %v", name, n.To)
 		case n.Op == scalar.OpArg && n.Index >= len(inputs):
 			b.fail(tensor.ErrShape, "%s reads input %d of %d", name, n.Index, len(inputs))
 		case n.Op == scalar.OpArg && n.Type != inputs[n.Index].DType.Compute():
@@ -206,7 +217,11 @@ func (b *builder) stored(name string, e scalar.Expr, t tensor.DType, results ...
 	if n := scalar.Root(e); n.Op == scalar.OpCast && n.To == t {
 		e = n.Args[0] // the store rounds in just the same way
 	}
-	e = scalar.Cast(e, t.Compute())
+	if t.IsNarrow() {
+		e = b.encoded(e, t)
+	} else {
+		e = scalar.Cast(b.widened(e), t.Compute())
+	}
 	b.check(name, e, results...)
 	return e
 }
@@ -223,7 +238,7 @@ func (b *builder) epilogue(e problem.Epilogue, result tensor.DType) scalar.Expr 
 	if e.Value == (scalar.Expr{}) {
 		e.Value = scalar.Leaf(scalar.OpResult, 0, result)
 	}
-	return b.stored("the epilogue", e.Value, b.Operands[0].DType, result)
+	return b.stored("the epilogue", e.Value, b.declaredType(0), result)
 }
 
 // Simplify orders axes so that operand lead is walked in the order of its

@@ -122,6 +122,8 @@ func (b *builder) scatterForm(p problem.Scatter) *Scatter {
 	f.Columns.Strides[ScatterUpdates] = p.Updates.Stride(1)
 	if p.Combine {
 		f.Pass = b.combining(p.Op, p.Out.DType())
+	} else {
+		b.moves()
 	}
 	return f
 }

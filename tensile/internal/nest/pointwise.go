@@ -55,13 +55,14 @@ func (b *builder) gatherForm(p problem.Gather) *Gather {
 	b.output("the output", p.Out)
 	b.broadcast("the source", p.Source, problem.Memory)
 	b.inputs(p.Inputs)
-	if p.Source.DType() != p.Out.DType() {
+	if b.moves(); p.Source.DType() != p.Out.DType() {
 		b.fail(tensor.ErrDType, "the source is %v, and the output %v", p.Source.DType(), p.Out.DType())
 	}
 	f := &Gather{Name: p.Name, Axes: Simplify(b.axes, GatherOut)}
 	var sizes, strides []int
 	for i, axis := range p.Axes {
 		name := numbered("index", i)
+		axis.Index = b.widened(axis.Index)
 		b.check(name, axis.Index)
 		if t := axis.Index.Type(); t != tensor.Int32 && t != tensor.Int64 {
 			b.fail(tensor.ErrDType, "%s is %v, not int32 or int64", name, t)

@@ -81,7 +81,7 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 
 	var results []tensor.DType
 	for i, pass := range p.Passes {
-		name, fold := numbered("pass", i), Fold(pass.Op, pass.Value)
+		name, fold := numbered("pass", i), Fold(pass.Op, b.widened(pass.Value))
 		if pass.Op > problem.Max {
 			b.fail(tensor.ErrDType, "%s has the unknown combiner %d", name, pass.Op)
 		}

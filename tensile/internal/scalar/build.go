@@ -43,7 +43,7 @@ func Cast(x Expr, t tensor.DType) Expr {
 		return Invalid("%v cannot be cast to %v", n.Type, t)
 	case n.Type == t || n.Op == OpCast && n.To == t:
 		return x
-	case n.Op == OpConst:
+	case n.Op == OpConst && !t.IsNarrow():
 		return Const(t, n.Value.Convert(n.Type, t), t)
 	}
 	return Make(Node{Op: OpCast, Type: t.Compute(), To: t, Args: [3]Expr{x}})

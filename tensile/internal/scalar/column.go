@@ -58,6 +58,11 @@ func (d *Def) loop(op Op, t tensor.DType) Loop {
 	if !d.accepts(t) {
 		return nil
 	}
+	if op == OpToBits || op == OpFromBits {
+		return func(out unsafe.Pointer, in Columns, n int) {
+			copy(column[byte](out, n*t.Size()), column[byte](in[0], n*t.Size()))
+		}
+	}
 	switch t {
 	case tensor.Bool:
 		return boolLoop(op)

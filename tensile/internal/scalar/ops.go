@@ -66,14 +66,15 @@ const (
 	OpReal
 	OpImag
 
+	OpToBits
+	OpFromBits
+
 	// These are cheaper forms for kernels that know more of their values.
 	OpDecay   // exp(x), where x ≤ 0; a result below the normal range may be 0
 	OpAtLeast // max(x, y), where y is not NaN
 
 	// These appear only in the vector forms, and have no Go or GPU form.
-	OpMulAdd // x·y + z, rounded once
-	OpToBits
-	OpFromBits
+	OpMulAdd   // x·y + z, rounded once
 	OpToFloat  // int32 to float32
 	OpTruncate // float32 to int32; the least int32 where that is out of range
 	OpRoundToHalf
@@ -181,12 +182,13 @@ var defs = [opCount]Def{
 	OpReal:    {Name: "real", Arity: 1, types: complexes, result: paired, GPU: "$0.re"},
 	OpImag:    {Name: "imag", Arity: 1, types: complexes, result: paired, GPU: "$0.im"},
 
+	OpToBits:   {Name: "tobits", Arity: 1, types: floats, result: sameWidth, GPU: "bit_cast<Either<sizeof $0 == 4, i32, i64>>($0)"},
+	OpFromBits: {Name: "frombits", Arity: 1, types: integers, result: sameWidth, GPU: "bit_cast<Either<sizeof $0 == 4, f32, f64>>($0)"},
+
 	OpDecay:   {Name: "decay", Arity: 1, types: floats, GPU: "op_decay($0)", real: math.Exp},
 	OpAtLeast: {Name: "atleast", Arity: 2, types: floats, GPU: "op_max($0, $1)"},
 
 	OpMulAdd:      {Name: "muladd", Arity: 3, types: floats},
-	OpToBits:      {Name: "tobits", Arity: 1, types: floats, result: sameWidth},
-	OpFromBits:    {Name: "frombits", Arity: 1, types: integers, result: sameWidth},
 	OpToFloat:     {Name: "tofloat", Arity: 1, types: integers, result: sameWidth},
 	OpTruncate:    {Name: "truncate", Arity: 1, types: floats, result: sameWidth},
 	OpRoundToHalf: {Name: "roundtohalf", Arity: 1, types: floats},

@@ -2,9 +2,11 @@
 package numbers
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -18,6 +20,13 @@ type List struct {
 
 // Of lists the elements of a dense tensor in host memory.
 func Of(t tensor.Tensor) (List, error) {
+	if t.DType().IsNarrow() {
+		wide := tensor.New(t.DType().Compute(), t.Shape()...)
+		if err := tensile.Copy(nil, wide, t); err != nil {
+			return List{}, err
+		}
+		t = wide
+	}
 	k, err := kindOf(t.DType())
 	if err != nil {
 		return List{}, err
@@ -28,6 +37,11 @@ func Of(t tensor.Tensor) (List, error) {
 // Seeded returns a tensor to time a model with. Floats are uniform between 0
 // and 1. Integers are 1 and booleans true, which suit indices and masks alike.
 func Seeded(random *rand.Rand, dtype tensor.DType, shape []int) (tensor.Tensor, error) {
+	if dtype.IsNarrow() {
+		wide, err := Seeded(random, dtype.Compute(), shape)
+		t := tensor.New(dtype, shape...)
+		return t, cmp.Or(err, tensile.Copy(nil, t, wide))
+	}
 	k, err := kindOf(dtype)
 	if err != nil {
 		return tensor.Tensor{}, err

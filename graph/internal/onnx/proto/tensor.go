@@ -92,14 +92,14 @@ func (t *Tensor) layout() (tensor.Layout, error) {
 		return layout, fmt.Errorf("%w: %w", errs.ErrModel, layout.Err())
 	}
 	if len(t.lists) == 0 || t.raw.length > 0 {
-		_, _, err := t.locate(layout)
+		_, _, err := t.locate(inFile(layout))
 		return layout, err
 	}
 	var most int64 // each element takes a byte or more
 	for _, list := range t.lists {
 		most += max(list.body.length, 1)
 	}
-	if int64(layout.Len()) > most {
+	if int64(inFile(layout).Len()) > most {
 		return layout, fmt.Errorf("%w: it lists too few elements for %v", errs.ErrModel, layout)
 	}
 	return layout, nil
@@ -147,10 +147,14 @@ func (t *Tensor) Read() (tensor.Tensor, error) {
 func (t *Tensor) ReadInto(out tensor.Tensor) error {
 	into, err := out.Span().Bytes()
 	if err == nil {
-		err = t.read(into, out.Layout)
+		stored := inFile(out.Layout)
+		err = t.read(into[:stored.Extent()], stored)
 	}
 	if err != nil {
 		return fmt.Errorf("tensor %q: %w", t.Name, err)
+	}
+	if isPacked(out.DType()) {
+		unpack(into, out.DType())
 	}
 	if out.DType() == tensor.Bool {
 		for i, b := range into {
@@ -214,6 +218,9 @@ func EncodeTensor(name string, t tensor.Tensor) ([]byte, error) {
 	raw, err := t.Span().Bytes()
 	if err != nil {
 		return nil, err
+	}
+	if isPacked(t.DType()) {
+		raw = pack(raw, t.DType())
 	}
 	var b []byte
 	for _, size := range t.Shape() {

@@ -20,8 +20,10 @@ var dataTypes = [...]struct {
 	{"STRING", 0}, {"BOOL", tensor.Bool}, {"FLOAT16", tensor.Float16}, {"DOUBLE", tensor.Float64},
 	{"UINT32", tensor.Uint32}, {"UINT64", tensor.Uint64},
 	{"COMPLEX64", tensor.Complex64}, {"COMPLEX128", tensor.Complex128}, {"BFLOAT16", tensor.BFloat16},
-	{"FLOAT8E4M3FN", 0}, {"FLOAT8E4M3FNUZ", 0}, {"FLOAT8E5M2", 0}, {"FLOAT8E5M2FNUZ", 0},
-	{"UINT4", 0}, {"INT4", 0}, {"FLOAT4E2M1", 0}, {"FLOAT8E8M0", 0}, {"UINT2", 0}, {"INT2", 0},
+	{"FLOAT8E4M3FN", tensor.Float8E4M3FN}, {"FLOAT8E4M3FNUZ", tensor.Float8E4M3FNUZ},
+	{"FLOAT8E5M2", tensor.Float8E5M2}, {"FLOAT8E5M2FNUZ", tensor.Float8E5M2FNUZ},
+	{"UINT4", tensor.Uint4}, {"INT4", tensor.Int4}, {"FLOAT4E2M1", tensor.Float4E2M1},
+	{"FLOAT8E8M0", tensor.Float8E8M0}, {"UINT2", tensor.Uint2}, {"INT2", tensor.Int2},
 }
 
 // DType returns the element type that t stands for.
