@@ -9,7 +9,7 @@ import (
 
 func TestCallsFollowTheirHandlesStore(t *testing.T) {
 	var planned []problem.Problem
-	observer := tensile.WithObserver(func(p problem.Problem) { planned = append(planned, p) })
+	observer := tensile.WithObserver(func(p any) { planned = append(planned, p.(problem.Problem)) })
 	store := tensile.WithStore(new(tensile.Logic))
 	h, err := tensile.NewHandle(nil, store, observer)
 	check(t, err)

@@ -39,6 +39,7 @@ func NewConv(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) (*Conv, erro
 	if err != nil {
 		return nil, named("conv", err)
 	}
+	tensile.Observe(d, opts...)
 	plan, err := d.cachedPlan(dev, p, opts)
 	if err != nil {
 		return nil, named("conv", err)

@@ -38,19 +38,24 @@ type ConvSolver struct {
 	Exact bool
 	// Time is the least that a run took, or 0 if none was measured.
 	Time time.Duration
+	// Stored says that the attached Store has it as the fastest.
+	Stored bool
 }
 
 // ConvSolvers lists the solvers that apply to d and that d allows, with the cost
 // model's choice first. It compiles and measures nothing.
-func ConvSolvers(dev *hipgo.Device, d ConvDesc) ([]ConvSolver, error) {
+func ConvSolvers(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) ([]ConvSolver, error) {
 	p, err := d.problem(cmp.Or(dev, hipgo.Host()).Target())
 	if err != nil {
 		return nil, named("conv", err)
 	}
 	recipes, err := d.limits().Recipes(p, conv.Ranked(p), len(conv.Solvers))
+	stored := d.limits().Stored(p, opts...)
 	var solvers []ConvSolver
 	for _, r := range recipes {
-		solvers = append(solvers, ConvSolver{Name: r.Solver.Name, Workspace: r.Workspace, Exact: r.Solver.Exact})
+		solvers = append(solvers, ConvSolver{
+			Name: r.Solver.Name, Workspace: r.Workspace, Exact: r.Solver.Exact, Stored: stored != nil && stored.Solver == r.Solver,
+		})
 	}
 	return solvers, named("conv", err)
 }
@@ -67,7 +72,7 @@ func FindConv(ctx context.Context, dev *hipgo.Device, d ConvDesc, opts ...tensil
 	trials, err := d.limits().Find(ctx, dev, p, d.Find == FindNormal, opts...)
 	var solvers []ConvSolver
 	for _, t := range trials {
-		solvers = append(solvers, ConvSolver{t.Solver.Name, t.Workspace, t.Solver.Exact, t.Time})
+		solvers = append(solvers, ConvSolver{Name: t.Solver.Name, Workspace: t.Workspace, Exact: t.Solver.Exact, Time: t.Time})
 	}
 	return solvers, named("conv", err)
 }

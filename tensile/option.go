@@ -3,15 +3,13 @@ package tensile
 import (
 	"cmp"
 	"reflect"
-
-	"github.com/shale-go/shale/tensile/problem"
 )
 
 // An Option changes how solutions are selected; the zero Option changes nothing.
 // Options are comparable, so that one can be part of the key of a cache of plans.
 type Option struct {
 	store   Store
-	observe *func(problem.Problem)
+	observe *func(any)
 	puts    uint64 // see [Combine]
 }
 
@@ -23,13 +21,21 @@ func WithStore(s Store) Option {
 	return Option{store: s}
 }
 
-// WithObserver calls observe with each problem that is planned, perhaps from
-// several goroutines. That is how to learn what a whole model has to tune.
-func WithObserver(observe func(problem.Problem)) Option {
+// WithObserver calls observe with all that is planned, perhaps from several goroutines:
+// each problem.Problem, and each description that a library above makes a choice for,
+// such as a dnn.ConvDesc. That is how to learn what a whole model has to tune.
+func WithObserver(observe func(planned any)) Option {
 	if observe == nil {
 		return Option{}
 	}
 	return Option{observe: &observe}
+}
+
+// Observe tells the attached observer, if there is one, that something is being planned.
+func Observe[T any](planned T, opts ...Option) {
+	if observe := merge(opts).observe; observe != nil {
+		(*observe)(planned)
+	}
 }
 
 // Combine returns opts as one, fit for the key of a cache of plans: with a Store,

@@ -99,11 +99,8 @@ func Plan(dev *hipgo.Device, p problem.Problem, opts ...Option) (*Kernel, error)
 	if err != nil {
 		return nil, err
 	}
-	o := merge(opts)
-	if o.observe != nil {
-		(*o.observe)(p)
-	}
-	return newKernel(dev, f, choose(dev.Target(), f, solutions, o.store).Solution)
+	Observe(p, opts...)
+	return newKernel(dev, f, choose(dev.Target(), f, solutions, merge(opts).store).Solution)
 }
 
 func orHost(dev *hipgo.Device) *hipgo.Device {

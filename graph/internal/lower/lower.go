@@ -84,7 +84,7 @@ type lowering struct {
 
 // Lower loads the weights of a swept graph onto a device. The graph is used up.
 func Lower(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, error) {
-	handle, err := tensile.NewHandle(dev, opts...)
+	handle, err := tensile.NewHandle(dev)
 	if err != nil {
 		return nil, err
 	}

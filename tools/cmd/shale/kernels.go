@@ -53,10 +53,24 @@ func (f *kernelsFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	numbered := cmd.Flags().Changed("solution")
-	if (f.source || numbered) && !target.IsGPU() {
+	sources := f.source || numbered
+	if sources && !target.IsGPU() {
 		return usagef("kernels for %s have no source: name a GPU with --arch or --device", target.Arch)
 	}
-	subjects, err := f.subjects(cmd.Context(), dev, target, args)
+	work, err := f.gather(cmd.Context(), dev, args)
+	if err != nil {
+		return err
+	}
+	if f.arch == "" && !sources {
+		convolutions, err := work.distinctConvolutions(dev, f.tuning.option())
+		if err != nil {
+			return err
+		}
+		for _, c := range convolutions {
+			printSolvers(cmd.OutOrStdout(), c)
+		}
+	}
+	subjects, err := work.subjects(target, f.tuning.option())
 	if err != nil {
 		return err
 	}
@@ -67,7 +81,7 @@ func (f *kernelsFlags) run(cmd *cobra.Command, args []string) error {
 			}
 			s.Solution = s.solutions[f.solution-1]
 		}
-		if !f.source && !numbered {
+		if !sources {
 			printChoice(cmd.OutOrStdout(), target, s)
 		} else if err := printSources(cmd.OutOrStdout(), target, s); err != nil {
 			return err
@@ -76,14 +90,30 @@ func (f *kernelsFlags) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+func printCandidate(w io.Writer, i int, name string, chosen bool) {
+	mark := ' '
+	if chosen {
+		mark = '*'
+	}
+	fmt.Fprintf(w, "%c %2d  %s\n", mark, i+1, name)
+}
+
+func printSolvers(w io.Writer, c convolution) {
+	fmt.Fprintln(w, c.name)
+	for i, solver := range c.solvers {
+		printCandidate(w, i, solver.Name, solver == c.choice)
+	}
+	reason := tensile.ByPrediction
+	if c.choice.Stored {
+		reason = tensile.ByStore
+	}
+	fmt.Fprintf(w, "  why: %s\n\n", reason)
+}
+
 func printChoice(w io.Writer, target hipgo.Target, s subject) {
 	fmt.Fprintf(w, "%s on %s\n", s.Subject, target.Arch)
 	for i, solution := range s.solutions {
-		mark := ' '
-		if solution == s.Solution {
-			mark = '*'
-		}
-		fmt.Fprintf(w, "%c %2d  %v\n", mark, i+1, solution)
+		printCandidate(w, i, solution.String(), solution == s.Solution)
 	}
 	fmt.Fprintf(w, "  why: %s\n", s.Reason)
 	if s.Key != "" {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -21,6 +22,7 @@ type searcher struct {
 
 var searchers = map[string]searcher{
 	"tensile": {convolveInTensile, searchInTensile},
+	"dnn":     {convolveInDNN, searchInDNN},
 }
 
 // nines is a user's program with the user's database attached. It convolves 4×4 ones
@@ -62,4 +64,19 @@ func convolveInTensile(y, x, w tensor.Tensor, store tensile.Option) error {
 func searchInTensile(y, x, w tensor.Tensor, store tensile.Option) (bool, error) {
 	tuning, err := tensile.Tune(context.Background(), nil, contraction(y, x, w), tensile.TuneConfig{Rounds: 1}, store)
 	return len(tuning.Trials) > 0, err
+}
+
+func convolveInDNN(y, x, w tensor.Tensor, store tensile.Option) error {
+	conv, err := dnn.NewConv(nil, dnn.ConvDesc{X: x.Layout, W: w.Layout, Y: y.Layout}, store)
+	if err != nil {
+		return err
+	}
+	return conv.Forward(nil, dnn.ConvArgs{X: x, W: w, Y: y})
+}
+
+// searchInDNN tells that find measured by its storing a result.
+func searchInDNN(y, x, w tensor.Tensor, store tensile.Option) (bool, error) {
+	before := tensile.Combine(store)
+	_, err := dnn.NewConv(nil, dnn.ConvDesc{X: x.Layout, W: w.Layout, Y: y.Layout, Find: dnn.FindHybrid}, store)
+	return tensile.Combine(store) != before, err
 }

@@ -38,6 +38,9 @@ func (f *storeFlag) open() (_ tensile.Store, err error) {
 	return f.store, err
 }
 
+// option attaches the store that open returned.
+func (f *storeFlag) option() tensile.Option { return tensile.WithStore(f.store) }
+
 func (f *storeFlag) read() (tensile.Store, error) {
 	if f.path == "" {
 		return tunedb.Open(""), nil

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
@@ -30,6 +32,77 @@ type subjectFlags struct {
 	file   string
 }
 
+func (f *subjectFlags) register(cmd *cobra.Command) {
+	f.compileFlags.register(cmd)
+	f.inputs.register(cmd)
+	cmd.Flags().StringVar(&f.file, "problems", "", "read a PROBLEM from each line of `FILE`")
+}
+
+// planned lists what there is a choice to make for.
+type planned struct {
+	problems     []problem.Problem
+	convolutions []dnn.ConvDesc
+}
+
+// gather returns what the arguments name. A model is planned on dev.
+func (f *subjectFlags) gather(ctx context.Context, dev *hipgo.Device, args []string) (p planned, err error) {
+	if _, err := f.tuning.open(); err != nil {
+		return p, err
+	}
+	switch {
+	case f.file != "" && len(args) == 0:
+		text, err := os.ReadFile(f.file)
+		if err != nil {
+			return p, err
+		}
+		if p.problems, err = problems.ParseLines(string(text)); err != nil {
+			return p, fmt.Errorf("%s: %w", f.file, err)
+		}
+		return p, nil
+	case f.file != "" || len(args) == 0:
+		return p, usagef("want one of MODEL, PROBLEM and --problems FILE")
+	case len(args) == 1 && !problems.IsKind(args[0]):
+		return f.observeModel(ctx, dev, args[0])
+	}
+	if p.problems, err = problems.Parse(args); err != nil {
+		return p, usageError{err}
+	}
+	return p, nil
+}
+
+// observeModel runs a model once, and returns what it planned.
+func (f *subjectFlags) observeModel(ctx context.Context, dev *hipgo.Device, path string) (p planned, err error) {
+	model, err := graph.Load(path)
+	if err != nil {
+		return p, err
+	}
+	inputs, err := f.inputs.read(model.Inputs())
+	if err != nil {
+		return p, err
+	}
+	if err := f.inputs.seed(inputs, model.Inputs()); err != nil {
+		return p, err
+	}
+	var mu sync.Mutex
+	observer := tensile.WithObserver(func(work any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch work := work.(type) {
+		case problem.Problem:
+			p.problems = append(p.problems, work)
+		case dnn.ConvDesc:
+			p.convolutions = append(p.convolutions, work)
+		}
+	})
+	program, err := f.compile(dev, model, inputs, graph.WithPlanOptions(observer))
+	if err != nil {
+		return p, err
+	}
+	defer program.Close()
+	_, err = program.Run(ctx, inputs)
+	return p, err
+}
+
 // A subject is a problem with its solutions on a target, and the choice among them.
 type subject struct {
 	problem   problem.Problem
@@ -37,33 +110,18 @@ type subject struct {
 	tensile.Choice
 }
 
-func (f *subjectFlags) register(cmd *cobra.Command) {
-	f.compileFlags.register(cmd)
-	f.inputs.register(cmd)
-	cmd.Flags().StringVar(&f.file, "problems", "", "read a PROBLEM from each line of `FILE`")
-}
-
-// subjects returns the problems that differ on target. A model's are planned on dev.
-func (f *subjectFlags) subjects(ctx context.Context, dev *hipgo.Device, target hipgo.Target, args []string) ([]subject, error) {
-	store, err := f.tuning.open()
-	if err != nil {
-		return nil, err
-	}
-	all, err := f.problems(ctx, dev, args)
-	if err != nil {
-		return nil, err
-	}
-	var subjects []subject
+// subjects returns the problems that differ on target.
+func (p planned) subjects(target hipgo.Target, store tensile.Option) (subjects []subject, err error) {
 	seen := map[string]bool{}
-	for _, p := range all {
-		s := subject{problem: p}
-		if s.Choice, err = tensile.Explain(target, p, tensile.WithStore(store)); err != nil {
+	for _, work := range p.problems {
+		s := subject{problem: work}
+		if s.Choice, err = tensile.Explain(target, work, store); err != nil {
 			return nil, err
 		}
 		if seen[s.Subject] {
 			continue
 		}
-		if s.solutions, err = tensile.Solutions(target, p); err != nil {
+		if s.solutions, err = tensile.Solutions(target, work); err != nil {
 			return nil, err
 		}
 		subjects, seen[s.Subject] = append(subjects, s), true
@@ -71,56 +129,30 @@ func (f *subjectFlags) subjects(ctx context.Context, dev *hipgo.Device, target h
 	return subjects, nil
 }
 
-func (f *subjectFlags) problems(ctx context.Context, dev *hipgo.Device, args []string) ([]problem.Problem, error) {
-	switch {
-	case f.file != "" && len(args) == 0:
-		text, err := os.ReadFile(f.file)
-		if err != nil {
-			return nil, err
-		}
-		all, err := problems.ParseLines(string(text))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", f.file, err)
-		}
-		return all, nil
-	case f.file != "" || len(args) == 0:
-		return nil, usagef("want one of MODEL, PROBLEM and --problems FILE")
-	case len(args) == 1 && !problems.IsKind(args[0]):
-		return f.problemsOfModel(ctx, dev, args[0])
-	}
-	all, err := problems.Parse(args)
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return all, nil
+// A convolution has its solvers on a device, and the choice among them.
+type convolution struct {
+	desc    dnn.ConvDesc
+	name    string
+	solvers []dnn.ConvSolver
+	choice  dnn.ConvSolver
 }
 
-// problemsOfModel runs a model once, and returns what it planned.
-func (f *subjectFlags) problemsOfModel(ctx context.Context, dev *hipgo.Device, path string) ([]problem.Problem, error) {
-	model, err := graph.Load(path)
-	if err != nil {
-		return nil, err
+// distinctConvolutions returns those that differ in more than their epilogues.
+func (p planned) distinctConvolutions(dev *hipgo.Device, store tensile.Option) (list []convolution, err error) {
+	seen := map[string]bool{}
+	for _, d := range p.convolutions {
+		c := convolution{desc: d, name: fmt.Sprintf("conv %v%v w=%v stride=%v", d.X.DType(), d.X.Shape(), d.W.Shape(), d.Stride)}
+		d.Epilogue = problem.Epilogue{}
+		identity := fmt.Sprint(d)
+		if seen[identity] {
+			continue
+		}
+		if c.solvers, err = dnn.ConvSolvers(dev, c.desc, store); err != nil {
+			return nil, err
+		}
+		stored := slices.IndexFunc(c.solvers, func(s dnn.ConvSolver) bool { return s.Stored })
+		c.choice = c.solvers[max(stored, 0)]
+		list, seen[identity] = append(list, c), true
 	}
-	inputs, err := f.inputs.read(model.Inputs())
-	if err != nil {
-		return nil, err
-	}
-	if err := f.inputs.seed(inputs, model.Inputs()); err != nil {
-		return nil, err
-	}
-	var mu sync.Mutex
-	var planned []problem.Problem
-	observer := tensile.WithObserver(func(p problem.Problem) {
-		mu.Lock()
-		defer mu.Unlock()
-		planned = append(planned, p)
-	})
-	program, err := f.compile(dev, model, inputs, graph.WithPlanOptions(observer))
-	if err != nil {
-		return nil, err
-	}
-	defer program.Close()
-	planned = nil // packing the weights happens only once
-	_, err = program.Run(ctx, inputs)
-	return planned, err
+	return list, nil
 }

@@ -1,21 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"os"
 	"os/signal"
 	"runtime"
 	"slices"
-	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 )
@@ -53,7 +52,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer dev.Close()
-	subjects, err := f.subjects(ctx, dev, dev.Target(), args)
+	work, err := f.gather(ctx, dev, args)
 	if err != nil {
 		return err
 	}
@@ -61,23 +60,67 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	r := tuneReport{out: cmd.OutOrStdout(), errs: cmd.ErrOrStderr()}
-	subjects = slices.DeleteFunc(subjects, func(s subject) bool { return len(s.solutions) == 1 })
-	fmt.Fprintf(r.out, "%d problems have several solutions on %v\n", len(subjects), dev)
-	f.compileAll(ctx, dev, subjects)
-	for i, s := range subjects {
-		tuning, err := tensile.Tune(ctx, dev, s.problem, f.config, tensile.WithStore(f.tuning.store))
-		if ctx.Err() != nil {
-			break
+	r := &tuneReport{out: cmd.OutOrStdout(), errs: cmd.ErrOrStderr()}
+	fmt.Fprintln(r.out, "tuning on", dev)
+	if len(work.convolutions) > 0 {
+		if err = f.findSolvers(ctx, dev, work, r); err == nil {
+			work, err = f.gather(ctx, dev, args) // other solvers have other problems
 		}
-		fmt.Fprintf(r.out, "[%*d/%d]", len(strconv.Itoa(len(subjects))), i+1, len(subjects))
-		r.add(s, tuning, err)
 	}
-	path, err := f.tuning.save()
+	if err == nil {
+		err = f.tuneProblems(ctx, dev, work, r)
+	}
+	path, saveErr := f.tuning.save()
+	if saveErr != nil {
+		return errors.Join(err, saveErr)
+	}
+	return cmp.Or(r.finish(path), err)
+}
+
+func (f *tuneFlags) findSolvers(ctx context.Context, dev *hipgo.Device, work planned, r *tuneReport) error {
+	convolutions, err := work.distinctConvolutions(dev, f.tuning.option())
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.finish(path), context.Cause(ctx))
+	r.begin(len(convolutions), "convolutions")
+	for _, c := range convolutions {
+		if c.choice.Stored && !f.config.Again {
+			r.add(c.name, c.choice.Name, nil, nil)
+			continue
+		}
+		ranked, err := dnn.FindConv(ctx, dev, c.desc, f.tuning.option())
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		var trials []trial
+		for _, solver := range ranked {
+			trials = append(trials, trial{name: solver.Name, time: solver.Time})
+		}
+		r.add(c.name, c.choice.Name, trials, err)
+	}
+	return nil
+}
+
+func (f *tuneFlags) tuneProblems(ctx context.Context, dev *hipgo.Device, work planned, r *tuneReport) error {
+	subjects, err := work.subjects(dev.Target(), f.tuning.option())
+	if err != nil {
+		return err
+	}
+	subjects = slices.DeleteFunc(subjects, func(s subject) bool { return len(s.solutions) == 1 })
+	r.begin(len(subjects), "problems with several solutions")
+	f.compileAll(ctx, dev, subjects)
+	for _, s := range subjects {
+		tuning, err := tensile.Tune(ctx, dev, s.problem, f.config, f.tuning.option())
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		var trials []trial
+		for _, t := range tuning.Trials {
+			trials = append(trials, trial{t.Solution.String(), t.Time, t.Err})
+		}
+		r.add(s.Subject, s.Solution.String(), trials, err)
+	}
+	return nil
 }
 
 // compileAll keeps every core busy, which the few solutions of one problem cannot.
@@ -98,55 +141,4 @@ func (f *tuneFlags) compileAll(ctx context.Context, dev *hipgo.Device, subjects 
 		}
 	}
 	_ = compilers.Wait() // Tune meets any failure again, and says whose it is
-}
-
-// A tuneReport prints results as they come.
-type tuneReport struct {
-	out, errs            io.Writer
-	tuned, known, failed int
-	logGains             float64
-}
-
-func (r *tuneReport) add(s subject, tuning tensile.Tuning, err error) {
-	switch {
-	case err != nil:
-		r.failed++
-		fmt.Fprintf(r.out, "%21s  %s\n", "failed", s.Subject)
-		fmt.Fprintf(r.errs, "shale: %s: %v\n", s.Subject, err)
-		return
-	case len(tuning.Trials) == 0:
-		r.known++
-		fmt.Fprintf(r.out, "%21s  %s → %v\n", "known", s.Subject, tuning.Best)
-		return
-	}
-	best, gain := tuning.Trials[0], 1.0
-	var faults []tensile.Trial
-	for _, trial := range tuning.Trials {
-		if trial.Err != nil {
-			faults = append(faults, trial)
-		} else if trial.Solution == s.Solution {
-			gain = float64(trial.Time) / float64(best.Time)
-		}
-	}
-	r.tuned, r.logGains = r.tuned+1, r.logGains+math.Log(gain)
-	fmt.Fprintf(r.out, "%11.2f µs  %.2f×  %s → %v\n", 1000*milliseconds(best.Time), gain, s.Subject, best.Solution)
-	for _, trial := range faults {
-		r.failed++
-		fmt.Fprintf(r.errs, "shale: %s: %v: %v\n", s.Subject, trial.Solution, trial.Err)
-	}
-}
-
-// finish prints the totals. The results are in path, unless that is empty.
-func (r *tuneReport) finish(path string) error {
-	if r.tuned > 0 {
-		fmt.Fprintf(r.out, "%.3f× the speed of the earlier choices, in the geometric mean\n", math.Exp(r.logGains/float64(r.tuned)))
-	}
-	if r.tuned > 0 && path != "" {
-		fmt.Fprintln(r.out, "stored in", path)
-	}
-	fmt.Fprintf(r.out, "%d tuned, %d known, %d failed\n", r.tuned, r.known, r.failed)
-	if r.failed > 0 {
-		return errReported
-	}
-	return nil
 }
