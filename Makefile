@@ -1,7 +1,8 @@
 LIBRARIES := hipgo tensile blas dnn graph
 MODULES := $(LIBRARIES) tools bench
+DEMO := run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
 
-.PHONY: build sim demo test test-full bench lint tidy
+.PHONY: test-arm build sim demo test test-full bench lint tidy
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
@@ -10,13 +11,21 @@ sim:
 	go run ./hipgo/internal/sim/build bin/libhipsim.so
 
 demo: build
-	bin/shale run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
+	bin/shale $(DEMO)
 
 test:
 	go test -short work
 
 test-full:
 	go test -timeout 2h work
+
+# It needs qemu-user.
+test-arm: export GOARCH := arm64
+test-arm: export CGO_ENABLED := 0
+test-arm: export SHALE_TEST_DEVICES := neon
+test-arm:
+	go test -exec qemu-aarch64 -short ./tensile -small
+	go run -exec qemu-aarch64 ./tools/cmd/shale $(DEMO)
 
 # Name a PYTHON that has bench/requirements.txt, or one is set up in bench/.venv.
 bench: build $(if $(PYTHON),,bench/.venv/installed)

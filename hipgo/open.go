@@ -25,7 +25,7 @@ type settings struct {
 // which 0 also gives, is GOMAXPROCS; no more than that ever run at once.
 func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 
-// WithMaxISA caps a CPU device's instruction set at "portable", "avx2" or
+// WithMaxISA caps a CPU device's instruction set at "portable", "neon", "avx2" or
 // "avx512". SHALE_MAX_ISA does the same, and the lower cap holds.
 func WithMaxISA(name string) Option { return func(s *settings) { s.maxISA = name } }
 
@@ -107,9 +107,9 @@ func openCPU(s settings) (*Device, error) {
 		}
 		most, ok := host.ParseISA(name)
 		if !ok {
-			return nil, fmt.Errorf("%w: %s is %q: want portable, avx2 or avx512", ErrInvalid, source, name)
+			return nil, fmt.Errorf("%w: %s is %q: want portable, neon, avx2 or avx512", ErrInvalid, source, name)
 		}
-		isa = min(isa, most)
+		isa = isa.AtMost(most)
 	}
 	return newCPU(isa, s.threads), nil
 }
@@ -123,6 +123,9 @@ func newCPU(isa host.ISA, threads int) *Device {
 	}
 	if isa == host.AVX2 && processor.AVXVNNI || isa == host.AVX512 && processor.AVX512VNNI {
 		t.Features |= VNNI
+	}
+	if isa == host.NEON && processor.DotProd {
+		t.Features |= DotProd
 	}
 	if isa == host.AVX512 && processor.AVX512BF16 {
 		t.Features |= BF16

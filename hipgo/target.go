@@ -39,6 +39,8 @@ type Features uint64
 const (
 	// VNNI is x86's 8-bit dot product: AVX512-VNNI on "avx512", AVX-VNNI on "avx2".
 	VNNI Features = 1 << iota
+	// DotProd is Arm's 8-bit dot product.
+	DotProd
 	// BF16 is bfloat16 arithmetic: AVX512-BF16, or a GPU's matrix instructions for it.
 	BF16
 	// MatrixCores is MFMA or WMMA on AMD, and mma.sync from sm_80 on NVIDIA.
@@ -51,7 +53,7 @@ const (
 	Simulated
 )
 
-var featureNames = []string{"vnni", "bf16", "matrix-cores", "tensor-maps", "dependent-launch", "simulated"}
+var featureNames = []string{"vnni", "dotprod", "bf16", "matrix-cores", "tensor-maps", "dependent-launch", "simulated"}
 
 // Has reports whether f holds all of want.
 func (f Features) Has(want Features) bool { return f&want == want }
@@ -71,7 +73,7 @@ func (f Features) String() string {
 // device. It is comparable, so it can key a cache.
 type Target struct {
 	Vendor Vendor
-	// Arch is "portable", "avx2" (with FMA and F16C), "avx512" (F, VL, BW and
+	// Arch is "portable", "neon", "avx2" (with FMA and F16C), "avx512" (F, VL, BW and
 	// DQ), or a GPU's architecture, such as "gfx942" or "sm_90a".
 	Arch     string
 	Features Features

@@ -1,6 +1,7 @@
 package tensile_test
 
 import (
+	"flag"
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
@@ -49,6 +50,8 @@ func newHandle(t testing.TB, dev *hipgo.Device) *tensile.Handle {
 	t.Cleanup(func() { must(t, h.Close()) })
 	return h
 }
+
+var onlySmall = flag.Bool("small", false, "leave out the large cases, for an emulated processor")
 
 // shortTurn reports whether dev takes a test of this name. Under -short the names
 // are dealt into hands, of which each of the simulator's two warp widths takes one.
@@ -124,6 +127,9 @@ func runCases(t *testing.T, cases []testCase, large int) {
 	}
 	for _, c := range cases {
 		// Assigning before -run filters anything keeps a case's solutions the same when it runs alone.
+		if *onlySmall && c.work > large {
+			continue
+		}
 		var assignments []assignment
 		for _, s := range samplers {
 			assignments = append(assignments, s.assign(t, c, c.work > large)...)

@@ -43,7 +43,7 @@ func EachGPU(t *testing.T, test func(t *testing.T, dev *hipgo.Device)) {
 	}
 }
 
-// Name returns a short name for a subtest: "portable", "avx2", "avx512",
+// Name returns a short name for a subtest: "portable", "neon", "avx2", "avx512",
 // "sim32", "sim64", or a real GPU's architecture.
 func Name(dev *hipgo.Device) string {
 	t := dev.Target()

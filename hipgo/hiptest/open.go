@@ -49,7 +49,7 @@ var openAll = sync.OnceValues(func() ([]*hipgo.Device, error) {
 
 func openCPUs() ([]*hipgo.Device, error) {
 	var devices []*hipgo.Device
-	for _, isa := range []string{"portable", "avx2", "avx512"} {
+	for _, isa := range []string{"portable", "neon", "avx2", "avx512"} {
 		dev, err := hipgo.Open("cpu", hipgo.WithMaxISA(isa))
 		if err != nil {
 			return nil, err

@@ -8,19 +8,28 @@ import (
 	"sync"
 )
 
-// ISA is an instruction set. Each includes those before it.
+// ISA is an instruction set. They are in order of width.
 type ISA int
 
 // The instruction sets that kernels are generated for.
 const (
 	Portable ISA = iota
+	NEON
 	AVX2
 	AVX512
 )
 
-var isaNames = []string{"portable", "avx2", "avx512"}
+var isaNames = []string{"portable", "neon", "avx2", "avx512"}
 
 func (isa ISA) String() string { return isaNames[isa] }
+
+// AtMost returns the widest set, up to limit, that a processor with isa has.
+func (isa ISA) AtMost(limit ISA) ISA {
+	if limit == NEON && isa > NEON {
+		return Portable
+	}
+	return min(isa, limit)
+}
 
 // ParseISA is the inverse of String.
 func ParseISA(name string) (ISA, bool) {
@@ -36,6 +45,7 @@ type Processor struct {
 	Name                            string
 	ISA                             ISA
 	AVXVNNI, AVX512VNNI, AVX512BF16 bool
+	DotProd                         bool
 	Caches                          [3]int // bytes of data at levels 1 to 3
 }
 

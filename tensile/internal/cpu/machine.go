@@ -8,6 +8,7 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec/arm64"
 	"github.com/shale-go/shale/tensile/internal/cpu/vec/x86"
 )
 
@@ -20,8 +21,13 @@ type machine struct {
 
 func machineFor(t hipgo.Target) machine {
 	m := machine{threads: max(t.Units, 1), l1: t.L1, l2: t.L2}
-	if runtime.GOARCH == "amd64" && (t.Arch == "avx2" || t.Arch == "avx512") {
+	switch runtime.GOARCH + " " + t.Arch {
+	case "amd64 avx2", "amd64 avx512":
 		m.isa = x86.ISA(x86.Options{AVX512: t.Arch == "avx512", VNNI: t.Features.Has(hipgo.VNNI), BF16: t.Features.Has(hipgo.BF16)})
+	case "arm64 neon":
+		if m.isa = arm64.NEON; t.Features.Has(hipgo.DotProd) {
+			m.isa = arm64.NEONDot
+		}
 	}
 	return m
 }

@@ -21,6 +21,7 @@ func Load(name string, text []byte) (*Code, error) {
 	if err != nil {
 		return nil, err
 	}
+	publish(pages)
 	c := &Code{entry: unsafe.Pointer(&pages[0])}
 	if !announce(name, c.entry, len(text)) {
 		runtime.AddCleanup(c, unmap, pages)

@@ -29,6 +29,15 @@ type Operand struct {
 	Access Access
 }
 
+// Reads returns the operand that reads r.
+func Reads[R ~int32](r R) Operand { return Operand{Reg(r), Read} }
+
+// Writes returns the operand that writes r.
+func Writes[R ~int32](r R) Operand { return Operand{Reg(r), Write} }
+
+// Updates returns the operand that reads r and writes it.
+func Updates[R ~int32](r R) Operand { return Operand{Reg(r), Read | Write} }
+
 // A Role is what the allocator must know of an instruction.
 type Role uint8
 
@@ -83,7 +92,11 @@ func (p *Program[E]) Machine(r Reg) uint8 { return p.regs[r].machine }
 
 // Allocate gives each virtual register one of its class's machine registers, by
 // linear scan. Where they run out, the values that are used least move to the frame.
-func (p *Program[E]) Allocate(machine [2][]uint8) error {
+func (p *Program[E]) Allocate(words []uint8, vectors int) error {
+	machine := [2][]uint8{Words: words}
+	for i := range vectors {
+		machine[Vectors] = append(machine[Vectors], uint8(i))
+	}
 	for {
 		p.measure()
 		spilled, err := p.scan(machine)

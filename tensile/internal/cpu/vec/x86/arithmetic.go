@@ -50,7 +50,7 @@ func (b *builder) Apply(op scalar.Op, t tensor.DType, args ...vec.Vec) vec.Vec {
 }
 
 func (b *builder) not(x vec.Vec) vec.Vec {
-	return b.result(b.binary(vxor, x, b.bits(tensor.Int32, math.MaxUint32)))
+	return b.result(b.binary(vxor, x, b.pool.Splat(tensor.Int32, math.MaxUint32)))
 }
 
 func (b *builder) float(op scalar.Op, t tensor.DType, args []vec.Vec) vec.Vec {
@@ -62,9 +62,9 @@ func (b *builder) float(op scalar.Op, t tensor.DType, args []vec.Vec) vec.Vec {
 	case scalar.OpMulAdd:
 		return b.into(x, b.binary(vfmadd213.sized(lane), args[1], args[2]))
 	case scalar.OpNeg:
-		return b.result(b.binary(vxor, x, b.bits(t, sign)))
+		return b.result(b.binary(vxor, x, b.pool.Splat(t, sign)))
 	case scalar.OpAbs:
-		return b.result(b.binary(vand, x, b.bits(t, sign-1)))
+		return b.result(b.binary(vand, x, b.pool.Splat(t, sign-1)))
 	case scalar.OpSqrt:
 		return b.result(b.unary(vsqrt.sized(lane), x))
 	case scalar.OpEqual, scalar.OpLess, scalar.OpLessEqual:
@@ -102,7 +102,7 @@ func (b *builder) integer(op scalar.Op, args []vec.Vec) vec.Vec {
 	}
 	switch op {
 	case scalar.OpNeg:
-		return b.result(b.binary(vpsubd, b.bits(tensor.Int32, 0), args[0]))
+		return b.result(b.binary(vpsubd, b.pool.Splat(tensor.Int32, 0), args[0]))
 	case scalar.OpAbs:
 		return b.result(b.unary(vpabsd, args[0]))
 	case scalar.OpEqual:
@@ -119,12 +119,12 @@ func (b *builder) integer(op scalar.Op, args []vec.Vec) vec.Vec {
 
 func (b *builder) AddProduct(t tensor.DType, sum, x, y vec.Vec) {
 	if t.IsFloat() {
-		b.emit(b.vector(b.binary(vfmadd231.sized(t.Size()), x, y)), update(sum))
+		b.emit(b.vector(b.binary(vfmadd231.sized(t.Size()), x, y)), vec.Updates(sum))
 		return
 	}
 	b.Set(sum, b.Apply(scalar.OpAdd, t, sum, b.Apply(scalar.OpMul, t, x, y)))
 }
 
 func (b *builder) SubtractProduct(t tensor.DType, sum, x, y vec.Vec) {
-	b.emit(b.vector(b.binary(vfnmadd231.sized(t.Size()), x, y)), update(sum))
+	b.emit(b.vector(b.binary(vfnmadd231.sized(t.Size()), x, y)), vec.Updates(sum))
 }

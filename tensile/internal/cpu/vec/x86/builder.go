@@ -42,20 +42,16 @@ type builder struct {
 	labels    int32
 	masks     int // how many of AVX-512's mask registers have been handed out
 
-	// A constant is a negative Vec: it lives in the pool, and takes no register.
-	pool      []byte
-	constants map[string]vec.Vec
-
-	frame int // bytes in use; the first vector's worth is for partial accesses
-	homes map[vec.Reg]int
+	pool  vec.Pool
+	frame vec.Frame // its first vector is for partial accesses
 	err   error
 }
 
 func newBuilder(bytes, registers int) *builder {
-	b := &builder{bytes: bytes, registers: registers, frame: bytes, constants: map[string]vec.Vec{}, homes: map[vec.Reg]int{}}
+	b := &builder{bytes: bytes, registers: registers, pool: vec.Pool{Width: bytes}, frame: vec.Frame{Bytes: bytes}}
 	b.program.Spill = b.spill
 	b.args = b.newWord()
-	b.emit(instr{Role: vec.Move, Encoding: encoding{op: movLoad, fixed: [5]uint8{rmField: argsRegister}}}, write(b.args))
+	b.emit(instr{Role: vec.Move, Encoding: encoding{op: movLoad, fixed: [5]uint8{rmField: argsRegister}}}, vec.Writes(b.args))
 	return b
 }
 
@@ -67,14 +63,6 @@ func (b *builder) unsupported(format string, args ...any) {
 
 func (b *builder) newWord() vec.Word { return vec.Word(b.program.NewReg(vec.Words)) }
 func (b *builder) newVec() vec.Vec   { return vec.Vec(b.program.NewReg(vec.Vectors)) }
-
-type register interface{ ~int32 }
-
-func read[R register](r R) vec.Operand  { return vec.Operand{Reg: vec.Reg(r), Access: vec.Read} }
-func write[R register](r R) vec.Operand { return vec.Operand{Reg: vec.Reg(r), Access: vec.Write} }
-func update[R register](r R) vec.Operand {
-	return vec.Operand{Reg: vec.Reg(r), Access: vec.Read | vec.Write}
-}
 
 // emit appends in, with reg as its first operand.
 func (b *builder) emit(in instr, reg vec.Operand) {
@@ -89,8 +77,8 @@ func on(op opcode, rm vec.Operand) instr {
 
 // at returns op with an address in the rm field. An address with no base is in the frame.
 func at(op opcode, a vec.Address) instr {
-	in := on(op, read(a.Base))
-	in.Operands[indexField] = read(a.Index)
+	in := on(op, vec.Reads(a.Base))
+	in.Operands[indexField] = vec.Reads(a.Index)
 	in.Encoding.rm, in.Encoding.scale, in.Encoding.offset = inMemory, uint8(a.Scale), int32(a.Offset)
 	if a.Base == 0 {
 		in.Encoding.rm = inFrame
@@ -114,26 +102,26 @@ func (b *builder) immediate(op opcode, ext uint8, x vec.Operand, n int) {
 
 func (b *builder) ConstWord(n int) vec.Word {
 	x := b.newWord()
-	b.immediate(movImm, 0, write(x), n)
+	b.immediate(movImm, 0, vec.Writes(x), n)
 	return x
 }
 
 func (b *builder) word(in instr) vec.Word {
 	x := b.newWord()
-	b.emit(in, write(x))
+	b.emit(in, vec.Writes(x))
 	return x
 }
 
 func (b *builder) CopyWord(x vec.Word) vec.Word {
-	in := on(movLoad, read(x))
+	in := on(movLoad, vec.Reads(x))
 	in.Role = vec.Move
 	return b.word(in)
 }
 
 func (b *builder) LoadWord(from vec.Address) vec.Word { return b.word(at(movLoad, from)) }
 func (b *builder) PointTo(a vec.Address) vec.Word     { return b.word(at(lea, a)) }
-func (b *builder) AddWord(sum, x vec.Word)            { b.emit(on(add, read(x)), update(sum)) }
-func (b *builder) AddConst(sum vec.Word, n int)       { b.immediate(aluImm, extAdd, update(sum), n) }
+func (b *builder) AddWord(sum, x vec.Word)            { b.emit(on(add, vec.Reads(x)), vec.Updates(sum)) }
+func (b *builder) AddConst(sum vec.Word, n int)       { b.immediate(aluImm, extAdd, vec.Updates(sum), n) }
 
 func (b *builder) newLabel() int32 {
 	b.labels++
@@ -151,11 +139,11 @@ func (b *builder) jump(condition uint8, l int32, role vec.Role) {
 // Loop keeps count one step low, so that the subtraction is also the test.
 func (b *builder) Loop(count vec.Word, step int, body func()) {
 	top, done := b.newLabel(), b.newLabel()
-	b.immediate(aluImm, extSub, update(count), step)
+	b.immediate(aluImm, extSub, vec.Updates(count), step)
 	b.jump(ifLess, done, vec.Plain)
 	b.place(top, vec.LoopStart)
 	body()
-	b.immediate(aluImm, extSub, update(count), step)
+	b.immediate(aluImm, extSub, vec.Updates(count), step)
 	b.jump(ifNotLess, top, vec.LoopEnd)
 	b.place(done, vec.Plain)
 	b.AddConst(count, step)
@@ -163,7 +151,7 @@ func (b *builder) Loop(count vec.Word, step int, body func()) {
 
 func (b *builder) IfPositive(x vec.Word, body func()) {
 	done := b.newLabel()
-	b.immediate(aluImm, extCmp, read(x), 0)
+	b.immediate(aluImm, extCmp, vec.Reads(x), 0)
 	b.jump(ifLessOrEqual, done, vec.Plain)
 	body()
 	b.place(done, vec.Plain)
@@ -174,13 +162,9 @@ func (b *builder) spill(r, home vec.Reg, access vec.Access) instr {
 	if b.program.Class(r) == vec.Vectors {
 		size, load, store = b.bytes, vmovups, vmovupsStore
 	}
-	if _, ok := b.homes[home]; !ok {
-		b.homes[home] = (b.frame + size - 1) / size * size
-		b.frame = b.homes[home] + size
-	}
-	in, reg := at(load, vec.Address{Offset: b.homes[home]}), write(r)
+	in, reg := at(load, vec.Address{Offset: b.frame.Home(home, size)}), vec.Writes(r)
 	if access == vec.Write {
-		in.Encoding.op, reg = store, read(r)
+		in.Encoding.op, reg = store, vec.Reads(r)
 	}
 	if size != 8 {
 		in = b.vector(in)
@@ -193,16 +177,12 @@ func (b *builder) Finish() ([]byte, error) {
 	if b.err != nil {
 		return nil, b.err
 	}
-	vectors := make([]uint8, b.registers)
-	for i := range vectors {
-		vectors[i] = uint8(i)
-	}
-	if err := b.program.Allocate([2][]uint8{vec.Words: wordRegisters, vec.Vectors: vectors}); err != nil {
+	if err := b.program.Allocate(wordRegisters, b.registers); err != nil {
 		return nil, err
 	}
-	if b.frame > jit.FrameSize {
-		return nil, fmt.Errorf("%w: a frame of %d bytes", errors.ErrUnsupported, b.frame)
+	if b.frame.Bytes > jit.FrameSize {
+		return nil, fmt.Errorf("%w: a frame of %d bytes", errors.ErrUnsupported, b.frame.Bytes)
 	}
 	a := assembler{program: &b.program, evex: b.isAVX512(), labels: map[int32]int{}}
-	return a.assemble(b.pool), nil
+	return a.assemble(b.pool.Bytes), nil
 }

@@ -43,8 +43,8 @@ func (b *builder) AddDot(d vec.Dot, sum, x, y vec.Vec) {
 	case tensor.Int8:
 		in = b.binary(vpdpbusd, y, x)
 	default:
-		b.emit(b.vector(b.binary(vpaddd, sum, b.result(b.binary(vpmaddwd, x, y)))), write(sum))
+		b.emit(b.vector(b.binary(vpaddd, sum, b.result(b.binary(vpmaddwd, x, y)))), vec.Writes(sum))
 		return
 	}
-	b.emit(b.vector(in), update(sum))
+	b.emit(b.vector(in), vec.Updates(sum))
 }

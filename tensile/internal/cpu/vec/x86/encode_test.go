@@ -1,38 +1,26 @@
 package x86
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
-	"github.com/shale-go/shale/tensile/internal/scalar"
-	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec/vectest"
 )
 
 // disassemble returns what GNU objdump makes of text, up to the closing vzeroupper.
 func disassemble(t *testing.T, text []byte) []string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "code")
-	if err := os.WriteFile(path, text, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	out, err := exec.Command("objdump", "-D", "-bbinary", "-mi386:x86-64", "-Mintel", "--no-show-raw-insn", path).Output()
-	if err != nil {
-		t.Skipf("no objdump for x86-64: %v", err)
-	}
-	var lines []string
-	for _, m := range regexp.MustCompile(`(?m)^ *[0-9a-f]+:\t([^#\n]*)`).FindAllStringSubmatch(string(out), -1) {
-		words := slices.DeleteFunc(strings.Fields(m[1]), func(w string) bool { return w == "rex" || w == "{evex}" || w == "{vex}" })
-		lines = append(lines, strings.Join(words, " "))
+	lines := vectest.Disassemble(t, text, "objdump", "-mi386:x86-64", "-Mintel")
+	for i, line := range lines {
+		words := slices.DeleteFunc(strings.Fields(line), func(w string) bool { return w == "rex" || w == "{evex}" || w == "{vex}" })
+		lines[i] = strings.Join(words, " ")
 	}
 	end := slices.Index(lines, "vzeroupper")
 	if end < 0 {
-		t.Fatalf("the code does not end in vzeroupper:\n%s", out)
+		t.Fatalf("the code does not end in vzeroupper:\n%q", lines)
 	}
 	return lines[:end]
 }
@@ -79,43 +67,6 @@ func TestFields(t *testing.T) {
 	}
 }
 
-// everything uses each method of b with each type that it takes.
-func everything(b vec.Builder, isa *vec.ISA) {
-	count := b.LoadWord(vec.At(b.Args(), 8))
-	from := vec.Address{Base: b.Args(), Index: b.ConstWord(3), Scale: 4, Offset: 64}
-	b.Prefetch(from, 2)
-	for t := range elements {
-		for _, part := range []vec.Part{vec.All, b.First(count, t.Compute())} {
-			b.Store(t, from, b.Keep(t.Compute(), part, b.Load(t, from, part), b.Splat(t, from)), part)
-		}
-	}
-	for _, d := range isa.Dots {
-		x := b.LoadGroups(d, from)
-		b.AddDot(d, x, x, x)
-	}
-	shared := []scalar.Op{
-		scalar.OpAdd, scalar.OpSub, scalar.OpMul, scalar.OpNeg, scalar.OpAbs, scalar.OpMin, scalar.OpMax, scalar.OpEqual,
-		scalar.OpLess, scalar.OpLessEqual, scalar.OpAnd, scalar.OpOr, scalar.OpXor, scalar.OpNot, scalar.OpSelect,
-	}
-	floats := slices.Concat(shared, []scalar.Op{scalar.OpDiv, scalar.OpMulAdd, scalar.OpSqrt, scalar.OpFloor, scalar.OpAtLeast})
-	for t, ops := range map[tensor.DType][]scalar.Op{
-		tensor.Int32:   slices.Concat(shared, []scalar.Op{scalar.OpShiftLeft, scalar.OpShiftRight, scalar.OpToFloat}),
-		tensor.Float32: slices.Concat(floats, []scalar.Op{scalar.OpTruncate, scalar.OpRoundToHalf}),
-		tensor.Float64: floats,
-	} {
-		x := b.Load(t, from, vec.All)
-		for _, op := range ops {
-			x = b.Apply(op, t, x, b.Const(t, scalar.Value{1}), x)
-		}
-		b.AddProduct(t, x, x, x)
-		b.SubtractProduct(t, x, x, x)
-		for _, bytes := range []int{4, 8, 16} {
-			x, _ = b.Exchange(x, x, bytes)
-		}
-		b.Store(t, from, x, vec.All)
-	}
-}
-
 // TestOpcodes checks that every vector instruction disassembles under its own
 // name, and reaches the address that was asked for.
 func TestOpcodes(t *testing.T) {
@@ -129,7 +80,7 @@ func TestOpcodes(t *testing.T) {
 		"avx512": ISA(Options{AVX512: true}), "avx512 all": ISA(Options{true, true, true}),
 	} {
 		b := isa.New().(*builder)
-		everything(b, isa)
+		vectest.Everything(b, isa)
 		text, err := b.Finish()
 		if err != nil {
 			t.Fatal(name, err)

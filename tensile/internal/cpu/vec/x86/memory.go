@@ -63,7 +63,7 @@ func (b *builder) Load(t tensor.DType, from vec.Address, part vec.Part) vec.Vec 
 	case b.isAVX512():
 		in.Encoding.zeroing = true
 	case t.Size() >= 4:
-		in.Encoding.op, in.Operands[vvvvField] = vmaskmov, read(part.Mask)
+		in.Encoding.op, in.Operands[vvvvField] = vmaskmov, vec.Reads(part.Mask)
 	default:
 		b.copyBytes(bounce, from, part.Count, t.Size())
 		return b.Load(t, bounce, vec.All)
@@ -90,7 +90,7 @@ func (b *builder) Store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part
 	case b.isAVX512() || part == vec.All && (t.IsFloat() || t.Size() == 4):
 		in = rounding(in, t)
 	case t.Size() >= 4:
-		in.Encoding.op, in.Operands[vvvvField] = vmaskmovStore, read(part.Mask)
+		in.Encoding.op, in.Operands[vvvvField] = vmaskmovStore, vec.Reads(part.Mask)
 	case part != vec.All:
 		b.Store(t, bounce, x, vec.All)
 		b.copyBytes(to, bounce, part.Count, t.Size())
@@ -99,13 +99,13 @@ func (b *builder) Store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part
 		x, in.Encoding.op = b.pack(x, t.Size())
 		in.Encoding.bytes = 16
 	}
-	b.emit(b.vector(in), read(b.inRegister(x)))
+	b.emit(b.vector(in), vec.Reads(b.inRegister(x)))
 }
 
 // pack gathers the low size bytes of each of AVX2's lanes, and returns them with their store.
 func (b *builder) pack(x vec.Vec, size int) (vec.Vec, opcode) {
 	const evenQuarters = 0x08
-	x = b.result(b.binary(vand, x, b.bits(tensor.Int32, 1<<(8*size)-1))) // the packs saturate
+	x = b.result(b.binary(vand, x, b.pool.Splat(tensor.Int32, 1<<(8*size)-1))) // the packs saturate
 	x = b.result(withImm8(b.unary(vpermq, b.result(b.binary(vpackusdw, x, x))), evenQuarters))
 	if size == 2 {
 		return x, vmovupsStore
@@ -127,8 +127,8 @@ func (b *builder) narrow(t tensor.DType, x vec.Vec) vec.Vec {
 	in := rounding(instr{Encoding: encoding{op: b.element(t).store}}, t)
 	x = b.inRegister(x)
 	to := b.newVec()
-	in.Operands[rmField] = write(to)
-	b.emit(b.vector(in), read(x))
+	in.Operands[rmField] = vec.Writes(to)
+	b.emit(b.vector(in), vec.Reads(x))
 	return to
 }
 
@@ -137,7 +137,7 @@ func (b *builder) copyBytes(to, from vec.Address, count vec.Word, size int) {
 	dst, src := b.PointTo(to), b.PointTo(from)
 	b.Loop(b.CopyWord(count), 1, func() {
 		for i := range size {
-			b.emit(at(movByte, vec.At(dst, i)), read(b.word(at(movzxByte, vec.At(src, i)))))
+			b.emit(at(movByte, vec.At(dst, i)), vec.Reads(b.word(at(movzxByte, vec.At(src, i)))))
 		}
 		b.AddConst(dst, size)
 		b.AddConst(src, size)

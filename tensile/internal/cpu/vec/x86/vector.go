@@ -1,8 +1,6 @@
 package x86
 
 import (
-	"encoding/binary"
-
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -24,7 +22,7 @@ func (b *builder) vector(in instr) instr {
 // result emits in, and returns the new register that it writes.
 func (b *builder) result(in instr) vec.Vec {
 	x := b.newVec()
-	b.emit(b.vector(in), write(x))
+	b.emit(b.vector(in), vec.Writes(x))
 	return x
 }
 
@@ -33,13 +31,13 @@ func (b *builder) unary(op opcode, x vec.Vec) instr {
 	if x < 0 {
 		return instr{Encoding: encoding{op: op, rm: inPool, offset: int32(-x-1) * int32(b.bytes)}}
 	}
-	return on(op, read(x))
+	return on(op, vec.Reads(x))
 }
 
 // binary returns op with the sources x and y.
 func (b *builder) binary(op opcode, x, y vec.Vec) instr {
 	in := b.unary(op, y)
-	in.Operands[vvvvField] = read(b.inRegister(x))
+	in.Operands[vvvvField] = vec.Reads(b.inRegister(x))
 	return in
 }
 
@@ -50,24 +48,7 @@ func (b *builder) inRegister(x vec.Vec) vec.Vec {
 	return x
 }
 
-// lanes returns the constant whose 32-bit lane i is lane(i).
-func (b *builder) lanes(lane func(i int) uint32) vec.Vec {
-	var bytes []byte
-	for i := range b.bytes / 4 {
-		bytes = binary.LittleEndian.AppendUint32(bytes, lane(i))
-	}
-	if _, ok := b.constants[string(bytes)]; !ok {
-		b.pool = append(b.pool, bytes...)
-		b.constants[string(bytes)] = vec.Vec(-len(b.pool) / b.bytes)
-	}
-	return b.constants[string(bytes)]
-}
-
-func (b *builder) Const(t tensor.DType, value scalar.Value) vec.Vec { return b.bits(t, value[0]) }
-
-func (b *builder) bits(t tensor.DType, bits uint64) vec.Vec {
-	return b.lanes(func(i int) uint32 { return uint32(bits >> (32 * (i % max(t.Size()/4, 1)))) })
-}
+func (b *builder) Const(t tensor.DType, value scalar.Value) vec.Vec { return b.pool.Splat(t, value[0]) }
 
 func (b *builder) Copy(x vec.Vec) vec.Vec {
 	to := b.newVec()
@@ -78,13 +59,13 @@ func (b *builder) Copy(x vec.Vec) vec.Vec {
 func (b *builder) Set(to, x vec.Vec) {
 	in := b.vector(b.unary(vmovups, x))
 	in.Role = vec.Move
-	b.emit(in, write(to))
+	b.emit(in, vec.Writes(to))
 }
 
 // into emits in, which reads and writes its first operand, on a copy of x.
 func (b *builder) into(x vec.Vec, in instr) vec.Vec {
 	x = b.Copy(x)
-	b.emit(b.vector(in), update(x))
+	b.emit(b.vector(in), vec.Updates(x))
 	return x
 }
 
@@ -95,7 +76,7 @@ func (b *builder) choose(condition, x, y vec.Vec) vec.Vec {
 		return b.into(condition, withImm8(b.binary(vpternlogd, x, y), firstSelects))
 	}
 	in := b.binary(vblendvps, y, x)
-	in.Operands[is4Field] = read(b.inRegister(condition))
+	in.Operands[is4Field] = vec.Reads(b.inRegister(condition))
 	return b.result(in)
 }
 
@@ -111,17 +92,17 @@ func (b *builder) compare(in instr, lane int) vec.Vec {
 }
 
 func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
-	scalar := on(vmovd, read(count))
+	scalar := on(vmovd, vec.Reads(count))
 	scalar.Encoding.bytes = 16
 	counts := b.result(b.unary(vbroadcastss, b.result(scalar)))
 	if !b.isAVX512() {
-		numbers := b.lanes(func(i int) uint32 { return uint32(i * 4 / t.Size()) })
+		numbers := b.pool.Lanes(func(i int) uint32 { return uint32(i * 4 / t.Size()) })
 		return vec.Part{Count: count, Mask: vec.Reg(b.result(b.binary(vpcmpgtd, counts, numbers)))}
 	}
 	// Comparisons use k1, which leaves k2 to k7. No kernel needs six parts at once.
 	mask := 2 + b.masks%6
 	b.masks++
-	in := b.binary(vpcmpgtd, counts, b.lanes(func(i int) uint32 { return uint32(i) }))
+	in := b.binary(vpcmpgtd, counts, b.pool.Lanes(func(i int) uint32 { return uint32(i) }))
 	in.Encoding.fixed[regField] = uint8(mask)
 	b.emit(b.vector(in), vec.Operand{})
 	return vec.Part{Count: count, Mask: vec.Reg(mask)}
@@ -147,7 +128,7 @@ func (b *builder) Exchange(x, y vec.Vec, bytes int) (even, odd vec.Vec) {
 		piece := bytes / 4
 		pick := func(skip int) vec.Vec {
 			const fromY = 16
-			sources := b.lanes(func(i int) uint32 { return uint32(i&^piece + skip + i/piece%2*fromY) })
+			sources := b.pool.Lanes(func(i int) uint32 { return uint32(i&^piece + skip + i/piece%2*fromY) })
 			return b.into(sources, b.binary(vpermi2ps, x, y))
 		}
 		return pick(0), pick(piece)
