@@ -20,7 +20,7 @@ type sample struct {
 	// operands has the outputs too: a kernel may read them, and must not leave them as they were.
 	operands  []tensor.Tensor
 	want, got []tensor.Tensor
-	rounded   bool // some operand is a float, so an integer output may have been rounded
+	tolerance float64 // that of the coarsest operand, or 0 if none is a float
 }
 
 // flat returns so many bytes of type t as a vector, with a complex number as its two parts.
@@ -39,7 +39,7 @@ func (w *workbench) newSample(ctx context.Context, s *nest.Signature) (*sample, 
 	sample := &sample{host: host, operands: make([]tensor.Tensor, len(s.Operands))}
 	random := rand.NewChaCha8([32]byte{})
 	for i, op := range s.Operands {
-		sample.rounded = sample.rounded || op.DType.IsFloat()
+		sample.tolerance = max(sample.tolerance, tolerances[flat(op.DType, 0).DType()])
 		if op.Source != problem.Memory {
 			continue
 		}
@@ -139,7 +139,7 @@ func (w *workbench) check(k *Kernel) error {
 }
 
 func (s *sample) compare(got, want tensor.Tensor) error {
-	k, err := Plan(s.host.device, mismatches(got.Layout, s.rounded))
+	k, err := Plan(s.host.device, mismatches(got.Layout, s.tolerance))
 	if err != nil {
 		return err
 	}
@@ -154,13 +154,13 @@ func (s *sample) compare(got, want tensor.Tensor) error {
 }
 
 // tolerances are relative to an element's magnitude plus the mean magnitude. They
-// allow for another order of sums and another exp, and for two roundings of the store.
+// allow for another order of sums and another exp, and for rounding twice to the type.
 var tolerances = map[tensor.DType]float64{
 	tensor.Float16: 0x1p-9, tensor.BFloat16: 0x1p-6, tensor.Float32: 0x1p-12, tensor.Float64: 0x1p-12,
 }
 
 // mismatches counts where its first input differs from its second, both of layout l.
-func mismatches(l tensor.Layout, rounded bool) problem.Reduce {
+func mismatches(l tensor.Layout, tolerance float64) problem.Reduce {
 	t := tensor.Float64
 	if l.DType().Compute() == tensor.Float32 {
 		t = tensor.Float32
@@ -168,9 +168,9 @@ func mismatches(l tensor.Layout, rounded bool) problem.Reduce {
 	number := func(x float64) expr.Expr { return expr.Float(t, x) }
 	got, want := expr.Cast(expr.Arg(0, l.DType()), t), expr.Cast(expr.Arg(1, l.DType()), t)
 	magnitude := expr.Select(expr.Less(expr.Abs(want), number(math.Inf(1))), expr.Abs(want), number(0))
-	allowed := expr.Mul(expr.Add(magnitude, expr.Result(0, t)), number(tolerances[l.DType()]))
-	if rounded && l.DType().IsInteger() {
-		allowed = number(1)
+	allowed := expr.Mul(expr.Add(magnitude, expr.Result(0, t)), number(tolerance))
+	if tolerance > 0 && l.DType().IsInteger() {
+		allowed = number(1) // it was rounded from a float
 	}
 	same := expr.Or(expr.Equal(got, want), expr.And(expr.IsNaN(got), expr.IsNaN(want)))
 	near := expr.LessEqual(expr.Abs(expr.Sub(got, want)), allowed)

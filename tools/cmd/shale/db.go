@@ -48,14 +48,14 @@ func listEntries(out io.Writer, db *tunedb.DB) error {
 	if err := db.Err(); err != nil {
 		return err
 	}
-	w, count := newTable(out), 0
+	count := 0
 	for key, value := range db.All() {
 		winner, _, _ := strings.Cut(value, "; ")
-		fmt.Fprintf(w, "%s\t%s\n", printable(key), printable(winner))
+		fmt.Fprintf(out, "%s → %s\n", printable(key), printable(winner))
 		count++
 	}
-	fmt.Fprintf(w, "%d entries in %s\n", count, db.Path())
-	return w.Flush()
+	_, err := fmt.Fprintf(out, "%d entries in %s\n", count, db.Path())
+	return err
 }
 
 func exportEntries(out io.Writer, db *tunedb.DB) error {
