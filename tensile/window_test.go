@@ -42,6 +42,9 @@ var geometries = []geometry{
 	{name: "past-the-end", image: []int{6, 8}, slides: square("", 0, 0, 3, 2, 1).slides, beyond: 1},
 	{name: "line", image: []int{67}, slides: []problem.Slide{{Taps: 5, Stride: 2, Dilation: 3, Pad: 4, PadAfter: 2}}},
 	{name: "volume", image: []int{4, 5, 6}, slides: []problem.Slide{{Taps: 2, Pad: 1}, {Taps: 3, Stride: 2, Pad: 1, PadAfter: 1}, {Taps: 2, Dilation: 2}}},
+	square("many-taps", 17, 17, 17, 1, 1),
+	square("many-taps-7x7", 10, 10, 10, 1, 3),
+	{name: "many-taps-dilated", image: []int{3, 18, 19}, slides: []problem.Slide{{Taps: 3}, {Taps: 9, Dilation: 2, Pad: 1}, {Taps: 10, Dilation: 2, Pad: 1, PadAfter: 1}}},
 	{name: "empty-image", image: []int{0}, slides: []problem.Slide{{Taps: 2, Pad: 2, PadAfter: 2}}},
 }
 

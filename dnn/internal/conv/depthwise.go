@@ -12,7 +12,10 @@ var depthwise = Solver{
 	},
 	cost:      windowCost,
 	correlate: slide,
-	gradient:  slideGradient,
+	gradient: func(r *Recipe, g gradient) {
+		g.x = r.channelsLast(g.x)
+		slide(r, g.exchanged().alongChannels())
+	},
 }
 
 func windowCost(p *Problem, m machine) float64 {
@@ -42,18 +45,5 @@ func slide(r *Recipe, c correlation) {
 		r.then(problem.Window{
 			Y: y.layout(), X: x.layout(), Slides: c.slides, Op: problem.WeightedSum, Weights: w.layout(), Epilogue: y.fused(x.dtype),
 		}, append([]ref{y.ref, x, w}, y.inputs...)...)
-	})
-}
-
-// slideGradient slides Y over X, a band at a time, since each tap reads the band again.
-// The band is padded first, so that neighbouring taps can share what they load.
-func slideGradient(r *Recipe, g gradient) {
-	bytes := (g.x.len()*g.x.dtype.Size() + g.y.len()*g.y.dtype.Size()) / (g.y.dim(0) * product(positions(g.y)))
-	bands := g.bands(r.machine.cache/2/max(bytes, 1), 1)
-	inOrder := g.w.view(func(w ref) ref { return w.move(0, -2) })
-	r.accumulate(inOrder, bands, true, func(band gradient) {
-		band.x, band.slides = r.padded(band.x, band.slides, reaches(band.slides, positions(band.y))), unpadded(band.slides)
-		band.x, band.w = r.channelsLast(band.x), band.w.view(func(w ref) ref { return w.move(-2, 0) })
-		slide(r, band.exchanged().alongChannels())
 	})
 }

@@ -17,3 +17,13 @@ var direct = Solver{
 	correlate: func(r *Recipe, c correlation) { slide(r, c.alongChannels()) },
 	gradient:  slideGradient,
 }
+
+// slideGradient slides Y over X, a band at a time, since each channel and each row of taps
+// reads the band again. X is padded first, so that a row of taps is one tile.
+func slideGradient(r *Recipe, g gradient) {
+	bands := g.bands(r.machine.cache/2/(g.y.dim(-1)*g.y.dtype.Size()), 1)
+	r.accumulate(g.w, bands, true, func(band gradient) {
+		band.x, band.slides = r.padded(band.x, band.slides, reaches(band.slides, positions(band.y))), unpadded(band.slides)
+		slide(r, band.exchanged().alongChannels())
+	})
+}

@@ -25,7 +25,7 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 	case *nest.Reduce:
 		return reduceSolutions(f)
 	case *nest.Window:
-		return windowSolutions(f)
+		return windowSolutions(machineFor(t), f)
 	case *nest.Attention:
 		return attentionSolutions(machineFor(t), f)
 	case *nest.Transform:

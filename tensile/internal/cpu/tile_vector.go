@@ -21,7 +21,7 @@ type tileEmitter struct {
 	column vec.Word // of the current panel
 }
 
-func (t *tileEmitter) word(offset uintptr) vec.Word { return t.LoadWord(t.field(offset)) }
+func (e emitter) word(offset uintptr) vec.Word { return e.LoadWord(e.field(offset)) }
 
 // A walker points at the first row of the current tile of an operand.
 type walker struct {

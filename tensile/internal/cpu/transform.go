@@ -4,7 +4,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
@@ -19,8 +18,8 @@ type transform struct {
 	runs  int
 	tasks int
 
-	code  [2]*jit.Code // for whole vectors, and for a last part of one
-	lanes int
+	key  pixelsKey
+	code pixelsCode
 
 	load, store *block
 	passes      [2]*block
@@ -37,11 +36,11 @@ type tilePlace struct {
 }
 
 func newTransform(m machine, f *nest.Transform) step {
-	const longestRun, stagedRun = 1024, 64
+	const stagedRun = 64
 	t, down, across := &transform{form: f}, &f.Sides[0], &f.Sides[1]
 	cycles := float64(down.In*across.In + 2*down.Out*across.Out)
 	if t.generate(m) {
-		t.run, cycles = evenStep(f.Channels.Size, longestRun, t.lanes), 2*cycles/float64(t.lanes)
+		t.run, cycles = evenStep(f.Channels.Size, longestRun, t.key.lanes()), 2*cycles/float64(t.key.lanes())
 	} else {
 		t.run = min(f.Channels.Size, stagedRun)
 		t.stage(m)

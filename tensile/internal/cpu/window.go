@@ -16,13 +16,16 @@ import (
 const (
 	acrossChannels = "channels"
 	alongPixels    = "pixels"
+	asStencil      = "stencil" // across channels too
 )
 
-func windowSolutions(f *nest.Window) []solution.Params {
+func windowSolutions(m machine, f *nest.Window) []solution.Params {
 	solutions := []solution.Params{{Kernel: acrossChannels}, {Kernel: alongPixels}}
 	pixels, x := f.Positions[len(f.Positions)-1].Size, f.Channels.Strides[nest.WindowX]
 	if (x != 0 && x != 1 || f.Channels.Size < 4) && pixels >= min(f.Channels.Size, 4) {
 		slices.Reverse(solutions)
+	} else if suitsStencil(m, f) {
+		return slices.Insert(solutions, 0, solution.Params{Kernel: asStencil})
 	}
 	return solutions
 }
@@ -41,6 +44,11 @@ type window struct {
 
 func newWindow(m machine, f *nest.Window, s solution.Params) step {
 	w := &window{byLine: s.Kernel == alongPixels}
+	if s.Kernel == asStencil {
+		if stencil := newStencil(m, f); stencil != nil {
+			return stencil
+		}
+	}
 	if !w.byLine {
 		if tiled := newTiledWindow(m, f); tiled != nil {
 			return tiled

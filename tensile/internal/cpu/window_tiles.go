@@ -104,9 +104,7 @@ func (w *tiledWindow) aim(args *windowArgs, position *[problem.MaxSpatial]int) (
 		}
 		start := position[i]*s.Stride - s.Pad
 		first, end := inside(start, s.Dilation, s.Taps, 0, s.In)
-		step := tapLoop{end - first, s.Dilation * s.InStride * xSize, tapStride * weightSize}
-		args.loops[i] = tapLoop{step.taps, step.x - within.x, step.weights - within.weights}
-		within = tapLoop{x: step.taps * step.x, weights: step.taps * step.weights}
+		args.loops[i], within = tapLoop{end - first, s.Dilation * s.InStride * xSize, tapStride * weightSize}.around(within)
 		x, weights = x+(start+first*s.Dilation)*s.InStride, weights+min(first, s.Taps-1)*tapStride
 	}
 	return x, weights

@@ -27,6 +27,11 @@ type windowArgs struct {
 // move on by so many bytes, from where the loops within it left them.
 type tapLoop struct{ taps, x, weights int }
 
+// around returns the loop that moves by l's steps, given how far those within it move, and how far it does.
+func (l tapLoop) around(within tapLoop) (loop, moved tapLoop) {
+	return tapLoop{l.taps, l.x - within.x, l.weights - within.weights}, tapLoop{x: l.taps * l.x, weights: l.taps * l.weights}
+}
+
 // slide is a window's inner loop: for each tap, a tile of X joins the sums.
 func (t *tileEmitter) slide(x, weights walker) {
 	combiner := problem.Sum
@@ -38,23 +43,23 @@ func (t *tileEmitter) slide(x, weights walker) {
 		x.first = t.PointTo(t.element(x.first, t.column, t.a, 0))
 	}
 	pointers, stride, from := t.rowPointers(x), t.LoadWord(x.row), t.CopyWord(weights.first)
-	var loop func(slide int)
-	loop = func(slide int) {
-		if slide == t.window.slides {
-			t.tap(pointers, stride, from)
-			return
-		}
-		own := unsafe.Offsetof(windowArgs{}.loops) + uintptr(slide)*unsafe.Sizeof(tapLoop{})
-		t.Loop(t.word(own+unsafe.Offsetof(tapLoop{}.taps)), 1, func() {
-			loop(slide + 1)
-			step := t.word(own + unsafe.Offsetof(tapLoop{}.x))
-			for _, pointer := range pointers {
-				t.AddWord(pointer, step)
-			}
-			t.AddWord(from, t.word(own+unsafe.Offsetof(tapLoop{}.weights)))
-		})
+	t.loopOverTaps(unsafe.Offsetof(windowArgs{}.loops), t.window.slides, pointers, from, func() { t.tap(pointers, stride, from) })
+}
+
+// loopOverTaps nests so many tapLoops, which lie at offset in the arguments, around body.
+func (e emitter) loopOverTaps(offset uintptr, loops int, x []vec.Word, weights vec.Word, body func()) {
+	if loops == 0 {
+		body()
+		return
 	}
-	loop(0)
+	e.Loop(e.word(offset+unsafe.Offsetof(tapLoop{}.taps)), 1, func() {
+		e.loopOverTaps(offset+unsafe.Sizeof(tapLoop{}), loops-1, x, weights, body)
+		step := e.word(offset + unsafe.Offsetof(tapLoop{}.x))
+		for _, pointer := range x {
+			e.AddWord(pointer, step)
+		}
+		e.AddWord(weights, e.word(offset+unsafe.Offsetof(tapLoop{}.weights)))
+	})
 }
 
 func (t *tileEmitter) tap(pointers []vec.Word, stride, weights vec.Word) {
