@@ -34,6 +34,7 @@ type contraction struct {
 	// The cache blocks, in tiles, panels and elements.
 	blockTiles, blockPanels, blockK int
 
+	turned       bool   // the tiles read A along its rows
 	packA, packB *block // nil for an operand that is read where it is
 	// partials leave sums in scratch space, for the next block of k or for the
 	// epilogue block. finals apply the epilogue themselves. Either may be absent.
@@ -95,6 +96,9 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 		// B is read once, where it is: a few rows at a time, which the hardware can prefetch.
 		p.blockK = evenStep(f.K.Size, min(max(compactB/max(stride, 1), 2*kUnroll), s.K), kUnroll)
 	}
+	if p.turned = p.readsATurned(); p.turned { // each step of k is another line of the cache
+		p.blockK = evenStep(f.K.Size, s.K/4, kUnroll)
+	}
 	p.blockTiles = max(min(s.M*s.K/p.blockK, maxBlockRows)/p.height, 1)
 	p.blockPanels = max(s.N*s.K/p.blockK/p.shape.cols(), 1)
 
@@ -118,7 +122,7 @@ const maxBlockRows = 240
 
 func (p *contraction) chooseCode(m machine) {
 	f := p.form
-	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA()}
+	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), turned: p.turned}
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
 	}
@@ -135,7 +139,7 @@ func (p *contraction) chooseCode(m machine) {
 		}
 	}
 	if p.finals == nil && p.partials == nil {
-		p.dot = vec.Dot{}
+		p.dot, p.turned = vec.Dot{}, false
 	}
 }
 

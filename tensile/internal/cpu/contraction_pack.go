@@ -52,6 +52,15 @@ func (p *contraction) readsBDirectly(generated bool) bool {
 	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= compactB)
 }
 
+// readsATurned reports whether A is transposed, and meets too few columns to repay a copy.
+func (p *contraction) readsATurned() bool {
+	const fewColumns, longestStep = 512, 4096 // longer steps crowd into a few sets of the cache
+	f := p.form
+	plain := f.Patches == nil && !f.ConjA && p.dot.Depth == 0 && f.Operands[nest.A].DType == p.sum
+	step := f.K.Strides[nest.A]
+	return plain && f.M.Strides[nest.A] == 1 && step > 1 && step*p.sum.Size() <= longestStep && f.N.Size <= fewColumns
+}
+
 func (p *contraction) choosePacking(m machine) {
 	f := p.form
 	packedA, packedB := p.elements()
@@ -73,7 +82,7 @@ func (p *contraction) choosePacking(m machine) {
 	case p.flipsA():
 		flipped := expr.Cast(expr.Xor(expr.Arg(0, a.dtype), expr.Int(p.sum, topBit)), packedA)
 		p.packA = newBlock(m, []port{to, a}, formula{values: []scalar.Expr{flipped}}, p.blockK)
-	case f.Patches != nil || f.ConjA || a.dtype != packedA || a.col != 1 && f.K.Size > 1 || crowded || f.K.Size%p.depth() != 0:
+	case f.Patches != nil || f.ConjA || a.dtype != packedA || a.col != 1 && f.K.Size > 1 && !p.turned || crowded || f.K.Size%p.depth() != 0:
 		p.packA = pack(to, a, f.ConjA, p.blockK)
 	}
 	if !p.readsBDirectly(p.finals != nil || p.partials != nil) {

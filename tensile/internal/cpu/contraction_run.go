@@ -102,6 +102,10 @@ func (r *rectangle) multiply(a, b view, panel int, tiles, panels interval) {
 	}
 	var args tileArgs // a literal would be built and then copied, which small products notice
 	args.a, args.b, args.panel, args.k, args.partial, args.resume = a, b, panel, ceilDiv(r.k.len(), r.depth()), sums, r.k.first
+	if r.turned {
+		args.aStep = r.form.K.Strides[nest.A] * size
+		args.aAhead = args.aStep * args.k
+	}
 	last := r.k.end == r.form.K.Size
 	switch {
 	case last && r.finals != nil:

@@ -45,8 +45,7 @@ func newPixelsKey(m machine, ports []port, firstInput int, value scalar.Expr) (p
 	for i, p := range ports {
 		key.operands[i] = operand{p.dtype, p.col == 0}
 	}
-	return key, m.isa != nil && !slices.ContainsFunc(ports[:firstInput], func(p port) bool { return p.col != 1 }) &&
-		!slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() })
+	return key, m.isa != nil && ports[0].col == 1 && !slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() })
 }
 
 // lanes returns how many channels a vector holds. Operand 1 has the type that is computed in.
@@ -138,6 +137,14 @@ func (p *pixelsEmitter) first(operand int) vec.Word {
 	return p.CopyWord(p.bases[operand])
 }
 
+// read returns a vector of an operand, all of whose channels may be one element.
+func (p *pixelsEmitter) read(operand int, at vec.Address) vec.Vec {
+	if op := p.operands[operand]; op.perRow {
+		return p.splat(op.dtype, at)
+	}
+	return p.load(p.operands[operand].dtype, at, p.part)
+}
+
 // A guard runs body if element e, along a side of the tile, exists.
 type guard func(side, e int, body func())
 
@@ -169,16 +176,13 @@ func (p *pixelsEmitter) storeRows(rows int, results func(row int) []vec.Vec, ifE
 func (p *pixelsEmitter) finish(result vec.Vec, pointers []vec.Word) {
 	value := p.newBatch(1, func(x scalar.Expr, _ int) vec.Vec {
 		n := scalar.Root(x)
-		switch i := p.firstInput + n.Index; {
-		case n.Op == scalar.OpResult:
+		switch n.Op {
+		case scalar.OpResult:
 			return result
-		case n.Op != scalar.OpArg:
-			return 0
-		case p.operands[i].perRow:
-			return p.splat(p.operands[i].dtype, vec.At(pointers[i], 0))
-		default:
-			return p.load(p.operands[i].dtype, vec.At(pointers[i], 0), p.part)
+		case scalar.OpArg:
+			return p.read(p.firstInput+n.Index, vec.At(pointers[p.firstInput+n.Index], 0))
 		}
+		return 0
 	}).eval(p.stored)[0]
 	p.store(p.operands[0].dtype, vec.At(pointers[0], 0), value, p.part)
 }

@@ -11,7 +11,7 @@ import (
 
 // A stencil is a weighted sum whose tiles are rectangles of pixels, in registers.
 // Neighbouring pixels share what they load, and the edges of the image have code of
-// their own. Every operand must be dense along the channels.
+// their own. Every operand must be dense along the channels, or the same for them all.
 type stencil struct {
 	stencilPlan
 	channels, runs int // in one call, and such runs
@@ -161,7 +161,8 @@ func (p *stencilPlan) aim(c *call, args *stencilArgs, image, channel int, pixel 
 	f := p.form
 	x, weights := &args.views[nest.WindowX], &args.views[nest.WindowWeights]
 	xSize, weightSize := f.Operands[nest.WindowX].DType.Size(), f.Operands[nest.WindowWeights].DType.Size()
-	x.skip, weights.skip = image*f.Batch.Strides[nest.WindowX]+channel+row.exists.first*p.slides[byPixel].InStride, channel
+	x.skip = p.offset(nest.WindowX, image, channel, pixel) + row.exists.first*p.slides[byPixel].InStride
+	weights.skip = p.offset(nest.WindowWeights, image, channel, pixel)
 	for i := range p.slides {
 		x.skip += p.start(i, pixel[i], taps[i].first) * p.slides[i].InStride
 		weights.skip += taps[i].first * p.taps[i]
@@ -175,7 +176,7 @@ func (p *stencilPlan) aim(c *call, args *stencilArgs, image, channel int, pixel 
 	}
 }
 
-// offset returns where a pixel lies in Y or in an input of the epilogue.
+// offset returns where a pixel lies in an operand. X and the weights take only the image and the channel.
 func (p *stencilPlan) offset(operand, image, channel int, pixel *[3]int) int {
 	offset := image*p.form.Batch.Strides[operand] + channel*p.form.Channels.Strides[operand]
 	for i, position := range pixel {

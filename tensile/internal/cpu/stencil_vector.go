@@ -74,7 +74,7 @@ func (k *stencilKey) emitTapRow(p *pixelsEmitter, sums [][]vec.Vec, left, from v
 	dtype, r := k.operands[nest.WindowX].dtype, &k.row
 	weights, step := make([]vec.Vec, r.taps), p.stride(nest.WindowWeights, 1)
 	for t := range weights {
-		weights[t] = p.load(k.operands[nest.WindowWeights].dtype, vec.At(from, 0), p.part)
+		weights[t] = p.read(nest.WindowWeights, vec.At(from, 0))
 		p.AddWord(from, step)
 	}
 	pointers := make([]vec.Word, k.height)
@@ -89,7 +89,7 @@ func (k *stencilKey) emitTapRow(p *pixelsEmitter, sums [][]vec.Vec, left, from v
 			for t, weight := range weights {
 				if at := e - t*r.dilation; at >= 0 && at%r.stride == 0 && at/r.stride < r.sums {
 					if x == 0 {
-						x = p.load(dtype, vec.Address{Base: pointer, Index: column, Scale: 1}, p.part)
+						x = p.read(nest.WindowX, vec.Address{Base: pointer, Index: column, Scale: 1})
 					}
 					p.AddProduct(dtype.Compute(), sums[row][at/r.stride], x, weight)
 				}

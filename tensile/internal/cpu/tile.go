@@ -34,14 +34,15 @@ func hasVectorTile(sum tensor.DType) bool {
 
 // tileArgs describe a run of tiles: several panels across, and several down.
 type tileArgs struct {
-	a, b    view // a is dense along k, and b along its columns
-	panel   int  // bytes from one panel of b to the next
-	k       int
-	down    int // tiles
-	across  int // panels
-	tail    int // in a ragged tile, the lanes of its last vector
-	partial view
-	resume  int // if positive, partial is added to the sums
+	a, b          view // a is dense along k, and b along its columns
+	panel         int  // bytes from one panel of b to the next
+	k             int
+	aStep, aAhead int // if a is turned, bytes to the next step of k, and to the next block
+	down          int // tiles
+	across        int // panels
+	tail          int // in a ragged tile, the lanes of its last vector
+	partial       view
+	resume        int // if positive, partial is added to the sums
 
 	// While it works on a panel of b, a tile prefetches from ahead bytes further on,
 	// aheadStep bytes for each trip of its loop. The tile below it carries on from there.
@@ -56,6 +57,7 @@ type tileKey struct {
 	sum, a, b tensor.DType
 	dot       vec.Dot
 	flipped   bool      // a has the top bit of each byte flipped
+	turned    bool      // a is dense along its rows, not along k
 	window    windowKey // unset for a product
 	operands  [maxOperands]operand
 	count     int // of operands

@@ -196,19 +196,30 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	var args tileArgs
 	pointers := t.rowPointers(a)
 	aRow, bRow, from := t.LoadWord(a.row), t.LoadWord(b.row), t.CopyWord(b.first)
+	if t.turned {
+		pointers, aRow = pointers[:1], t.word(unsafe.Offsetof(args.aAhead))
+	}
 	steps := func(n int) {
 		for k := range n {
 			ys := t.rowOfB(from)
 			t.AddWord(from, bRow)
 			for row, sums := range t.sums {
-				x := t.Splat(t.sum, inRow(pointers, aRow, row, k*t.sum.Size()))
+				at := vec.At(pointers[0], row*t.sum.Size())
+				if !t.turned {
+					at = inRow(pointers, aRow, row, k*t.sum.Size())
+				}
+				x := t.Splat(t.sum, at)
 				for v, y := range ys {
 					t.addProduct(sums[v], x, y)
 				}
 			}
+			if t.turned {
+				t.Prefetch(vec.Address{Base: pointers[0], Index: aRow, Scale: 1}, 2)
+				t.AddWord(pointers[0], t.word(unsafe.Offsetof(args.aStep)))
+			}
 		}
-		for _, pointer := range pointers {
-			t.AddConst(pointer, n*t.sum.Size())
+		for i := 0; i < len(pointers) && !t.turned; i++ {
+			t.AddConst(pointers[i], n*t.sum.Size())
 		}
 	}
 	next, aheadStep, k := t.CopyWord(from), t.word(unsafe.Offsetof(args.aheadStep)), t.word(unsafe.Offsetof(args.k))

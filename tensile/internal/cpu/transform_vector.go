@@ -96,7 +96,7 @@ func applyLine(p *pixelsEmitter, l *nest.Line, elements []vec.Vec) (values []vec
 
 // loadColumns reads and transforms the columns of X's tile, and returns the rows that they make.
 func (k *transformKey) loadColumns(p *pixelsEmitter) [][]vec.Vec {
-	ifExists, dtype := byFlags(p, k.cropsX, unsafe.Offsetof(transformArgs{}.x)), k.operands[nest.TransformX].dtype
+	ifExists := byFlags(p, k.cropsX, unsafe.Offsetof(transformArgs{}.x))
 	rows, top, stride := make([][]vec.Vec, k.lines[0].Out), p.first(nest.TransformX), p.stride(nest.TransformX, 0)
 	for col := range k.lines[1].In {
 		line := make([]vec.Vec, k.lines[0].In)
@@ -107,7 +107,7 @@ func (k *transformKey) loadColumns(p *pixelsEmitter) [][]vec.Vec {
 			pointer := p.CopyWord(top)
 			for row := range line {
 				ifExists(0, row, func() {
-					if x := p.load(dtype, vec.At(pointer, 0), p.part); k.cropsX {
+					if x := p.read(nest.TransformX, vec.At(pointer, 0)); k.cropsX {
 						p.Set(line[row], x)
 					} else {
 						line[row] = x

@@ -25,7 +25,12 @@ func windowSolutions(m machine, f *nest.Window) []solution.Params {
 	if (x != 0 && x != 1 || f.Channels.Size < 4) && pixels >= min(f.Channels.Size, 4) {
 		slices.Reverse(solutions)
 	} else if suitsStencil(m, f) {
-		return slices.Insert(solutions, 0, solution.Params{Kernel: asStencil})
+		// If the channels share X, a tile of several vectors reuses it as well as a short stencil does.
+		place, line := 0, f.Slides[len(f.Slides)-1]
+		if x == 0 && min(line.Taps, line.Out) <= 3 {
+			place = 1
+		}
+		return slices.Insert(solutions, place, solution.Params{Kernel: asStencil})
 	}
 	return solutions
 }
