@@ -2,7 +2,7 @@ LIBRARIES := hipgo tensile blas dnn graph
 MODULES := $(LIBRARIES) tools bench
 DEMO := run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
 
-.PHONY: test-arm build sim demo test test-full bench lint tidy
+.PHONY: test-arm build sim demo test test-full conformance bench lint tidy
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
@@ -26,6 +26,11 @@ test-arm: export SHALE_TEST_DEVICES := neon
 test-arm:
 	go test -exec qemu-aarch64 -short ./tensile -small
 	go run -exec qemu-aarch64 ./tools/cmd/shale $(DEMO)
+
+# ONNX_TESTS names folders of test data, such as the onnx package's backend/test/data.
+conformance: build
+	$(if $(ONNX_TESTS),,$(error name ONNX's test data: make conformance ONNX_TESTS=FOLDER))
+	bin/shale verify --device $(or $(DEVICE),cpu) --tuning none --known tools/conformance.txt $(ONNX_TESTS)
 
 # Name a PYTHON that has bench/requirements.txt, or one is set up in bench/.venv.
 bench: build $(if $(PYTHON),,bench/.venv/installed)

@@ -55,6 +55,10 @@ func checked(m *proto.Model, err error) (*Model, error) {
 	return &Model{m}, nil
 }
 
+// Operators returns the names of the operators that shale has, in order. One
+// outside ONNX's standard domain has a name such as "com.microsoft.Gelu".
+func Operators() []string { return onnx.Operators() }
+
 // Inputs returns the inputs that a run must be given, as the model declares
 // them and in its order. Those that have an initializer are constants, and are left out.
 func (m *Model) Inputs() []Port { return declaredPorts(onnx.Inputs(m.proto.Graph)) }

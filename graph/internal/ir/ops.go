@@ -117,6 +117,9 @@ type (
 		Slides []Slide
 		Groups int
 	}
+	// ConvTranspose spreads each pixel of [batch, channels, spatial…] by
+	// [channels, filters/Groups, taps…], and cuts the padding off. A negative After adds zeros.
+	ConvTranspose Conv
 	// Pool combines windows of [batch, channels, spatial…]. With Ceil, a last
 	// window may overhang the padding, if it starts before the image ends.
 	Pool struct {
@@ -134,6 +137,11 @@ type Slide struct {
 
 // Reach returns how many positions lie from the first tap to the last.
 func (s Slide) Reach() int { return (s.Taps-1)*s.Dilation + 1 }
+
+// Span returns how much of an axis so many positions of the window cover.
+func (s Slide) Span(positions sym.Dim) sym.Dim {
+	return sym.Add(sym.Mul(sym.Sub(positions, sym.One), sym.Const(s.Stride)), sym.Const(s.Reach()))
+}
 
 //revive:disable:exported These methods are one table.
 
@@ -159,7 +167,8 @@ func (MatMul) Traits() Traits    { return Traits{Name: "matmul", Operands: 2, Ou
 func (Conv) Traits() Traits      { return Traits{Name: "conv", Operands: 2, Out: true} }
 func (Pool) Traits() Traits      { return Traits{Name: "pool", Operands: 1, Out: true} }
 
-func (Reinterpret) Traits() Traits { return Traits{Name: "reinterpret", Operands: 1} }
+func (ConvTranspose) Traits() Traits { return Traits{Name: "convtranspose", Operands: 2, Out: true} }
+func (Reinterpret) Traits() Traits   { return Traits{Name: "reinterpret", Operands: 1} }
 
 //revive:enable:exported
 

@@ -35,14 +35,21 @@ func (b *Binding) image(v *ir.Value) Operand {
 	return b.arrange(x, ir.ChannelsLast(x.Rank()))
 }
 
+func convOf(in *ir.Instr) (op ir.Conv, transposed bool) {
+	if op, ok := in.Op.(ir.ConvTranspose); ok {
+		return ir.Conv(op), true
+	}
+	return in.Op.(ir.Conv), false
+}
+
 func (l *lowering) conv(in *ir.Instr) (binder, error) {
-	op := in.Op.(ir.Conv)
-	desc := dnn.ConvDesc{Groups: op.Groups, PackedW: isStored(in.Args[1])}
+	op, transposed := convOf(in)
+	desc := dnn.ConvDesc{Groups: op.Groups, Transposed: transposed, PackedW: isStored(in.Args[1])}
 	_, desc.Stride, desc.Dilation = window(op.Slides)
 	var packed *dnn.Filter
 	var err error
 	if desc.PackedW {
-		form := fmt.Sprint("conv", desc.Groups, desc.Stride, desc.Dilation)
+		form := fmt.Sprint("conv", desc.Groups, transposed, desc.Stride, desc.Dilation)
 		packed, err = pack(l, in.Args[1], form, func(w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(l.handle, desc, w, l.planOptions...) })
 	}
 	return func(b *Binding, in *ir.Instr) { bindConv(b, in, desc, packed) }, err
@@ -56,7 +63,12 @@ func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.Filter) {
 		w = b.memory(in.Args[1])
 	}
 	desc.X, desc.W, desc.Y, desc.Epilogue = x.Layout, w.Layout, y.Layout, epilogue(in, inputs)
-	desc.Pad, desc.PadAfter = b.padding(in.Op.(ir.Conv).Slides)
+	op, _ := convOf(in)
+	if desc.Pad, desc.PadAfter = b.padding(op.Slides); desc.Transposed {
+		for i, after := range desc.PadAfter {
+			desc.PadAfter[i], desc.OutputPad = max(after, 0), append(desc.OutputPad, max(-after, 0))
+		}
+	}
 	b.step("conv", []Operand{y}, slices.Concat([]Operand{x, w}, inputs), func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
 		plan, err := dnn.NewConv(dev, desc, opts...)
 		return func(c *Call) error {

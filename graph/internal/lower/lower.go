@@ -65,7 +65,7 @@ func (l *lowering) binderFor(in *ir.Instr) (binder, error) {
 		return lowerLayerNorm(in), nil
 	case ir.MatMul:
 		return l.matMul(in)
-	case ir.Conv:
+	case ir.Conv, ir.ConvTranspose:
 		return l.conv(in)
 	case ir.Pool:
 		return bindPool, nil

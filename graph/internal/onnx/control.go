@@ -12,10 +12,7 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// These operators import subgraphs, and so refer to the table that lists them.
-func init() {
-	operators = join(operators, family{"If": ifOf, "Loop": loopOf, "Scan": scanOf, "SequenceMap": sequenceMap})
-}
+var controlFlow = family{"If": ifOf, "Loop": loopOf, "Scan": scanOf, "SequenceMap": sequenceMap}
 
 // A branch is one side of an If, imported on trial.
 type branch struct {

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 )
@@ -14,37 +15,50 @@ type importer func(n *node) *ir.Value
 // "domain.Operator".
 type family map[string]importer
 
-// operators is every operator that shale has.
-var operators = join(
-	constants,
-	unaryOperators,
-	casts,
-	activations,
-	binaryOperators,
-	shapeOperators,
-	sliceOperators,
-	gathers,
-	scatters,
-	searches,
-	reductions,
-	products,
-	windows,
-	normalizations,
-	attentions,
-	resamplers,
-	signalOperators,
-	quantizers,
-	losses,
-	randomOperators,
-	runtimeFusions,
-	sequences,
-	optionals,
+// A group is a family, as the manual lists it.
+type group struct {
+	title string
+	family
+}
+
+var (
+	groups []group
+	// operators is every operator that shale has.
+	operators = family{}
 )
 
-func join(families ...family) family {
-	all := family{}
-	for _, f := range families {
-		maps.Copy(all, f)
+// The table is filled here because the operators that have subgraphs refer to it.
+func init() {
+	groups = []group{
+		{"Constants", constants},
+		{"Functions of one tensor", unaryOperators},
+		{"Casts", casts},
+		{"Activations", activations},
+		{"Functions of several tensors", binaryOperators},
+		{"Shapes", shapeOperators},
+		{"Slices", sliceOperators},
+		{"Gathers", gathers},
+		{"Scatters", scatters},
+		{"Searches", searches},
+		{"Reductions", reductions},
+		{"Products", products},
+		{"Convolution and pooling", windows},
+		{"Normalisation", normalizations},
+		{"Attention", attentions},
+		{"Resampling", resamplers},
+		{"Signals", signalOperators},
+		{"Quantisation", quantizers},
+		{"Losses", losses},
+		{"Random numbers", randomOperators},
+		{"Control flow", controlFlow},
+		{"Sequences", sequences},
+		{"Optionals", optionals},
+		{"ONNX Runtime's fusions", runtimeFusions},
 	}
-	return all
+	for _, g := range groups {
+		maps.Copy(operators, g.family)
+	}
 }
+
+// Operators returns the names of all the operators, in order.
+func Operators() []string { return slices.Sorted(maps.Keys(operators)) }

@@ -109,16 +109,11 @@ func maxUnpool(n *node) *ir.Value {
 	if shape == nil {
 		shape = slices.Clone(x.Shape)
 		for i, s := range n.slides(x, n.kernelShape(x)) {
-			shape[2+i] = sym.Sub(spanOf(s, x.Dim(2+i)), sym.Add(s.Before, s.After))
+			shape[2+i] = sym.Sub(s.Span(x.Dim(2+i)), sym.Add(s.Before, s.After))
 		}
 	}
 	zeros := n.filled(x.DType, 0, n.lengths(shape)...)
 	return n.Scatter(ir.Scatter{}, zeros, zeros.Rank(), n.Cast(n.in(1), tensor.Int64), x)
-}
-
-// spanOf returns how much of an axis so many positions of a window cover.
-func spanOf(s ir.Slide, positions sym.Dim) sym.Dim {
-	return sym.Add(sym.Mul(sym.Sub(positions, sym.One), sym.Const(s.Stride)), sym.Const(s.Reach()))
 }
 
 // col2Im adds each block to a padded image, with a row for each pixel, and then crops that.

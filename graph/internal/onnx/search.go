@@ -16,6 +16,7 @@ var searches = family{
 	"NonMaxSuppression": nonMaxSuppression,
 	"NonZero":           nonZero,
 	"TopK":              topK,
+	"TfIdfVectorizer":   tfIdf,
 	"Unique":            unique,
 }
 

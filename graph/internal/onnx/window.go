@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph/internal/ir"
@@ -11,10 +12,11 @@ import (
 
 // windows slide over images.
 var windows = family{
-	"AveragePool": averagePool,
-	"Conv":        conv,
-	"LpPool":      lpPool,
-	"MaxPool":     func(n *node) *ir.Value { return n.pool(dnn.MaxPool) },
+	"AveragePool":   averagePool,
+	"Conv":          conv,
+	"ConvTranspose": convTranspose,
+	"LpPool":        lpPool,
+	"MaxPool":       func(n *node) *ir.Value { return n.pool(dnn.MaxPool) },
 }
 
 // maxWindow bounds each parameter of a window, so that their products cannot overflow.
@@ -36,11 +38,10 @@ func (n *node) perAxis(name string, count, least int) []int {
 func (n *node) slides(x *ir.Value, taps []int) []ir.Slide {
 	axes := len(taps)
 	strides, dilations, pads := n.perAxis("strides", axes, 1), n.perAxis("dilations", axes, 1), n.perAxis("pads", 2*axes, 0)
-	mode := n.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 	slides := make([]ir.Slide, axes)
 	for i := range slides {
 		s := ir.Slide{Taps: taps[i], Stride: strides[i], Dilation: dilations[i]}
-		switch mode {
+		switch n.autoPad() {
 		case "NOTSET":
 			s.Before, s.After = sym.Const(pads[i]), sym.Const(pads[axes+i])
 		case "SAME_UPPER":
@@ -51,6 +52,10 @@ func (n *node) slides(x *ir.Value, taps []int) []ir.Slide {
 		slides[i] = s
 	}
 	return slides
+}
+
+func (n *node) autoPad() string {
+	return n.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 }
 
 // samePadding returns the halves of the padding that leaves ⌈length/stride⌉ positions.
@@ -94,6 +99,46 @@ func conv(n *node) *ir.Value {
 	return n.withBias(n.Conv(x, w, n.convSlides(x, w), n.positive("group", 1)), n.optional(2))
 }
 
+func convTranspose(n *node) *ir.Value {
+	x := n.ranked(0, 3)
+	w, groups := n.exactly(1, x.Rank()), n.positive("group", 1)
+	slides, extra, wanted := n.convSlides(x, w), n.perAxis("output_padding", x.Rank()-2, 0), n.ints("output_shape")
+	if len(wanted) != 0 && len(wanted) != len(slides) && len(wanted) != x.Rank() {
+		n.invalid("its output_shape is %v, for an input of %d axes", wanted, x.Rank())
+	}
+	shape := ir.With(x.Shape, 1, sym.Mul(w.Dim(1), sym.Const(groups)))
+	for i := range slides {
+		s, length := &slides[i], &shape[2+i]
+		n.Same(w.Dim(2+i), sym.Const(s.Taps), "the filters have %v taps along an axis, and kernel_shape says %v")
+		full := sym.Add(s.Span(x.Dim(2+i)), sym.Const(extra[i]))
+		switch {
+		case len(wanted) > 0:
+			*length = sym.Const(wanted[len(wanted)-len(slides)+i])
+			s.Before = n.cutBefore(full, *length)
+		case strings.HasPrefix(n.autoPad(), "SAME"):
+			*length = sym.Mul(x.Dim(2+i), sym.Const(s.Stride))
+			s.Before = n.cutBefore(full, *length)
+		default:
+			*length = sym.Sub(full, sym.Add(s.Before, s.After))
+		}
+		s.After = sym.Sub(s.Span(x.Dim(2+i)), sym.Add(s.Before, *length))
+	}
+	n.SameType(x, w)
+	n.Same(x.Dim(1), w.Dim(0), "the input has %v channels, and the filters need %v")
+	n.quotient(x.Dim(1), sym.Const(groups))
+	y := n.Emit(ir.ConvTranspose{Slides: slides, Groups: groups}, ir.Type{DType: x.DType, Shape: n.lengths(shape)}, x, w)
+	return n.withBias(y, n.optional(2))
+}
+
+// cutBefore is how much of its start a transposed convolution drops, to have a length.
+func (n *node) cutBefore(full, length sym.Dim) sym.Dim {
+	excess := sym.Max(sym.Sub(full, length), sym.Zero)
+	if n.autoPad() == "SAME_UPPER" {
+		return sym.Div(excess, sym.Const(2))
+	}
+	return sym.CeilDiv(excess, sym.Const(2))
+}
+
 func (n *node) pool(op dnn.PoolOp) *ir.Value {
 	x := n.ranked(0, 3)
 	return n.Pool(ir.Pool{Op: op, Slides: n.slides(x, n.kernelShape(x)), Ceil: n.flag("ceil_mode")}, x)
@@ -117,7 +162,7 @@ func lpPool(n *node) *ir.Value {
 	x, taps := n.Unary(before, n.widened(n.floats(0))), 1.0
 	slides, shape := n.slides(x, n.kernelShape(x)), n.pool(dnn.AveragePool).Shape
 	for i, s := range slides {
-		slides[i].After = sym.Max(sym.Sub(spanOf(s, shape[2+i]), sym.Add(s.Before, x.Dim(2+i))), sym.Zero)
+		slides[i].After = sym.Max(sym.Sub(s.Span(shape[2+i]), sym.Add(s.Before, x.Dim(2+i))), sym.Zero)
 		taps *= float64(s.Taps)
 	}
 	means := n.Reshape(n.Pool(ir.Pool{Op: dnn.AveragePoolWithPadding, Slides: slides}, x), shape...)

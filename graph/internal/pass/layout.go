@@ -23,7 +23,7 @@ func chooseOrders(g *ir.Graph) {
 // wish returns the order that in would like its first argument to have, or nil.
 func wish(in *ir.Instr) []int {
 	switch op := in.Op.(type) {
-	case ir.Conv, ir.Pool:
+	case ir.Conv, ir.ConvTranspose, ir.Pool:
 		return ir.ChannelsLast(in.Args[0].Rank())
 	case ir.Output:
 		return ir.Axes(0, in.Args[0].Rank())

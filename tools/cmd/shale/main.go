@@ -23,6 +23,7 @@ var verbs = []func() *cobra.Command{
 	runVerb,
 	perfVerb,
 	verifyVerb,
+	onnxVerb,
 	tuneVerb,
 	kernelsVerb,
 	dbVerb,

@@ -25,6 +25,7 @@ const (
 type verifyFlags struct {
 	compileFlags
 	tolerance numbers.Tolerance
+	known     string
 }
 
 func verifyVerb() *cobra.Command {
@@ -35,7 +36,8 @@ func verifyVerb() *cobra.Command {
 		Long: `Check models against their expected outputs.
 
 Each DIR holds model.onnx and test_data_set_K/{input,output}_J.pb, or has such
-folders below it. A float passes within atol + rtol*|want|; the rest must be exact.`,
+folders below it. A float passes within atol + rtol*|want|, or a half within ten
+times that; the rest must be exact.`,
 		Example: "  shale verify bench/models --device gpu",
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    f.run,
@@ -43,6 +45,7 @@ folders below it. A float passes within atol + rtol*|want|; the rest must be exa
 	f.register(cmd)
 	cmd.Flags().Float64Var(&f.tolerance.Absolute, "atol", 1e-4, "absolute tolerance")
 	cmd.Flags().Float64Var(&f.tolerance.Relative, "rtol", 1e-3, "tolerance relative to each expected value")
+	cmd.Flags().StringVar(&f.known, "known", "", "a `FILE` that lists the folders that are known to fail, and why")
 	return cmd
 }
 
@@ -50,16 +53,25 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if !(f.tolerance.Absolute >= 0 && f.tolerance.Relative >= 0) {
 		return usagef("--atol and --rtol must be 0 or more")
 	}
+	known, err := readKnownFailures(f.known)
+	if err != nil {
+		return err
+	}
 	dev, err := f.openDevice()
 	if err != nil {
 		return err
 	}
 	defer dev.Close()
 
-	var passed, failed int
+	var passed, failed, excused int
 	for _, arg := range args {
 		for _, dir := range testFolders(arg) {
 			worst, err := f.verify(cmd.Context(), dev, dir)
+			if reason := known.reason(dir); err != nil && reason != "" {
+				excused++
+				fmt.Fprintf(cmd.OutOrStdout(), "known %s  (%s)\n", dir, reason)
+				continue
+			}
 			if err != nil {
 				failed++
 				fmt.Fprintf(cmd.OutOrStdout(), "FAIL  %s\n", dir)
@@ -69,6 +81,9 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 			passed++
 			fmt.Fprintf(cmd.OutOrStdout(), "ok    %s  (worst error %.1e of the largest output)\n", dir, worst)
 		}
+	}
+	if excused > 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), "%d failed as %s says\n", excused, f.known)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "%d passed, %d failed\n", passed, failed)
 	if failed > 0 {

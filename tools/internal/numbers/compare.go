@@ -12,7 +12,8 @@ import (
 // ErrMismatch means that a tensor is not the one expected.
 var ErrMismatch = errors.New("mismatch")
 
-// A Tolerance lets a float differ by Absolute + Relative*|want|.
+// A Tolerance lets a float differ by Absolute + Relative*|want|, and one of
+// the half types, whose last place is about as large, by ten times that.
 type Tolerance struct{ Absolute, Relative float64 }
 
 // Compare checks every element of got. Integers, booleans, infinities and NaNs
@@ -30,6 +31,9 @@ func Compare(got, want tensor.Tensor, tolerance Tolerance) (float64, error) {
 		return 0, err
 	}
 
+	if t := want.DType(); t == tensor.Float16 || t == tensor.BFloat16 {
+		tolerance = Tolerance{10 * tolerance.Absolute, 10 * tolerance.Relative}
+	}
 	var worst, largest float64
 	var wrong, firstWrong int
 	for i, expected := range w.Values {
