@@ -36,6 +36,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return []solution.Params{{Kernel: "scan"}}
 	case *nest.Sort:
 		return []solution.Params{{Kernel: "sort"}}
+	case *nest.ReduceWindow:
+		return []solution.Params{{Kernel: "taps"}}
 	case *nest.Scatter:
 		return []solution.Params{{Kernel: "scatter"}}
 	}
@@ -58,6 +60,8 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newScan(m, f)}
 	case *nest.Sort:
 		steps = []step{newSort(m, f)}
+	case *nest.ReduceWindow:
+		steps = []step{newReduceWindow(m, f)}
 	case *nest.Scatter:
 		steps = []step{newScatter(m, f)}
 	case *nest.Window:

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/nest"
@@ -47,7 +48,9 @@ type block struct {
 
 	// With staged operands, one run of the inner loop covers at most this much.
 	stageRows, stageCols int
-	stages               []int // offsets in scratch space, for each port
+	stages               []int       // offsets in scratch space, for each port
+	numbering            *rowsKernel // for int32 positions that change along a row
+	firstNumbers         int         // in scratch space
 	scratch              region
 	cycles               float64 // roughly, for each element
 }
@@ -94,10 +97,15 @@ var typeOfSize = [...]tensor.DType{1: tensor.Uint8, 2: tensor.Uint16, 4: tensor.
 
 func (b *block) reserveStages(maxCols int, wholeRows bool) {
 	const transposedRows = 16 // a cache line of each column
-	if b.stageCols = maxCols; !wholeRows {
-		b.stageCols = min(maxCols, stageElements/transposedRows)
+	rowUnit := 1
+	if slices.ContainsFunc(b.ports, func(p port) bool { return p.isStaged() && p.source != problem.Position }) {
+		rowUnit = transposedRows
 	}
-	b.stageRows = roundUp(ceilDiv(stageElements, b.stageCols), transposedRows)
+	if b.stageCols = maxCols; !wholeRows {
+		b.stageCols = min(maxCols, stageElements/rowUnit)
+	}
+	b.stageRows = roundUp(ceilDiv(stageElements, b.stageCols), rowUnit)
+	b.reserveNumbering()
 	b.stages = make([]int, len(b.ports))
 	for i := range b.ports {
 		if b.ports[i].isStaged() {
@@ -146,13 +154,7 @@ func (b *block) runStaged(at []cursor, row, col, rows, cols int, scratch unsafe.
 		p, g := &b.ports[i], stage(i)
 		switch {
 		case p.source == problem.Position:
-			g.row = max(g.row, g.col)
-			start := at[i].offset + row*p.row + col*p.col
-			if p.dtype == tensor.Int32 {
-				number(g, int32(start)+*(*int32)(at[i].origin), p, rows, max(cols, 1))
-			} else {
-				number(g, int64(start)+*(*int64)(at[i].origin), p, rows, max(cols, 1))
-			}
+			g = b.number(g, p, at[i], row, col, rows, cols, scratch)
 		case !p.isStaged():
 			g = b.strided(at, i, row, col)
 		case i >= b.outputs:
@@ -164,15 +166,6 @@ func (b *block) runStaged(at []cursor, row, col, rows, cols int, scratch unsafe.
 	for i := range b.outputs {
 		if g := stage(i); b.ports[i].isStaged() {
 			b.machine.move(b.strided(at, i, row, col), g, rows, cols, g.col)
-		}
-	}
-}
-
-// number fills g with the positions of p's elements.
-func number[T int32 | int64](g grid, start T, p *port, rows, cols int) {
-	for row := range rows {
-		for col := range cols {
-			*(*T)(g.at(row, col)) = start + T(row*p.row+col*p.col)
 		}
 	}
 }

@@ -34,6 +34,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return []solution.Params{{Kernel: "sort"}}
 	case *nest.Scatter:
 		return []solution.Params{{Kernel: "scatter"}}
+	case *nest.ReduceWindow:
+		return reduceWindowSolutions(f)
 	case *nest.Window:
 		return windowSolutions(f)
 	case *nest.Attention:
@@ -66,6 +68,8 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 		return planSort(f)
 	case *nest.Scatter:
 		return planScatter(f)
+	case *nest.ReduceWindow:
+		return planReduceWindow(f, s)
 	case *nest.Window:
 		return planWindow(f, s)
 	case *nest.Attention:

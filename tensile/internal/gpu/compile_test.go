@@ -31,6 +31,15 @@ func everyType(x expr.Expr) expr.Expr {
 	return y
 }
 
+// sentBack sums y under a transposed 3×3 window of stride 2.
+func sentBack(x, y tensor.Layout) problem.ReduceWindow {
+	slide := problem.Slide{Taps: 3, Stride: 2}
+	return problem.ReduceWindow{
+		Image: y.Shape(), Slides: []problem.Slide{slide, slide, {}}, Transposed: true, Inputs: []problem.Input{{Layout: y}}, AtTap: []int{0},
+		Passes: []problem.Pass{{Value: expr.Arg(0, y.DType())}}, Outputs: []problem.Output{{Layout: x, Value: expr.Result(0, y.DType())}},
+	}
+}
+
 // families reach every .hip file, and every branch in them that depends on the architecture.
 var families = map[string]problem.Problem{
 	"functions":                 pointwise(tensor.Dense(f16, 1001), tensor.Dense(f32, 1001), everyFunction),
@@ -53,6 +62,7 @@ var families = map[string]problem.Problem{
 	"attention on matrix cores": attend(f16, 96, 512, 512, 64),
 	"attention over a cache":    attend(bf16, 12, 1, 4096, 256),
 	"bytes":                     gemm(tensor.Uint8, tensor.Int8, "npn", 1, 1024, 1024, 256),
+	"reduce window":             sentBack(tensor.Dense(f16, 57, 57, 64), tensor.Dense(f16, 28, 28, 64)),
 }
 
 // TestCompile needs hiprtc and NVRTC, but no GPU. It skips a compiler that is

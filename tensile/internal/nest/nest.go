@@ -79,6 +79,8 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 		f = b.scatterForm(p)
 	case problem.Contraction:
 		f = b.contractionForm(p, panel)
+	case problem.ReduceWindow:
+		f = b.reduceWindowForm(p)
 	case problem.Window:
 		f = b.windowForm(p)
 	case problem.Attention:
@@ -98,11 +100,23 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 // A builder collects operands, and keeps the first error.
 type builder struct {
 	Signature
-	shape []int  // what inputs are broadcast to
-	axes  []Axis // one for each axis of shape
-	err   error
+	loops
+	err error
 
 	narrow [problem.MaxOperands]narrowOperand
+}
+
+type loops struct {
+	shape []int  // what inputs are broadcast to
+	axes  []Axis // one for each axis of shape
+}
+
+func loopsOver(shape []int) loops {
+	axes := make([]Axis, len(shape))
+	for i, size := range shape {
+		axes[i].Size = size
+	}
+	return loops{shape, axes}
 }
 
 func (b *builder) fail(kind error, format string, args ...any) {
@@ -119,12 +133,7 @@ func (b *builder) usable(name string, l tensor.Layout) bool {
 	return b.err == nil
 }
 
-func (b *builder) iterate(shape []int) {
-	b.shape, b.axes = shape, make([]Axis, len(shape))
-	for i, size := range shape {
-		b.axes[i].Size = size
-	}
-}
+func (b *builder) iterate(shape []int) { b.loops = loopsOver(shape) }
 
 // operand adds an operand whose strides the caller will set.
 func (b *builder) operand(name string, l tensor.Layout, source problem.Source) bool {
@@ -167,21 +176,37 @@ func (b *builder) output(name string, l tensor.Layout) {
 	b.Outputs++
 }
 
+// outputs adds outputs that have one shape, and iterates over it.
+func (b *builder) outputs(outputs []problem.Output) {
+	b.iterate(outputs[0].Layout.Shape())
+	for i, out := range outputs {
+		name := numbered("output", i)
+		if b.usable(name, out.Layout) && !slices.Equal(out.Layout.Shape(), b.shape) {
+			b.fail(tensor.ErrShape, "%s is %v, and output 0 is %v", name, out.Layout, outputs[0].Layout)
+		}
+		b.output(name, out.Layout)
+	}
+}
+
 func (b *builder) inputs(inputs []problem.Input) {
 	b.FirstInput = len(b.Operands)
 	for i, in := range inputs {
-		name, t := numbered("input", i), in.Layout.DType()
-		b.broadcast(name, in.Layout, in.Source)
-		switch {
-		case in.Source > problem.Position:
-			b.fail(tensor.ErrDType, "%s has the unknown source %d", name, in.Source)
-		case in.Source == problem.Position && t != tensor.Int32 && t != tensor.Int64:
-			b.fail(tensor.ErrDType, "%s is a position, which is int32 or int64, not %v", name, t)
-		case in.Source == problem.Scalar && t.IsNarrow():
-			b.fail(tensor.ErrDType, "%s is a scalar, which cannot be %v", name, t)
-		case b.err == nil:
-			b.narrow[len(b.Operands)-1].served = true
-		}
+		b.input(i, in)
+	}
+}
+
+func (b *builder) input(i int, in problem.Input) {
+	name, t := numbered("input", i), in.Layout.DType()
+	b.broadcast(name, in.Layout, in.Source)
+	switch {
+	case in.Source > problem.Position:
+		b.fail(tensor.ErrDType, "%s has the unknown source %d", name, in.Source)
+	case in.Source == problem.Position && t != tensor.Int32 && t != tensor.Int64:
+		b.fail(tensor.ErrDType, "%s is a position, which is int32 or int64, not %v", name, t)
+	case in.Source == problem.Scalar && t.IsNarrow():
+		b.fail(tensor.ErrDType, "%s is a scalar, which cannot be %v", name, t)
+	case b.err == nil:
+		b.narrow[len(b.Operands)-1].served = true
 	}
 }
 

@@ -1,8 +1,6 @@
 package nest
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -20,14 +18,7 @@ func (b *builder) mapForm(p problem.Map) *Map {
 		b.fail(tensor.ErrShape, "a Map needs an output")
 		return nil
 	}
-	b.iterate(p.Outputs[0].Layout.Shape())
-	for i, out := range p.Outputs {
-		name := numbered("output", i)
-		if b.usable(name, out.Layout) && !slices.Equal(out.Layout.Shape(), b.shape) {
-			b.fail(tensor.ErrShape, "%s is %v, and output 0 is %v", name, out.Layout, p.Outputs[0].Layout)
-		}
-		b.output(name, out.Layout)
-	}
+	b.outputs(p.Outputs)
 	b.inputs(p.Inputs)
 	f := &Map{Axes: Simplify(b.axes, 0)}
 	for i, out := range p.Outputs {

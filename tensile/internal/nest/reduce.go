@@ -80,14 +80,7 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 	f.Outer, f.Inner = Simplify(b.axes[:outer], lead), Simplify(b.axes[outer:], lead)
 
 	var results []tensor.DType
-	for i, pass := range p.Passes {
-		name, fold := numbered("pass", i), Fold(pass.Op, b.widened(pass.Value))
-		if pass.Op > problem.Max {
-			b.fail(tensor.ErrDType, "%s has the unknown combiner %d", name, pass.Op)
-		}
-		b.check(name, scalar.Apply(fold.Op, fold.Value, fold.Identity), results...)
-		f.Passes, results = append(f.Passes, fold), append(results, pass.Value.Type())
-	}
+	f.Passes, results = b.passes(p.Passes)
 	for i, out := range p.Outputs {
 		name := numbered("output", i)
 		value := b.stored(name, out.Value, out.Layout.DType(), results...)
@@ -97,6 +90,19 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 		f.Values = append(f.Values, value)
 	}
 	return f
+}
+
+// passes checks passes, and returns their forms and the types of their results.
+func (b *builder) passes(passes []problem.Pass) (folds []Pass, results []tensor.DType) {
+	for i, pass := range passes {
+		name, fold := numbered("pass", i), Fold(pass.Op, b.widened(pass.Value))
+		if pass.Op > problem.Max {
+			b.fail(tensor.ErrDType, "%s has the unknown combiner %d", name, pass.Op)
+		}
+		b.check(name, scalar.Apply(fold.Op, fold.Value, fold.Identity), results...)
+		folds, results = append(folds, fold), append(results, pass.Value.Type())
+	}
+	return folds, results
 }
 
 // largestInput returns the operand whose memory matters most to the order of the loops.

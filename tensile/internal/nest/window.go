@@ -27,16 +27,22 @@ func (b *builder) slides(slides []problem.Slide, image, out tensor.Layout) []Sli
 	var checked []Slide
 	for i, s := range slides {
 		axis := i - len(slides) - 1
-		path := Slide{s, image.Dim(axis), out.Dim(axis), image.Stride(axis)}
-		path.Stride, path.Dilation = max(s.Stride, 1), max(s.Dilation, 1)
-		reach := float64(path.Out)*float64(path.Stride) + float64(s.Taps)*float64(path.Dilation) +
-			float64(path.In) + float64(s.Pad) + float64(s.PadAfter)
-		if s.Taps < 1 || min(s.Stride, s.Dilation, s.Pad, s.PadAfter) < 0 || reach > maxReach {
-			b.fail(tensor.ErrShape, "the window %+v needs a tap, nothing negative, and a reach under %d", s, maxReach)
-		}
-		checked = append(checked, path)
+		in, out := image.Dim(axis), out.Dim(axis)
+		checked = append(checked, Slide{b.slide(s, in, out), in, out, image.Stride(axis)})
 	}
 	return checked
+}
+
+// slide checks a path from in positions to out, and fills in its defaults.
+func (b *builder) slide(s problem.Slide, in, out int) problem.Slide {
+	path := s
+	path.Stride, path.Dilation = max(s.Stride, 1), max(s.Dilation, 1)
+	reach := float64(out)*float64(path.Stride) + float64(s.Taps)*float64(path.Dilation) +
+		float64(in) + float64(s.Pad) + float64(s.PadAfter)
+	if s.Taps < 1 || min(s.Stride, s.Dilation, s.Pad, s.PadAfter) < 0 || reach > maxReach {
+		b.fail(tensor.ErrShape, "the window %+v needs a tap, nothing negative, and a reach under %d", s, maxReach)
+	}
+	return path
 }
 
 // The operands of a Window, before its inputs. Only a weighted sum has weights.
