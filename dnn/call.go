@@ -2,6 +2,7 @@ package dnn
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/problem"
@@ -9,7 +10,8 @@ import (
 )
 
 // A call checks the arguments of one run against its plan, and collects them in
-// the kernel's order. It keeps the first error.
+// the kernel's order. It keeps the first error. Errors get copies of names: were
+// an operand's name to escape, the caller's arguments would move to the heap with it.
 type call struct {
 	args  [problem.MaxOperands]tensile.Arg
 	count int
@@ -18,7 +20,7 @@ type call struct {
 
 func (c *call) fail(name string, kind error, format string, args ...any) {
 	if c.err == nil {
-		c.err = blame(name, kind, format, args...)
+		c.err = blame(strings.Clone(name), kind, format, args...)
 	}
 }
 
@@ -31,7 +33,7 @@ func (c *call) tensor(name string, t *tensor.Tensor, planned *tensor.Layout) {
 	case t.Matches(*planned):
 		c.add(tensile.Memory(t.Span()))
 	case t.Err() != nil:
-		c.err = named(name, t.Err())
+		c.err = named(strings.Clone(name), t.Err())
 	case t.DType() != planned.DType():
 		c.fail(name, tensor.ErrDType, "it is %v, and the plan is for %v", t.Layout, *planned)
 	default:
@@ -69,23 +71,12 @@ func (c *call) disjoint(outputName string, output *tensor.Tensor, otherName stri
 	}
 	solid := func(t *tensor.Tensor) bool { return t.Extent() == t.Len()*t.DType().Size() }
 	if other.Span().Address() == output.Span().Address() || solid(other) && solid(output) {
-		c.fail(outputName, ErrOverlap, "it shares elements with %s", otherName)
+		c.fail(outputName, ErrOverlap, "it shares elements with %s", strings.Clone(otherName))
 	}
 }
 
-// apartOrSame is apart for a primitive that can work in place.
-func (c *call) apartOrSame(name string, in, y *tensor.Tensor) {
-	if in.Span().Address() != y.Span().Address() || !in.Matches(y.Layout) {
-		c.apart(name, in, y)
-	}
-}
-
-// run runs k, unless an argument was wrong.
-func (c *call) run(h *tensile.Handle, primitive string, k *tensile.Kernel) error {
-	if c.err == nil {
-		c.err = k.Run(h, c.args[:c.count]...)
-	}
-	return named(primitive, c.err)
+func isSame(a, b *tensor.Tensor) bool {
+	return a.Span().Address() == b.Span().Address() && a.Matches(b.Layout)
 }
 
 // named says whose error err is, unless it is nil.

@@ -26,6 +26,8 @@ var (
 	ErrParameter = errors.New("bad parameter")
 	// ErrOverlap says that an output shares memory with an input.
 	ErrOverlap = errors.New("overlapping memory")
+	// ErrNotFusable says that the primitives of a [FusionDesc] must be called one by one.
+	ErrNotFusable = errors.New("cannot be fused")
 	// ErrNotFinite says that a call wrote a NaN or an infinity. See [SetCheckNumerics].
 	ErrNotFinite = errors.New("not finite")
 )

@@ -1,12 +1,9 @@
 package dnn
 
 import (
-	"fmt"
-	"slices"
-
+	"github.com/shale-go/shale/dnn/internal/formula"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
-	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -23,10 +20,13 @@ type LayerNormDesc struct {
 	// the last. It counts from the end if it is negative.
 	Axis    int
 	Epsilon float64
+	// RMS takes the mean to be 0, so that x is divided by its root mean square.
+	RMS bool
 	// Scale and Bias are optional, and are broadcast to Y's shape.
 	Scale, Bias tensor.Layout
 	// Mean and InvStdDev, which is 1/√(variance + Epsilon), are optional outputs.
-	// They have Y's shape, but size 1 from Axis on.
+	// They have Y's shape, but size 1 from Axis on. Backward reads them, or
+	// takes the statistics again if they are not set.
 	Mean, InvStdDev tensor.Layout
 	// Prologue reads X's element as expr.Result(0), and Epilogue the scaled and
 	// shifted result. Each numbers its own inputs from 0.
@@ -35,90 +35,64 @@ type LayerNormDesc struct {
 
 // LayerNormArgs is the memory for one run of a [LayerNorm].
 type LayerNormArgs struct {
-	X, Y tensor.Tensor
+	X, Y, DX, DY tensor.Tensor
 	// These are set where the description sets them.
-	Scale, Bias, Mean, InvStdDev tensor.Tensor
+	Scale, Bias, Mean, InvStdDev, DScale, DBias tensor.Tensor
 	// Prologue and Epilogue have one argument for each of their inputs.
 	Prologue, Epilogue []tensile.Arg
 }
 
-// A LayerNorm is a planned layer normalisation.
-type LayerNorm struct {
-	x, y, scale, bias, mean, invStdDev tensor.Layout
-
-	prologue, epilogue int // how many inputs each has
-	length, epsilon    tensile.Arg
-	kernel             *tensile.Kernel
+func (a *LayerNormArgs) bind() bindings {
+	return bindings{prologue: a.Prologue, epilogue: a.Epilogue, tensors: tensorFields{
+		{"X", &a.X}, {"Y", &a.Y}, {"Scale", &a.Scale}, {"Bias", &a.Bias}, {"Mean", &a.Mean}, {"InvStdDev", &a.InvStdDev},
+		{"DX", &a.DX}, {"DY", &a.DY}, {"DScale", &a.DScale}, {"DBias", &a.DBias},
+	}}
 }
 
-// NewLayerNorm plans a layer normalisation.
+// A LayerNorm is a planned layer or RMS normalisation.
+type LayerNorm struct{ routines }
+
+// NewLayerNorm plans a layer or RMS normalisation.
 func NewLayerNorm(dev *hipgo.Device, d LayerNormDesc, opts ...tensile.Option) (*LayerNorm, error) {
-	axis, err := resolveAxis(d.Axis, d.Y)
-	if err != nil {
-		return nil, named("layernorm", err)
-	}
-	if !(d.Epsilon >= 0) {
-		return nil, fmt.Errorf("layernorm: Epsilon: %w: it is %v, and must be 0 or more", ErrParameter, d.Epsilon)
-	}
-	n := &LayerNorm{
-		x: d.X, y: d.Y, scale: d.Scale, bias: d.Bias, mean: d.Mean, invStdDev: d.InvStdDev,
-		prologue: len(d.Prologue.Inputs), epilogue: len(d.Epilogue.Inputs),
-	}
-	r := newRows(d.Y.Shape(), axis, d.Y.Rank()-axis)
-	x := r.source(d.X, d.Prologue)
-	t := x.Type()
-	var length, epsilon expr.Expr
-	length, n.length = r.scalar(t, r.length())
-	epsilon, n.epsilon = r.scalar(t, d.Epsilon)
-
-	mean := expr.Div(r.reduce(problem.Sum, x), length)
-	centred := expr.Sub(x, mean)
-	variance := expr.Div(r.reduce(problem.Sum, expr.Mul(centred, centred)), length)
-	invStdDev := expr.Div(expr.Float(t, 1), expr.Sqrt(expr.Add(variance, epsilon)))
-	y := expr.Mul(centred, invStdDev)
-	if isSet(&d.Scale) {
-		y = expr.Mul(y, expr.Cast(r.read("Scale", d.Scale), t))
-	}
-	if isSet(&d.Bias) {
-		y = expr.Add(y, expr.Cast(r.read("Bias", d.Bias), t))
-	}
-	r.write("Y", d.Y, r.fuse("Epilogue", d.Epilogue, y))
-	r.save("Mean", d.Mean, mean)
-	r.save("InvStdDev", d.InvStdDev, invStdDev)
-	if n.kernel, err = r.plan(dev, opts); err != nil {
-		return nil, named("layernorm", err)
-	}
-	return n, nil
+	p := &LayerNorm{}
+	return planned(p, p.plan(dev, opts, "layernorm", &d))
 }
 
-// save writes a statistic of each row, if l is set. The row's axes are the last ones.
-func (r *rows) save(name string, l tensor.Layout, value expr.Expr) {
-	if !isSet(&l) {
-		return
-	}
-	shape := slices.Concat(r.shape[:len(r.shape)-r.Axes], slices.Repeat([]int{1}, r.Axes))
-	if l.Err() == nil && !slices.Equal(l.Shape(), shape) {
-		r.fail(name, fmt.Errorf("%w: it is %v, and must have shape %v", tensor.ErrShape, l, shape))
-	}
-	r.write(name, l, value)
+// Forward computes Y, and any statistics, from X, Scale and Bias. Y may be X itself.
+func (p *LayerNorm) Forward(h *tensile.Handle, args LayerNormArgs) error {
+	return p.forward.run(h, args.bind())
 }
 
-// Forward computes Y, and any statistics, on h's stream. Y may be X itself.
-func (n *LayerNorm) Forward(h *tensile.Handle, args LayerNormArgs) error {
-	var c call
-	c.tensor("Y", &args.Y, &n.y)
-	c.optional("Mean", &args.Mean, &n.mean)
-	c.optional("InvStdDev", &args.InvStdDev, &n.invStdDev)
-	c.tensor("X", &args.X, &n.x)
-	c.apartOrSame("X", &args.X, &args.Y)
-	c.apart("Scale", &args.Scale, &args.Y)
-	c.apart("Bias", &args.Bias, &args.Y)
-	c.apart("Mean", &args.Mean, &args.Y)
-	c.apart("InvStdDev", &args.InvStdDev, &args.Y)
-	c.fused("Prologue", args.Prologue, n.prologue)
-	c.add(n.length, n.epsilon)
-	c.optional("Scale", &args.Scale, &n.scale)
-	c.optional("Bias", &args.Bias, &n.bias)
-	c.fused("Epilogue", args.Epilogue, n.epilogue)
-	return c.run(h, "layernorm", n.kernel)
+// Backward computes DX, DScale and DBias from X, DY, Scale and any statistics. DX may be X or DY itself.
+func (p *LayerNorm) Backward(h *tensile.Handle, args LayerNormArgs) error {
+	return p.backward.run(h, args.bind())
+}
+
+func (l *LayerNormDesc) normalisation(d *draft) *normalisation {
+	axes := formula.Axes(d.axis(l.Axis, l.Y), l.Y.Rank())
+	return &normalisation{shape: l.Y.Shape(), axes: axes, epsilon: l.Epsilon, uncentred: l.RMS, scale: d.input("Scale", l.Scale)}
+}
+
+func (l *LayerNormDesc) forward(d *draft) {
+	n := l.normalisation(d)
+	source, y := d.source(l.X, l.Prologue, n.shape), d.output("Y", l.Y, "X")
+	n.bias, n.mean, n.invStdDev = d.input("Bias", l.Bias), d.output("Mean", l.Mean), d.output("InvStdDev", l.InvStdDev)
+	for _, statistic := range []*formula.Ref{&n.mean, &n.invStdDev} {
+		if statistic.IsSet() {
+			d.shaped(statistic.Name, statistic.Layout, formula.Collapsed(n.shape, n.axes))
+		}
+	}
+	n.forward(d, source, y, d.epilogue(l.Epilogue))
+}
+
+func (l *LayerNormDesc) backward(d *draft) {
+	d.unfused(l.Prologue, l.Epilogue)
+	n := l.normalisation(d)
+	n.mean, n.invStdDev = d.input("Mean", l.Mean), d.input("InvStdDev", l.InvStdDev)
+	n.backward(d, d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY"), d.output("DScale", l.Scale), d.output("DBias", l.Bias))
+}
+
+func (l *LayerNormDesc) line(backward bool) line {
+	flags := newLine("layernorm", l.Y.DType()).image(l.Y).with("-o", (l.Axis+l.Y.Rank())%l.Y.Rank(), "-e", l.Epsilon)
+	return flags.with("-m", isSet(&l.Scale), "--rms", l.RMS).direction(backward)
 }

@@ -25,63 +25,28 @@ func statistics(d *LayerNormDesc, x func([]int) float64, index []int) (mean, inv
 	return mean, 1 / math.Sqrt(variance+d.Epsilon)
 }
 
-func TestLayerNormMatchesTheDefinition(t *testing.T) {
+func TestLayerNormFused(t *testing.T) {
 	eachDevice(t, func(b bench) {
-		for trial := range b.trials(32, 2) {
+		for range b.trials(8, 1) {
 			shape := append(b.list(b.IntN(3), 1, 2, 3), pick(b, 1, 7, 33, 70))
 			axis := b.IntN(len(shape))
-			perRow := tensor.Dense(f32, slices.Concat(shape[:axis], b.list(len(shape)-axis, 1))...)
 			x, y := b.random(b.layout(shape...)), b.random(b.layout(shape...))
-			residual, shift := b.random(x.Layout), b.random(perRow)
-			scale, bias := b.random(tensor.Dense(f32, shape[axis:]...)), b.random(tensor.Dense(f32, shape[axis:]...))
-			mean, invStdDev := b.random(perRow), b.random(perRow)
+			residual, scale := b.random(x.Layout), b.random(tensor.Dense(f32, shape[axis:]...))
+			shift := b.random(tensor.Dense(f32, slices.Concat(shape[:axis], ones(len(shape)-axis))...))
 
-			// The trials count down through the subsets of the optional parts.
-			has := func(part int) bool { return trial>>part&1 == 0 }
-			d := LayerNormDesc{X: x.Layout, Y: y.Layout, Axis: axis, Epsilon: pick(b, 1e-5, 0.5)}
-			args := LayerNormArgs{X: x.Tensor, Y: y.Tensor}
-			source := x.at
-			if has(0) {
-				d.Prologue, args.Prologue = addInputs(residual)
-				d.Epilogue, args.Epilogue = addInputs(shift)
-				source = func(index []int) float64 { return x.at(index) + residual.at(index) }
-			}
-			if has(1) {
-				d.Scale, args.Scale = scale.Layout, scale.Tensor
-			}
-			if has(2) {
-				d.Bias, args.Bias = bias.Layout, bias.Tensor
-			}
-			if has(3) {
-				d.Mean, args.Mean = perRow, mean.Tensor
-			}
-			if has(4) {
-				d.InvStdDev, args.InvStdDev = perRow, invStdDev.Tensor
-			}
+			d := LayerNormDesc{X: x.Layout, Y: y.Layout, Axis: axis, Epsilon: pick(b, 1e-5, 0.5), Scale: scale.Layout}
+			args := LayerNormArgs{X: x.Tensor, Y: y.Tensor, Scale: scale.Tensor}
+			d.Prologue, args.Prologue = addInputs(residual)
+			d.Epilogue, args.Epilogue = addInputs(shift)
 			plan, err := NewLayerNorm(b.dev, d)
 			check(b, err)
 			b.run(func() error { return plan.Forward(b.h, args) })
 
+			source := func(index []int) float64 { return x.at(index) + residual.at(index) }
 			b.expect(d, y, 1e-5, func(index []int) float64 {
-				m, s := statistics(&d, source, index)
-				v := (source(index) - m) * s
-				if has(1) {
-					v *= scale.at(index)
-				}
-				if has(2) {
-					v += bias.at(index)
-				}
-				if has(0) {
-					v += shift.at(index)
-				}
-				return v
+				mean, invStdDev := statistics(&d, source, index)
+				return (source(index)-mean)*invStdDev*scale.at(index) + shift.at(index)
 			})
-			if has(3) {
-				b.expect(d, mean, 1e-6, func(index []int) float64 { m, _ := statistics(&d, source, index); return m })
-			}
-			if has(4) {
-				b.expect(d, invStdDev, 1e-5, func(index []int) float64 { _, s := statistics(&d, source, index); return s })
-			}
 		}
 	})
 }

@@ -2,8 +2,10 @@ package dnn
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -62,4 +64,49 @@ func around(l tensor.Layout, axis int) (outer, inner int) {
 		}
 	}
 	return outer, inner
+}
+
+// direction adds -F, as the verbs with one backward direction have it.
+func (l line) direction(backward bool) line {
+	if backward {
+		return l.with("-F", 2)
+	}
+	return l.with("-F", 1)
+}
+
+// image adds the flags that give a layout: -n -c -H -W where they can, and otherwise --input.
+func (l line) image(x tensor.Layout) line {
+	plain := x.IsDense() || x.Matches(ChannelsLast(x.DType(), x.Shape()...))
+	if x.Rank() == 0 {
+		return l.with("--input", 1)
+	}
+	if x.Rank() != 4 || !plain {
+		return l.with("--input", spelled(x))
+	}
+	return l.with("-n", x.Dim(0), "-c", x.Dim(1), "-H", x.Dim(2), "-W", x.Dim(3), "--layout", layoutName(x))
+}
+
+// spatial adds name_d, name_h and name_w, or as many of the last of them as there are values.
+func (l line) spatial(name string, values []int) line {
+	for i, value := range values {
+		l = l.with(name+[]string{"_d", "_h", "_w"}[3-len(values)+i], value)
+	}
+	return l
+}
+
+// window adds a window's flags, given the names of those for its size and its stride.
+func (l line) window(size, stride string, slides []problem.Slide) line {
+	var w window
+	for _, s := range slides {
+		w.taps, w.stride, w.dilation = append(w.taps, s.Taps), append(w.stride, s.Stride), append(w.dilation, s.Dilation)
+		w.pad, w.padAfter = append(w.pad, s.Pad), append(w.padAfter, s.PadAfter)
+	}
+	l = l.spatial(size, w.taps).spatial(stride, w.stride).spatial("--pad", w.pad)
+	if !slices.Equal(w.dilation, ones(len(slides))) {
+		l = l.spatial("--dilation", w.dilation)
+	}
+	if !slices.Equal(w.pad, w.padAfter) {
+		l = l.with("--pad_after", joined(w.padAfter, ","))
+	}
+	return l
 }

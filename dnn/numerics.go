@@ -5,6 +5,7 @@ import (
 	"math"
 	"os"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/shale-go/shale/hipgo"
@@ -124,9 +125,8 @@ func firstNotFinite(h *tensile.Handle, primitive string, operands []operand, wri
 		if op.written != written || !op.tensor.DType().IsFloat() {
 			continue
 		}
-		// Only copies leave, or the caller's arguments would move to the heap.
-		name := string([]byte(op.name))
-		n, err := survey(h, tensor.View(op.tensor.Span(), op.tensor.Layout))
+		name := strings.Clone(op.name) // see call
+		n, err := survey(h, *op.tensor)
 		if err != nil {
 			return "", named("checking "+name, err)
 		}

@@ -1,11 +1,8 @@
 package dnn
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
-	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -28,6 +25,18 @@ var windowOps = [...]problem.WindowOp{
 	AveragePoolWithPadding: problem.MeanWithPadding,
 }
 
+// A Numbering is how pooling's indices count the elements of X, whatever its strides.
+type Numbering uint8
+
+const (
+	// WithinChannel counts the pixels of one channel in row-major order, as MIOpen and PyTorch do.
+	WithinChannel Numbering = iota
+	// WithinTensor counts all of X in row-major order, as ONNX does.
+	WithinTensor
+	// WithinTensorColumnMajor is the same, but that a channel's pixels are in column-major order.
+	WithinTensorColumnMajor
+)
+
 // PoolDesc describes pooling along 1 to 3 axes.
 type PoolDesc struct {
 	// X is [N, C, spatial…] and Y is [N, C, positions…], with any strides.
@@ -42,15 +51,23 @@ type PoolDesc struct {
 	// Ceil rounds the number of positions up: a last window may overhang the
 	// padding, if it starts before the image ends.
 	Ceil bool
+	// Indices is an optional output of max pooling, int32 or int64, of Y's shape. It says
+	// where each maximum lies: the first of equals, or −1 under a window of padding alone.
+	Indices   tensor.Layout
+	Numbering Numbering
 	// Epilogue's inputs are broadcast to Y's shape.
 	Epilogue problem.Epilogue
 }
 
 // PoolArgs is the memory for one run of a [Pool].
 type PoolArgs struct {
-	X, Y tensor.Tensor
+	X, Y, Indices, DX, DY tensor.Tensor
 	// Epilogue has one argument for each of the epilogue's inputs.
 	Epilogue []tensile.Arg
+}
+
+func (a *PoolArgs) bind() bindings {
+	return bindings{tensors: tensorFields{{"X", &a.X}, {"Y", &a.Y}, {"Indices", &a.Indices}, {"DX", &a.DX}, {"DY", &a.DY}}, epilogue: a.Epilogue}
 }
 
 // OutputShape returns the shape that Y must have. It does not look at d.Y.
@@ -68,8 +85,10 @@ func (d *PoolDesc) geometry() ([]problem.Slide, []int, error) {
 	switch {
 	case int(d.Op) >= len(windowOps):
 		return nil, nil, blame("Op", ErrParameter, "%d is no PoolOp", d.Op)
+	case d.Numbering > WithinTensorColumnMajor:
+		return nil, nil, blame("Numbering", ErrParameter, "%d is no Numbering", d.Numbering)
 	case d.Global:
-		return nil, append(d.X.Shape()[:2], slices.Repeat([]int{1}, axes)...), nil
+		return nil, append(d.X.Shape()[:2], ones(axes)...), nil
 	case len(d.Size) == 0:
 		return nil, nil, blame("Size", ErrParameter, "set it, or Global")
 	}
@@ -82,12 +101,7 @@ func (d *PoolDesc) geometry() ([]problem.Slide, []int, error) {
 }
 
 // A Pool is a planned pooling.
-type Pool struct {
-	x, y    tensor.Layout
-	inputs  int
-	scalars []tensile.Arg
-	kernel  *tensile.Kernel
-}
+type Pool struct{ routines }
 
 // NewPool plans a pooling.
 func NewPool(dev *hipgo.Device, d PoolDesc, opts ...tensile.Option) (*Pool, error) {
@@ -98,57 +112,14 @@ func NewPool(dev *hipgo.Device, d PoolDesc, opts ...tensile.Option) (*Pool, erro
 	if err != nil {
 		return nil, named("pool", err)
 	}
-	p := &Pool{x: d.X, y: d.Y, inputs: len(d.Epilogue.Inputs)}
-	if d.Global {
-		p.kernel, err = p.global(&d).plan(dev, opts)
-	} else {
-		p.kernel, err = tensile.Plan(dev, d.sliding(slides), opts...)
-	}
-	if err != nil {
-		return nil, named("pool", err)
-	}
-	return p, nil
+	p := &Pool{}
+	return planned(p, p.plan(dev, opts, "pool", &pooling{d, slides}))
 }
 
-// global pools by a reduction, which can share one image among threads.
-func (p *Pool) global(d *PoolDesc) *rows {
-	r := newRows(d.X.Shape(), 2, d.X.Rank()-2)
-	x := r.read("X", d.X)
-	var y expr.Expr
-	if d.Op == MaxPool {
-		y = r.reduce(problem.Max, x)
-	} else {
-		length, arg := r.scalar(x.Type(), r.length())
-		y, p.scalars = expr.Div(r.reduce(problem.Sum, x), length), []tensile.Arg{arg}
-	}
-	r.write("Y", d.Y, r.fuse("Epilogue", d.Epilogue, y))
-	return r
-}
+// Forward computes Y, and any Indices, from X. Y must not overlap X.
+func (p *Pool) Forward(h *tensile.Handle, args PoolArgs) error { return p.forward.run(h, args.bind()) }
 
-func (d *PoolDesc) sliding(slides []problem.Slide) problem.Window {
-	channelsLast := append([]int{0, 2, 3, 4}[:1+len(slides)], 1)
-	e := problem.Epilogue{Value: d.Epilogue.Value}
-	for _, in := range d.Epilogue.Inputs {
-		in.Layout = in.Layout.Broadcast(d.Y.Shape()...).Permute(channelsLast...)
-		e.Inputs = append(e.Inputs, in)
-	}
-	return problem.Window{
-		Y: d.Y.Permute(channelsLast...), X: d.X.Permute(channelsLast...),
-		Slides: slides, Op: windowOps[d.Op], Epilogue: e,
-	}
-}
-
-// Forward computes Y on h's stream. Y must not overlap X.
-func (p *Pool) Forward(h *tensile.Handle, args PoolArgs) error {
-	var c call
-	c.tensor("Y", &args.Y, &p.y)
-	c.tensor("X", &args.X, &p.x)
-	c.apart("X", &args.X, &args.Y)
-	c.add(p.scalars...)
-	c.fused("Epilogue", args.Epilogue, p.inputs)
-	work := func() error { return p.kernel.Run(h, c.args[:c.count]...) }
-	replay := func() line {
-		return newLine("pool", p.x.DType()).with("--input", spelled(p.x), "--layout", layoutName(p.x))
-	}
-	return c.perform(h, "pool", replay, work, reads("X", &args.X), writes("Y", &args.Y))
+// Backward computes DX from DY. Max pooling also reads Indices or, if the plan has none, X.
+func (p *Pool) Backward(h *tensile.Handle, args PoolArgs) error {
+	return p.backward.run(h, args.bind())
 }

@@ -1,6 +1,7 @@
 package dnn
 
 import (
+	"github.com/shale-go/shale/dnn/internal/formula"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
@@ -27,62 +28,71 @@ type SoftmaxDesc struct {
 
 // SoftmaxArgs is the memory for one run of a [Softmax].
 type SoftmaxArgs struct {
-	X, Y tensor.Tensor
+	X, Y, DX, DY tensor.Tensor
 	// Prologue and Epilogue have one argument for each of their inputs.
 	Prologue, Epilogue []tensile.Arg
 }
 
-// A Softmax is a planned softmax or log-softmax.
-type Softmax struct {
-	x, y               tensor.Layout
-	axis               int
-	log                bool
-	prologue, epilogue int // how many inputs each has
-	kernel             *tensile.Kernel
+func (a *SoftmaxArgs) bind() bindings {
+	return bindings{tensors: tensorFields{{"X", &a.X}, {"Y", &a.Y}, {"DX", &a.DX}, {"DY", &a.DY}}, prologue: a.Prologue, epilogue: a.Epilogue}
 }
+
+// A Softmax is a planned softmax or log-softmax.
+type Softmax struct{ routines }
 
 // NewSoftmax plans a softmax.
 func NewSoftmax(dev *hipgo.Device, d SoftmaxDesc, opts ...tensile.Option) (*Softmax, error) {
-	axis, err := resolveAxis(d.Axis, d.Y)
-	if err != nil {
-		return nil, named("softmax", err)
-	}
-	r := newRows(d.Y.Shape(), axis, 1)
-	x := r.source(d.X, d.Prologue)
-	shifted := expr.Sub(x, r.reduce(problem.Max, x))
-	power := expr.Exp(shifted)
-	sum := r.reduce(problem.Sum, power)
-	var y expr.Expr
-	if d.Log {
-		y = expr.Sub(shifted, expr.Log(sum))
-	} else {
-		y = expr.Mul(power, expr.Div(expr.Float(x.Type(), 1), sum))
-	}
-	r.write("Y", d.Y, r.fuse("Epilogue", d.Epilogue, y))
-	kernel, err := r.plan(dev, opts)
-	if err != nil {
-		return nil, named("softmax", err)
-	}
-	return &Softmax{x: d.X, y: d.Y, axis: axis, log: d.Log, prologue: len(d.Prologue.Inputs), epilogue: len(d.Epilogue.Inputs), kernel: kernel}, nil
+	p := &Softmax{}
+	return planned(p, p.plan(dev, opts, "softmax", &d))
 }
 
-// Forward computes Y on h's stream. Y may be X itself.
-func (s *Softmax) Forward(h *tensile.Handle, args SoftmaxArgs) error {
-	var c call
-	c.tensor("Y", &args.Y, &s.y)
-	c.tensor("X", &args.X, &s.x)
-	c.apartOrSame("X", &args.X, &args.Y)
-	c.fused("Prologue", args.Prologue, s.prologue)
-	c.fused("Epilogue", args.Epilogue, s.epilogue)
-	work := func() error { return s.kernel.Run(h, c.args[:c.count]...) }
-	return c.perform(h, "softmax", s.line, work, reads("X", &args.X), writes("Y", &args.Y))
+// Forward computes Y from X. Y may be X itself.
+func (p *Softmax) Forward(h *tensile.Handle, args SoftmaxArgs) error {
+	return p.forward.run(h, args.bind())
 }
 
-func (s *Softmax) line() line {
-	outer, inner := around(s.y, s.axis)
+// Backward computes DX from Y and DY. DX may be either itself.
+func (p *Softmax) Backward(h *tensile.Handle, args SoftmaxArgs) error {
+	return p.backward.run(h, args.bind())
+}
+
+func (m *SoftmaxDesc) forward(d *draft) {
+	axis, shape := d.axis(m.Axis, m.Y), m.Y.Shape()
+	source, y, epilogue := d.source(m.X, m.Prologue, shape), d.output("Y", m.Y, "X"), d.epilogue(m.Epilogue)
+	d.Reduce(shape, []int{axis}, func(s *formula.Step) {
+		x := source(s)
+		shifted := expr.Sub(x, s.Combine(problem.Max, x))
+		power := expr.Exp(shifted)
+		sum := s.Sum(power)
+		if m.Log {
+			s.Write(y, s.Apply(epilogue, expr.Sub(shifted, expr.Log(sum))))
+		} else {
+			s.Write(y, s.Apply(epilogue, expr.Mul(power, reciprocal(sum))))
+		}
+	})
+}
+
+func (m *SoftmaxDesc) backward(d *draft) {
+	d.unfused(m.Prologue, m.Epilogue)
+	t := d.alike(m.X, m.Y)
+	inY, inDY, dx := d.input("Y", m.Y), d.input("DY", m.Y), d.output("DX", m.X, "Y", "DY")
+	d.Reduce(m.Y.Shape(), []int{d.axis(m.Axis, m.Y)}, func(s *formula.Step) {
+		y, dy := s.ReadAs(t, inY), s.ReadAs(t, inDY)
+		if m.Log {
+			s.Write(dx, expr.Sub(dy, expr.Mul(expr.Exp(y), s.Sum(dy))))
+		} else {
+			s.Write(dx, expr.Mul(y, expr.Sub(dy, s.Sum(expr.Mul(dy, y)))))
+		}
+	})
+}
+
+func (m *SoftmaxDesc) line(backward bool) line {
+	axis := (m.Axis + m.Y.Rank()) % m.Y.Rank()
+	outer, inner := around(m.Y, axis)
 	algorithm := 1
-	if s.log {
+	if m.Log {
 		algorithm = 2
 	}
-	return newLine("softmax", s.x.DType()).with("-n", outer, "-c", s.y.Dim(s.axis), "-H", inner, "-W", 1, "-a", algorithm, "-m", 1)
+	l := newLine("softmax", m.Y.DType()).with("-n", outer, "-c", m.Y.Dim(axis), "-H", inner, "-W", 1)
+	return l.with("-a", algorithm, "-m", 1).direction(backward)
 }

@@ -1,6 +1,7 @@
 package dnn
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -20,39 +21,35 @@ func softmaxAt(x func([]int) float64, index []int, axis, size int) float64 {
 	return math.Exp(x(index)) / sum
 }
 
-func TestSoftmaxAlongEachAxis(t *testing.T) {
-	eachDevice(t, func(b bench) {
-		for trial := range b.trials(40, 2) {
-			shape := b.list(1+b.IntN(3), 1, 2, 5)
-			axis := b.IntN(len(shape))
-			shape[axis] = pick(b, 1, 7, 33, 130)
-			x, y := b.random(b.layout(shape...)), b.random(b.layout(shape...))
-			for i := range x.memory {
-				x.memory[i] += 200 // whose exponential overflows a float32
-			}
-			x = b.upload(x.Layout, x.memory)
-			d := SoftmaxDesc{X: x.Layout, Y: y.Layout, Axis: axis - pick(b, 0, len(shape)), Log: trial%2 == 1}
-			plan, err := NewSoftmax(b.dev, d)
-			check(b, err)
-			b.run(func() error { return plan.Forward(b.h, SoftmaxArgs{X: x.Tensor, Y: y.Tensor}) })
-			b.expect(d, y, 1e-6, func(index []int) float64 {
-				p := softmaxAt(x.at, index, axis, shape[axis])
-				if d.Log {
-					return math.Log(p)
-				}
-				return p
-			})
+func TestSoftmax(t *testing.T) {
+	shape := []int{2, 5, 33}
+	runCases(t, 1, inEachStyle(6, func(i int, s style) primitiveCase {
+		d := SoftmaxDesc{X: s.of(shape...), Y: s.wide(shape...), Axis: i - 3, Log: i%2 == 1}
+		if !d.Log {
+			d.Y = d.X
 		}
-	})
+		rows := slices.Clone(shape)
+		rows[i%3] = 1
+		return newCase(fmt.Sprint("axis", d.Axis), NewSoftmax, d, SoftmaxArgs{}, func(in grids) grids {
+			sums := in["X"].fold(rows, func(row []float64) float64 { return sumOf(row, math.Exp) })
+			return grids{"Y": tabulate(shape, func(index []int) float64 {
+				if d.Log {
+					return in["X"].at(index) - math.Log(sums.at(index))
+				}
+				return math.Exp(in["X"].at(index)) / sums.at(index)
+			})}
+		})
+	}))
 }
 
 // Attention's softmax, in place: scaled and masked, with a filler for rows that are all masked.
+// The scores are so large that their exponentials overflow a float32.
 func TestSoftmaxFused(t *testing.T) {
 	const length, scale, filler = 19, 0.25, -1
 	result, scalar := expr.Result(0, f32), problem.Input{Layout: tensor.Dense(f32), Source: problem.Scalar}
 	eachDevice(t, func(b bench) {
 		masks := slices.Repeat([]float32{float32(math.Inf(-1))}, 2*length)
-		clear(masks[:11])
+		copy(masks, slices.Repeat([]float32{200}, 11))
 		x, mask := b.random(tensor.Dense(f32, 2, 3, length)), b.upload(tensor.Dense(f32, 2, 1, length), masks)
 		d := SoftmaxDesc{X: x.Layout, Y: x.Layout, Axis: -1}
 		d.Prologue.Value = expr.Add(expr.Mul(result, expr.Arg(0, f32)), expr.Arg(1, f32))

@@ -1,0 +1,152 @@
+package dnn
+
+import (
+	"slices"
+
+	"github.com/shale-go/shale/dnn/internal/formula"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// batchNorm is a batch normalisation, and what a [Fusion] may add after it.
+type batchNorm struct {
+	BatchNormDesc
+	after tail
+}
+
+// A tail is a residual, which may be unset, and then a nonlinearity.
+type tail struct {
+	residual tensor.Layout
+	function Nonlinearity
+}
+
+// declare returns what computes the tail and its derivative.
+func (t tail) declare(d *draft) func(s *formula.Step, x expr.Expr) (y, slope expr.Expr) {
+	residual := d.input("Residual", t.residual)
+	return func(s *formula.Step, x expr.Expr) (y, slope expr.Expr) {
+		if residual.IsSet() {
+			x = expr.Add(x, s.ReadAs(x.Type(), residual))
+		}
+		return t.function.within(s, x)
+	}
+}
+
+func (b *BatchNormDesc) check(d *draft) {
+	d.alike(b.X, b.Y)
+	switch {
+	case b.X.Rank() < 2:
+		d.refuse("X", tensor.ErrShape, "it is %v, and must be [N, C, spatial…]", b.X)
+	case isSet(&b.RunningMean) != isSet(&b.RunningVariance) || !b.Training && !isSet(&b.RunningMean):
+		d.refuse("RunningMean and RunningVariance", ErrParameter, "set both, or for training neither")
+	case !b.Training && (isSet(&b.Mean) || isSet(&b.InvStdDev)):
+		d.refuse("Mean and InvStdDev", ErrParameter, "only training saves them")
+	case !(b.Momentum >= 0 && b.Momentum <= 1):
+		d.refuse("Momentum", ErrParameter, "it is %v, and must be from 0 to 1", b.Momentum)
+	case b.Training && b.X.Len() == 0:
+		d.refuse("X", tensor.ErrShape, "%v has no values to take statistics of", b.X)
+	}
+}
+
+func (b *BatchNormDesc) axes() []int {
+	if b.PerActivation {
+		return []int{0}
+	}
+	return slices.Delete(formula.Axes(0, b.X.Rank()), 1, 2)
+}
+
+// perMean views a tensor that has a value for each mean, so that it broadcasts to X.
+func (b *BatchNormDesc) perMean(d *draft, r formula.Ref) formula.Ref {
+	return d.viewed(r, formula.Collapsed(b.X.Shape(), b.axes())...)
+}
+
+func (b *BatchNormDesc) normalisation(d *draft) *normalisation {
+	n := &normalisation{shape: b.X.Shape(), axes: b.axes(), epsilon: b.Epsilon}
+	n.checkEpsilon(d)
+	n.scale = b.perMean(d, d.input("Scale", b.Scale))
+	return n
+}
+
+// running gives n the running mean, and returns what computes the inverse deviation, in type t.
+func (b *BatchNormDesc) running(d *draft, n *normalisation) func(*formula.Step, tensor.DType) expr.Expr {
+	n.mean = b.perMean(d, d.input("RunningMean", b.RunningMean))
+	variance := b.perMean(d, d.input("RunningVariance", b.RunningVariance))
+	return func(s *formula.Step, t tensor.DType) expr.Expr { return n.inverseDeviation(s, s.ReadAs(t, variance)) }
+}
+
+// freeze gives n the running statistics, with any factor in its invStdDev. That takes a
+// step, and leaves no root and no quotient for each element.
+func (b *BatchNormDesc) freeze(d *draft, n *normalisation, factor formula.Ref) {
+	t, running := b.X.DType().Compute(), b.running(d, n)
+	n.invStdDev = n.statistic(d, t)
+	d.Map(n.invStdDev.Layout.Shape(), func(s *formula.Step) { s.Write(n.invStdDev, expr.Mul(running(s, t), s.ReadOr(t, factor, 1))) })
+}
+
+func (b *batchNorm) forward(d *draft) {
+	if b.check(d); d.Failed() {
+		return
+	}
+	x, y := d.input("X", b.X), d.output("Y", b.Y, "X", "Residual")
+	n, finish := b.normalisation(d), b.after.declare(d)
+	n.bias = b.perMean(d, d.input("Bias", b.Bias))
+	if !b.Training {
+		b.freeze(d, n, n.scale)
+		d.Map(n.shape, func(s *formula.Step) {
+			scaled, _ := n.restore(s, x)
+			value, _ := finish(s, n.shifted(s, scaled))
+			s.Write(y, value)
+		})
+		return
+	}
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		in := s.Read(x)
+		mean, variance := n.moments(s, in)
+		invStdDev := n.inverseDeviation(s, variance)
+		value, _ := finish(s, n.shifted(s, n.scaled(s, n.standardised(in, mean, invStdDev))))
+		s.Write(y, value)
+		s.Write(b.perMean(d, d.output("Mean", b.Mean)), mean)
+		s.Write(b.perMean(d, d.output("InvStdDev", b.InvStdDev)), invStdDev)
+
+		count := float64(s.Length())
+		b.follow(s, b.perMean(d, d.output("RunningMean", b.RunningMean)), mean, 1)
+		b.follow(s, b.perMean(d, d.output("RunningVariance", b.RunningVariance)), variance, count/max(count-1, 1))
+	})
+}
+
+// follow moves a running statistic towards value · factor.
+func (b *BatchNormDesc) follow(s *formula.Step, running formula.Ref, value expr.Expr, factor float64) {
+	if t := value.Type(); running.IsSet() {
+		kept := expr.Mul(s.ReadAs(t, running), s.Scalar(t, 1-b.Momentum))
+		s.Write(running, expr.Add(kept, expr.Mul(value, s.Scalar(t, b.Momentum*factor))))
+	}
+}
+
+func (b *batchNorm) backward(d *draft) {
+	t := b.X.DType().Compute()
+	x, dy, dx := d.input("X", b.X), d.input("DY", b.Y), d.output("DX", b.X, "X", "DY")
+	n, finish := b.normalisation(d), b.after.declare(d)
+	if b.after.function.Op != Identity {
+		n.bias = b.perMean(d, d.input("Bias", b.Bias))
+	}
+	if b.Training {
+		n.mean, n.invStdDev = b.perMean(d, d.input("Mean", b.Mean)), b.perMean(d, d.input("InvStdDev", b.InvStdDev))
+		n.recompute(d, x)
+	} else {
+		b.freeze(d, n, formula.Ref{})
+	}
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		standard, invStdDev := n.restore(s, x)
+		g := s.ReadAs(t, dy)
+		if b.after.function.Op != Identity {
+			_, slope := finish(s, n.shifted(s, n.scaled(s, standard)))
+			g = expr.Mul(g, slope)
+		}
+		sum, productSum := s.Sum(g), s.Sum(expr.Mul(g, standard))
+		s.Write(b.perMean(d, d.output("DBias", b.Bias)), sum)
+		s.Write(b.perMean(d, d.output("DScale", b.Scale)), productSum)
+		s.Write(d.output("DResidual", b.after.residual, "Residual", "DY"), g)
+		if b.Training {
+			g = n.projected(s, g, standard, sum, productSum)
+		}
+		s.Write(dx, expr.Mul(g, n.scaled(s, invStdDev)))
+	})
+}

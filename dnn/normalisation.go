@@ -1,0 +1,158 @@
+package dnn
+
+import (
+	"slices"
+
+	"github.com/shale-go/shale/dnn/internal/formula"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A normalisation is what the layer, RMS, group, instance and batch norms share:
+//
+//	Y = (X − mean) · invStdDev · Scale + Bias
+//
+// They differ in the axes that the statistics are taken over.
+type normalisation struct {
+	shape, axes []int
+	epsilon     float64
+	uncentred   bool // the mean is taken to be 0
+
+	// Any of these may be absent. They are broadcast to shape.
+	scale, bias, mean, invStdDev formula.Ref
+}
+
+func (n *normalisation) checkEpsilon(d *draft) {
+	if !(n.epsilon >= 0) {
+		d.refuse("Epsilon", ErrParameter, "it is %v, and must be 0 or more", n.epsilon)
+	}
+}
+
+// average adds a pass that gives the mean of x.
+func average(s *formula.Step, x expr.Expr) expr.Expr {
+	return expr.Div(s.Sum(x), s.Scalar(x.Type(), float64(s.Length())))
+}
+
+// moments adds the passes that give the mean and the variance of x. The variance is
+// the mean square of x − mean: E[x²] − E[x]² would cancel where the mean is large.
+func (n *normalisation) moments(s *formula.Step, x expr.Expr) (mean, variance expr.Expr) {
+	if n.uncentred {
+		return like(x, 0), average(s, square(x))
+	}
+	mean = average(s, x)
+	return mean, average(s, square(expr.Sub(x, mean)))
+}
+
+func (n *normalisation) inverseDeviation(s *formula.Step, variance expr.Expr) expr.Expr {
+	return reciprocal(expr.Sqrt(expr.Add(variance, s.Scalar(variance.Type(), n.epsilon))))
+}
+
+// standardised returns (x − mean) · invStdDev.
+func (n *normalisation) standardised(x, mean, invStdDev expr.Expr) expr.Expr {
+	if !n.uncentred {
+		x = expr.Sub(x, mean)
+	}
+	return expr.Mul(x, invStdDev)
+}
+
+// scaled returns x · Scale.
+func (n *normalisation) scaled(s *formula.Step, x expr.Expr) expr.Expr {
+	if n.scale.IsSet() {
+		return expr.Mul(x, s.ReadAs(x.Type(), n.scale))
+	}
+	return x
+}
+
+// shifted returns x + Bias.
+func (n *normalisation) shifted(s *formula.Step, x expr.Expr) expr.Expr {
+	if n.bias.IsSet() {
+		return expr.Add(x, s.ReadAs(x.Type(), n.bias))
+	}
+	return x
+}
+
+// forward adds the step that normalises what source reads, and saves any statistics.
+func (n *normalisation) forward(d *draft, source func(*formula.Step) expr.Expr, y formula.Ref, epilogue formula.Fused) {
+	n.checkEpsilon(d)
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		x := source(s)
+		mean, variance := n.moments(s, x)
+		invStdDev := n.inverseDeviation(s, variance)
+		s.Write(y, s.Apply(epilogue, n.shifted(s, n.scaled(s, n.standardised(x, mean, invStdDev)))))
+		s.Write(n.mean, mean)
+		s.Write(n.invStdDev, invStdDev)
+	})
+}
+
+// statistic returns workspace with one value of type t for each mean.
+func (n *normalisation) statistic(d *draft, t tensor.DType) formula.Ref {
+	return d.Temporary(tensor.Dense(t, formula.Collapsed(n.shape, n.axes)...))
+}
+
+// recompute adds a step that finds the statistics of x again, unless they were saved.
+func (n *normalisation) recompute(d *draft, x formula.Ref) {
+	if n.invStdDev.IsSet() && (n.mean.IsSet() || n.uncentred) {
+		return
+	}
+	t := x.Layout.DType().Compute()
+	n.mean, n.invStdDev = n.statistic(d, t), n.statistic(d, t)
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		mean, variance := n.moments(s, s.Read(x))
+		s.Write(n.mean, mean)
+		s.Write(n.invStdDev, n.inverseDeviation(s, variance))
+	})
+}
+
+// restore reads x and the statistics, and returns x standardised.
+func (n *normalisation) restore(s *formula.Step, x formula.Ref) (standard, invStdDev expr.Expr) {
+	t := x.Layout.DType().Compute()
+	invStdDev = s.ReadAs(t, n.invStdDev)
+	return n.standardised(s.Read(x), s.ReadOr(t, n.mean, 0), invStdDev), invStdDev
+}
+
+// projected takes from g, the gradient of the standardised values, what only moves
+// their mean and variance. It needs the sums of g and of g · standard.
+func (n *normalisation) projected(s *formula.Step, g, standard, sum, productSum expr.Expr) expr.Expr {
+	share := s.Scalar(g.Type(), 1/float64(s.Length()))
+	if !n.uncentred {
+		g = expr.Sub(g, expr.Mul(sum, share))
+	}
+	return expr.Sub(g, expr.Mul(standard, expr.Mul(productSum, share)))
+}
+
+// backward adds the steps that compute the gradients. DX comes last, so it may be DY or X.
+func (n *normalisation) backward(d *draft, x, dy, dx, dScale, dBias formula.Ref) {
+	t := x.Layout.DType().Compute()
+	n.recompute(d, x)
+	if dScale.IsSet() {
+		axes := formula.Repeated(dScale.Layout, n.shape)
+		d.Reduce(n.shape, axes, func(s *formula.Step) {
+			standard, _ := n.restore(s, x)
+			g := s.ReadAs(t, dy)
+			s.Write(dScale, s.Sum(expr.Mul(g, standard)))
+			if dBias.IsSet() && slices.Equal(axes, formula.Repeated(dBias.Layout, n.shape)) {
+				s.Write(dBias, s.Sum(g))
+				dBias = formula.Ref{}
+			}
+		})
+	}
+	d.sumInto(dBias, n.shape, func(s *formula.Step) expr.Expr { return s.ReadAs(t, dy) })
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		standard, invStdDev := n.restore(s, x)
+		g := n.scaled(s, s.ReadAs(t, dy))
+		var sum expr.Expr
+		if !n.uncentred {
+			sum = s.Sum(g)
+		}
+		s.Write(dx, expr.Mul(n.projected(s, g, standard, sum, s.Sum(expr.Mul(g, standard))), invStdDev))
+	})
+}
+
+// viewed returns r under a shape, which must be its own but for axes of size 1.
+func (d *draft) viewed(r formula.Ref, shape ...int) formula.Ref {
+	squeezed := func(shape []int) []int { return slices.DeleteFunc(shape, func(size int) bool { return size == 1 }) }
+	if want := squeezed(slices.Clone(shape)); r.IsSet() && !slices.Equal(squeezed(r.Layout.Shape()), want) {
+		d.refuse(r.Name, tensor.ErrShape, "it is %v, and must have shape %v, apart from axes of size 1", r.Layout, want)
+	}
+	return r.Reshape(shape...)
+}
