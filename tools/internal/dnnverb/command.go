@@ -16,7 +16,16 @@ import (
 )
 
 var verbs = []verb{
+	batchNormVerb,
+	layerNormVerb,
+	groupNormVerb,
+	lrnVerb,
 	poolVerb,
+	activationVerb,
+	dropoutVerb,
+	reduceVerb,
+	tensorOpVerb,
+	fusionVerb,
 	softmaxVerb,
 }
 

@@ -112,7 +112,7 @@ func (s *session) verify(setUp func(*session) error, results [][]tensor.Tensor) 
 
 // largest returns the largest finite magnitude in a result.
 func largest(t tensor.Tensor) (magnitude float64) {
-	values, _ := tensor.Data[float64](t) // results are dense float64
+	values, _ := tensor.Data[float64](t) // integers are compared exactly
 	for _, x := range values {
 		if math.Abs(x) > magnitude && !math.IsInf(x, 0) {
 			magnitude = math.Abs(x)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -23,6 +24,9 @@ func (c *choiceValue[T]) String() string { return c.word }
 func (c *choiceValue[T]) Type() string   { return strings.Join(slices.Sorted(maps.Keys(c.choices)), "|") }
 
 func (c *choiceValue[T]) Set(word string) error {
+	if number, err := strconv.ParseFloat(word, 64); err == nil {
+		word = fmt.Sprint(number) // 1.0 is 1
+	}
 	value, ok := c.choices[word]
 	if !ok {
 		return fmt.Errorf("shale takes only %s", c.Type())
@@ -63,7 +67,24 @@ func (f flags) ignored(name, shorthand string) {
 type directions struct{ forward, backward bool }
 
 // directions adds -F, as the verbs with one backward direction have it.
-func (f flags) directions() *directions {
+func (f flags) directions(initial string) *directions {
 	choices := map[string]directions{"0": {true, true}, "1": {true, false}, "2": {false, true}}
-	return choice(f, "forw", "F", "0", choices, "1 forward, 2 backward, 0 both")
+	return choice(f, "forw", "F", initial, choices, "1 forward, 2 backward, 0 both")
+}
+
+// numbered returns the choices 0, 1, 2 and so on, of an enumeration with so many values.
+func numbered[T ~uint8](count T) map[string]T {
+	choices := map[string]T{}
+	for value := range count {
+		choices[strconv.Itoa(int(value))] = value
+	}
+	return choices
+}
+
+// nth returns one of some shorthands. A space, or a list too short, means none.
+func nth(shorthands string, i int) string {
+	if i >= len(shorthands) {
+		return ""
+	}
+	return strings.TrimSpace(shorthands[i : i+1])
 }

@@ -45,13 +45,20 @@ func (f flags) input(n, c, h, w int) func(tensor.DType) (tensor.Layout, error) {
 func (f flags) spatial(name, shorthands string, initial int, usage string) func(image tensor.Layout) []int {
 	values := make([]int, 3)
 	for i, axis := range []string{"depth", "height", "width"} {
-		shorthand := ""
-		if shorthands != "" {
-			shorthand = shorthands[i : i+1]
-		}
-		f.IntVarP(&values[i], name+"_"+axis[:1], shorthand, initial, usage+" along the "+axis)
+		f.IntVarP(&values[i], name+"_"+axis[:1], nth(shorthands, i), initial, usage+" along the "+axis)
 	}
 	return func(image tensor.Layout) []int { return values[min(max(5-image.Rank(), 0), 3):] }
+}
+
+// padAfter adds the flag for uneven padding, which MIOpenDriver lacks.
+func (f flags) padAfter() func() ([]int, error) {
+	text := f.String("pad_after", "", "the padding after the image along each axis, with commas, if it differs")
+	return func() ([]int, error) {
+		if *text == "" {
+			return nil, nil
+		}
+		return parseList(*text, ",")
+	}
 }
 
 // alike returns a dense layout that is channels-last if image is.

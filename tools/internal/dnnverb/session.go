@@ -73,9 +73,24 @@ func (s *session) ok(err error) bool {
 // add appends a step. Steps run in order, so one may read what another wrote.
 func (s *session) add(st step) { s.steps = append(s.steps, st) }
 
-// zeros returns a tensor on the device.
+// A twoWay is a plan with one backward direction.
+type twoWay[Args any] interface {
+	Forward(*tensile.Handle, Args) error
+	Backward(*tensile.Handle, Args) error
+}
+
+// addBoth appends a plan's steps. Forward always runs, since Backward may read what it writes.
+func addBoth[Args any](s *session, way directions, plan twoWay[Args], args Args, forward, backward step) {
+	forward.name, forward.run, forward.hidden = "forward", func() error { return plan.Forward(s.h, args) }, !way.forward
+	backward.name, backward.run = "backward", func() error { return plan.Backward(s.h, args) }
+	if s.add(forward); way.backward {
+		s.add(backward)
+	}
+}
+
+// zeros returns a tensor on the device. Here and below, an unset layout gives an unset tensor.
 func (s *session) zeros(l tensor.Layout) tensor.Tensor {
-	if !s.ok(l.Err()) {
+	if l == (tensor.Layout{}) || !s.ok(l.Err()) {
 		return tensor.Tensor{}
 	}
 	buffer, err := s.dev.Alloc(l.Extent())
@@ -103,7 +118,7 @@ func (s *session) uniform(l tensor.Layout, low, high float64) tensor.Tensor {
 // filled returns a tensor whose i-th element, in row-major order, is value(i).
 func (s *session) filled(l tensor.Layout, value func(i int) float64) tensor.Tensor {
 	t := s.zeros(l)
-	if s.err != nil {
+	if t.Err() != nil || s.err != nil {
 		return t
 	}
 	var source tensor.Tensor
@@ -126,9 +141,13 @@ func hostTensor(l tensor.Layout) tensor.Tensor {
 	return tensor.View(tensor.New(tensor.Uint8, l.Extent()).Span(), l)
 }
 
-// download returns a dense float64 copy of t, on the host.
+// download returns a dense copy of t on the host: float64 for floats, and otherwise int64.
 func (s *session) download(t tensor.Tensor) tensor.Tensor {
-	host, wide := hostTensor(t.Layout), tensor.New(tensor.Float64, t.Shape()...)
+	widest := tensor.Int64
+	if t.DType().IsFloat() {
+		widest = tensor.Float64
+	}
+	host, wide := hostTensor(t.Layout), tensor.New(widest, t.Shape()...)
 	s.ok(cmp.Or(s.h.Stream().Copy(host.Span(), t.Span()), s.h.Sync(), tensile.Copy(nil, wide, host)))
 	return wide
 }
