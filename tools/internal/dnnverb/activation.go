@@ -28,7 +28,7 @@ var activationVerb = verb{
 			if function.Op == dnn.PReLU {
 				d.Slope = tensor.Dense(s.parameters, append([]int{x.Dim(1)}, slices.Repeat([]int{1}, max(x.Rank()-2, 0))...)...)
 			}
-			plan, err := dnn.NewActivation(s.dev, d)
+			plan, err := dnn.NewActivation(s.dev, d, s.h.Option())
 			a := dnn.ActivationArgs{X: s.input(x), Y: s.zeros(x), Slope: s.input(d.Slope), DY: s.input(x), DX: s.zeros(x), DSlope: s.zeros(d.Slope)}
 			addBoth(s, *way, plan, a,
 				step{inputs: tensors(a.X), outputs: tensors(a.Y)}, step{inputs: tensors(a.X, a.DY), outputs: tensors(a.DX, a.DSlope)})

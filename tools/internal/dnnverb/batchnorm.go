@@ -48,7 +48,7 @@ func defineBatchNorm(f flags) func(*session) error {
 		first := step{inputs: tensors(a.X), outputs: tensors(a.Y, a.Mean, a.InvStdDev, a.RunningMean, a.RunningVariance)}
 		second := step{inputs: tensors(a.X, a.DY), outputs: tensors(a.DX, a.DScale, a.DBias)}
 		if activation.Op == dnn.Identity && !*residual {
-			plan, err := dnn.NewBatchNorm(s.dev, d)
+			plan, err := dnn.NewBatchNorm(s.dev, d, s.h.Option())
 			addBoth(s, way, plan, a, first, second)
 			return err
 		}
@@ -60,7 +60,7 @@ func defineBatchNorm(f flags) func(*session) error {
 			first.inputs = append(first.inputs, args.Residual)
 			second.inputs, second.outputs = append(second.inputs, args.Residual), append(second.outputs, args.DResidual)
 		}
-		plan, err := dnn.NewFusion(s.dev, chain)
+		plan, err := dnn.NewFusion(s.dev, chain, s.h.Option())
 		addBoth(s, way, plan, args, first, second)
 		return err
 	}

@@ -24,7 +24,7 @@ var dropoutVerb = verb{
 		return func(s *session) error {
 			shape, err := parseList(*sizes, ",")
 			x := tensor.Dense(s.data, shape...)
-			plan, planErr := dnn.NewDropout(s.dev, dnn.DropoutDesc{X: x, Y: x, Rate: *rate})
+			plan, planErr := dnn.NewDropout(s.dev, dnn.DropoutDesc{X: x, Y: x, Rate: *rate}, s.h.Option())
 			if err = cmp.Or(err, planErr); err != nil {
 				return err
 			}

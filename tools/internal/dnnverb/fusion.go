@@ -56,7 +56,7 @@ func defineFusion(f flags) func(*session) error {
 		if *residual {
 			d.Residual = d.Y
 		}
-		plan, err := dnn.NewFusion(s.dev, d)
+		plan, err := dnn.NewFusion(s.dev, d, s.h.Option())
 		a.ConvBias, a.Residual, a.Y = s.input(d.ConvBias), s.input(d.Residual), s.zeros(d.Y)
 		addBoth(s, directions{forward: true}, plan, a, step{inputs: tensors(a.X, a.W, a.Residual), outputs: tensors(a.Y), flops: flops}, step{})
 		return err

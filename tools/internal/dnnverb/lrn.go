@@ -24,7 +24,7 @@ var lrnVerb = verb{
 		return func(s *session) error {
 			x, err := input(s.data)
 			d.X, d.Y, d.Spatial = x, x, *spatial
-			plan, planErr := dnn.NewLRN(s.dev, d)
+			plan, planErr := dnn.NewLRN(s.dev, d, s.h.Option())
 			a := dnn.LRNArgs{X: s.input(x), Y: s.zeros(x), DY: s.input(x), DX: s.zeros(x)}
 			addBoth(s, *way, plan, a, step{inputs: tensors(a.X), outputs: tensors(a.Y)}, step{inputs: tensors(a.X, a.DY), outputs: tensors(a.DX)})
 			return cmp.Or(err, planErr)

@@ -31,7 +31,7 @@ var layerNormVerb = verb{
 			statistic := tensor.Dense(s.data.Compute(), append(x.Shape()[:first], slices.Repeat([]int{1}, x.Rank()-first)...)...)
 			plan, err := dnn.NewLayerNorm(s.dev, dnn.LayerNormDesc{
 				X: x, Y: x, Axis: first, Epsilon: *n.epsilon, RMS: *rms, Scale: parameter, Bias: parameter, Mean: statistic, InvStdDev: statistic,
-			})
+			}, s.h.Option())
 			a, forward, backward := s.norm(x, parameter, statistic)
 			addBoth(s, *n.way, plan, dnn.LayerNormArgs{
 				X: a.X, Y: a.Y, DX: a.DX, DY: a.DY, Scale: a.Scale, Bias: a.Bias, DScale: a.DScale, DBias: a.DBias, Mean: a.Mean, InvStdDev: a.InvStdDev,
@@ -58,7 +58,7 @@ var groupNormVerb = verb{
 			parameter, statistic := n.parameter(s, x.Dim(1)), tensor.Dense(s.data.Compute(), x.Dim(0), cmp.Or(*groups, x.Dim(1)))
 			plan, err := dnn.NewGroupNorm(s.dev, dnn.GroupNormDesc{
 				X: x, Y: x, Groups: *groups, Epsilon: *n.epsilon, Scale: parameter, Bias: parameter, Mean: statistic, InvStdDev: statistic,
-			})
+			}, s.h.Option())
 			if err != nil {
 				return err
 			}

@@ -49,7 +49,7 @@ func definePool(f flags) func(*session) error {
 		if *op == dnn.MaxPool && (*indices || way.backward && !f.Changed("indices")) {
 			d.Indices = alike(x, tensor.Int32, shape)
 		}
-		plan, err := dnn.NewPool(s.dev, d)
+		plan, err := dnn.NewPool(s.dev, d, s.h.Option())
 		a := dnn.PoolArgs{X: s.input(d.X), Y: s.zeros(d.Y), Indices: s.zeros(d.Indices), DY: s.input(d.Y), DX: s.zeros(d.X)}
 		addBoth(s, *way, plan, a,
 			step{inputs: tensors(a.X), outputs: tensors(a.Y, a.Indices)}, step{inputs: tensors(a.DY, a.Indices), outputs: tensors(a.DX)})

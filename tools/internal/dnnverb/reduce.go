@@ -43,7 +43,7 @@ func defineReduce(f flags) func(*session) error {
 		if d.Y = tensor.Dense(s.data, shape...); *indices {
 			d.Indices = tensor.Dense(tensor.Int32, shape...)
 		}
-		plan, err := dnn.NewReduction(s.dev, d)
+		plan, err := dnn.NewReduction(s.dev, d, s.h.Option())
 		if err != nil {
 			return err
 		}

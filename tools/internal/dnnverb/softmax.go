@@ -23,7 +23,7 @@ var softmaxVerb = verb{
 			if !*perPixel {
 				l = l.Reshape(l.Dim(0), l.Dim(1)*l.Dim(2)*l.Dim(3))
 			}
-			plan, err := dnn.NewSoftmax(s.dev, dnn.SoftmaxDesc{X: l, Y: l, Axis: 1, Log: *log})
+			plan, err := dnn.NewSoftmax(s.dev, dnn.SoftmaxDesc{X: l, Y: l, Axis: 1, Log: *log}, s.h.Option())
 			a := dnn.SoftmaxArgs{X: s.input(l), Y: s.zeros(l), DY: s.input(l), DX: s.zeros(l)}
 			addBoth(s, *way, plan, a, step{inputs: tensors(a.X), outputs: tensors(a.Y)}, step{inputs: tensors(a.Y, a.DY), outputs: tensors(a.DX)})
 			return err

@@ -37,7 +37,7 @@ func defineTensorOp(f flags) func(*session) error {
 		case dnn.CopyTensor:
 			d.B, factors.A = tensor.Layout{}, factors.A**value
 		}
-		plan, planErr := dnn.NewElementwise(s.dev, d)
+		plan, planErr := dnn.NewElementwise(s.dev, d, s.h.Option())
 		a := dnn.ElementwiseArgs{A: s.input(d.A), B: s.input(d.B), C: s.input(l), Value: *value}
 		if factors != (dnn.Factors{A: 1, B: 1}) {
 			a.Factors = &factors
