@@ -30,8 +30,7 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 	var r rectangle
 	r.contraction, r.memory = p, scratch
 	for piece, end := share(nest.Count(f.Batch)*p.down*p.across, p.tasks, task); piece < end; piece++ {
-		r.tiles.first, r.tiles.end = share(p.tiles, p.down, piece/p.across%p.down)
-		r.panels.first, r.panels.end = share(p.panels, p.across, piece%p.across)
+		r.tiles, r.panels = p.piece(piece)
 		for i := range f.Operands {
 			r.at[i] = cursor{origin: c.origins[i]}
 		}
@@ -47,6 +46,13 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 			return
 		}
 	}
+}
+
+// piece returns the tiles and panels of a rectangle, counting through the whole batch.
+func (p *contraction) piece(i int) (tiles, panels interval) {
+	tiles.first, tiles.end = share(p.tiles, p.down, i/p.across%p.down)
+	panels.first, panels.end = share(p.panels, p.across, i%p.across)
+	return tiles, panels
 }
 
 // rows returns the rows that tiles cover.

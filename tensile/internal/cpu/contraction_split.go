@@ -43,6 +43,7 @@ func (m machine) splitProduct(p *contraction) split {
 	if p.packB != nil {
 		maxPanels = max(maxScratch/(p.blockK*p.shape.cols()*size), 1)
 	}
+	spareCuts := min(wanted/4, 3)
 	best, soonest := split{}, math.Inf(1)
 	least := ceilDiv(p.panels, maxPanels)
 	for across := least; across <= p.panels && across <= least+2*wanted; across++ {
@@ -54,10 +55,12 @@ func (m machine) splitProduct(p *contraction) split {
 		if f.K.Size > p.blockK {
 			down = max(down, ceilDiv(p.tiles, max(maxScratch/(cols*p.height*size), 1)))
 		}
-		down = min(down, p.tiles)
-		rounds := float64(ceilDiv(batch*down*across, min(m.threads, wanted)))
-		if time := rounds * cycles(ceilDiv(p.tiles, down)*p.height, cols); time < soonest {
-			best, soonest = split{down, across, batch * down * across}, time
+		// A few more cuts may fill the threads' last round.
+		for cuts := min(down, p.tiles); cuts <= min(down+spareCuts, p.tiles); cuts++ {
+			rounds := float64(ceilDiv(batch*cuts*across, min(m.threads, wanted)))
+			if time := rounds * cycles(ceilDiv(p.tiles, cuts)*p.height, cols); time < soonest {
+				best, soonest = split{cuts, across, batch * cuts * across}, time
+			}
 		}
 	}
 	if best.down*best.across == 1 {

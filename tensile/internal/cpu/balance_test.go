@@ -1,0 +1,92 @@
+package cpu
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// efficiency is the share of all threads' time that is spent working, if each takes the next task when it is free.
+func efficiency(work []int, threads int) float64 {
+	busy, total := make([]int, threads), 0
+	for _, w := range work {
+		busy[slices.Index(busy, slices.Min(busy))] += w
+		total += w
+	}
+	return float64(total) / float64(threads*slices.Max(busy))
+}
+
+func formFor(t *testing.T, p problem.Problem, threads int) (machine, nest.Form) {
+	t.Helper()
+	target := hipgo.Host().Target()
+	target.Units = threads
+	f, err := nest.Of(p, func(b tensor.Layout) (int, int) { return Backend{}.Panel(target, b) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return machineFor(target), f
+}
+
+func floats(shape ...int) tensor.Layout { return tensor.Dense(tensor.Float32, shape...) }
+
+var threadCounts = []int{2, 3, 8, 12, 24, 48, 64}
+
+func TestProductsSplitEvenly(t *testing.T) {
+	for _, s := range [][4]int{
+		{1, 2048, 2048, 2048}, {1, 1001, 997, 1003}, {1, 128, 3072, 768}, {1, 128, 768, 3072}, {1, 197, 2304, 768},
+		{1, 3136, 64, 576}, {1, 196, 256, 2304}, {1, 49, 2048, 512}, {1, 49, 512, 4608}, {1, 1, 50257, 768},
+		{1, 20000, 16, 300}, {36, 49, 128, 128}, {12, 512, 512, 64}, {1000, 32, 32, 32},
+	} {
+		batch, rows, cols, k := s[0], s[1], s[2], s[3]
+		for _, threads := range threadCounts {
+			for _, packed := range []bool{false, true} {
+				m, form := formFor(t, problem.Contraction{
+					C: floats(batch, rows, cols), A: floats(batch, rows, k), B: floats(batch, k, cols), PackedB: packed,
+				}, threads)
+				f := form.(*nest.Contraction)
+				p := newContraction(m, f, contractionSolutions(m, f)[0]).(*contraction)
+				work := make([]int, p.tasks)
+				for task := range work {
+					for piece, end := share(batch*p.down*p.across, p.tasks, task); piece < end; piece++ {
+						tiles, panels := p.piece(piece)
+						work[task] += p.rows(tiles).len() * p.cols(panels).len()
+					}
+				}
+				// No task is smaller than a tile.
+				tiles := batch * p.tiles * p.panels
+				possible := float64(tiles) / float64(roundUp(tiles, threads))
+				if got := efficiency(work, threads); got < 0.8*possible {
+					t.Errorf("%v, packed %v, on %d threads: %+v keeps them %.0f%% busy, of a possible %.0f%%", s, packed, threads, p.split, 100*got, 100*possible)
+				}
+			}
+		}
+	}
+}
+
+func TestMapsSplitEvenly(t *testing.T) {
+	for _, shape := range [][]int{{1 << 23}, {3, 3_000_001}, {1_000_003, 7}, {32, 197, 768}} {
+		for _, threads := range threadCounts {
+			row := floats(shape[len(shape)-1])
+			m, form := formFor(t, problem.Map{
+				Outputs: []problem.Output{{Layout: floats(shape...), Value: expr.Add(expr.Arg(0, tensor.Float32), expr.Arg(1, tensor.Float32))}},
+				Inputs:  []problem.Input{{Layout: floats(shape...)}, {Layout: row}},
+			}, threads)
+			s := newMap(m, form.(*nest.Map)).(*sweep)
+			work := make([]int, s.tasks)
+			for task := range work {
+				for block, end := share(blocks(s.loops), s.tasks, task); block < end; block++ {
+					rows, cols := s.locate(block, nil)
+					work[task] += rows * cols
+				}
+			}
+			if got := efficiency(work, threads); got < 0.85 {
+				t.Errorf("%v on %d threads: %d tasks keep them %.0f%% busy", shape, threads, s.tasks, 100*got)
+			}
+		}
+	}
+}
