@@ -33,6 +33,17 @@ func (a *Args) Span(s Span) {
 	a.Int64(int64(s.Address()))
 }
 
+// Spans adds a struct that holds an array of pointers, each as [Args.Span] gives it.
+func (a *Args) Spans(spans []Span) {
+	for _, s := range spans {
+		a.uses(s)
+	}
+	pointers := a.add(8 * len(spans))
+	for i, s := range spans {
+		binary.NativeEndian.PutUint64(pointers[8*i:], uint64(s.Address()))
+	}
+}
+
 // Int32 adds an int or an unsigned.
 func (a *Args) Int32(v int32) { binary.NativeEndian.PutUint32(a.add(4), uint32(v)) }
 

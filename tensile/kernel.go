@@ -61,14 +61,22 @@ func (k *Kernel) Run(h *Handle, args ...Arg) error {
 	scope := h.Enter()
 	defer scope.Exit()
 	h = scope.Handle()
+	checked := h.args[:len(k.operands)]
+	defer clear(checked) // the handle must not keep the caller's memory alive
+	if err := k.check(h, args, checked); err != nil || k.runner == nil {
+		return err
+	}
+	return k.runner.Run(&h.context, checked)
+}
+
+// check makes sure that k can run on h with args, and copies them to checked.
+func (k *Kernel) check(h *Handle, args []Arg, checked []kernel.Arg) error {
 	if h.device != k.device && (k.gpu || h.device.Target().IsGPU()) {
 		return fmt.Errorf("%w: the kernel is for %v, and the handle for %v", ErrArgument, k.device, h.device)
 	}
 	if len(args) != len(k.operands) {
 		return fmt.Errorf("%w: the kernel takes %d arguments, not %d", ErrArgument, len(k.operands), len(args))
 	}
-	checked := h.args[:len(args)]
-	defer clear(checked) // the handle must not keep the caller's memory alive
 	for i := range args {
 		checked[i] = args[i].arg
 		if op := &k.operands[i]; op.Packed != nil || args[i].packed != nil {
@@ -80,10 +88,7 @@ func (k *Kernel) Run(h *Handle, args ...Arg) error {
 			return fmt.Errorf("%s: %w", k.operands[i].Name, err)
 		}
 	}
-	if k.runner == nil {
-		return nil
-	}
-	return k.runner.Run(&h.context, checked)
+	return nil
 }
 
 // accept checks that arg can serve as op, and gives a value op's type.

@@ -32,8 +32,12 @@ const (
 	// Scalar is one value for all elements. Its argument is that value.
 	Scalar
 	// Position is what the element's offset would be, were it in memory: the sum of
-	// each index times its stride, plus the argument. Its type is int32 or int64.
+	// each index times its stride, plus the argument. Its type is int32, int64 or float64.
 	Position
+	// Bound is an int64 Position that no expression reads: where it is negative,
+	// nothing is stored, and little is computed. Strides of 1 along the rows and −1
+	// along the columns keep to the lower triangle. A Map or a Contraction may have one.
+	Bound
 )
 
 // An Input is what expr.Arg reads. It is broadcast to the problem's shape.

@@ -30,6 +30,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return attentionSolutions(machineFor(t), f)
 	case *nest.Transform:
 		return []solution.Params{{Kernel: "transform"}}
+	case *nest.Triangular:
+		return []solution.Params{{Kernel: "triangular"}}
 	case *nest.Gather:
 		return []solution.Params{{Kernel: "gather"}}
 	case *nest.Scan:
@@ -54,6 +56,8 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newMap(m, f)}
 	case *nest.Reduce:
 		steps, workspace = newReduce(m, f, s)
+	case *nest.Triangular:
+		steps = []step{newTriangular(m, f)}
 	case *nest.Gather:
 		steps = []step{newGather(m, f)}
 	case *nest.Scan:

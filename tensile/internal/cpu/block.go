@@ -27,7 +27,7 @@ func portsOf(operands []nest.Operand, rows, cols *nest.Axis) []port {
 }
 
 // isStaged reports whether an inner loop needs a dense copy of the operand.
-func (p *port) isStaged() bool { return p.source == problem.Position || p.col != 0 && p.col != 1 }
+func (p *port) isStaged() bool { return p.source >= problem.Position || p.col != 0 && p.col != 1 }
 
 // A cursor is where an operand's block starts: offset elements past its origin.
 type cursor struct {
@@ -46,6 +46,9 @@ type block struct {
 	outputs int
 	kernel  *rowsKernel // nil for a copy that move makes, which needs no staging
 
+	bound     int // which operand is a problem.Bound, unless 0
+	boundPort port
+
 	// With staged operands, one run of the inner loop covers at most this much.
 	stageRows, stageCols int
 	stages               []int       // offsets in scratch space, for each port
@@ -61,6 +64,8 @@ const stageElements = 2048
 // newBlock plans f for blocks of at most maxCols columns.
 func newBlock(m machine, ports []port, f formula, maxCols int) *block {
 	b := &block{machine: m, ports: ports, outputs: len(f.values)}
+	b.bound = boundIn(ports)
+	b.boundPort = ports[b.bound]
 	maxCols = max(maxCols, 1)
 	operands := make([]operand, len(ports))
 	staged := false
@@ -124,6 +129,14 @@ func (b *block) strided(at []cursor, i, row, col int) grid {
 
 // run computes rows × cols elements.
 func (b *block) run(at []cursor, rows, cols int, scratch unsafe.Pointer) {
+	if b.bound != 0 {
+		b.runBounded(at, rows, cols, scratch)
+	} else {
+		b.runWhole(at, rows, cols, scratch)
+	}
+}
+
+func (b *block) runWhole(at []cursor, rows, cols int, scratch unsafe.Pointer) {
 	switch {
 	case b.kernel == nil:
 		b.machine.move(b.strided(at, 0, 0, 0), b.strided(at, 1, 0, 0), rows, cols, b.ports[0].dtype.Size())

@@ -42,7 +42,10 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 				r.at[j].offset += batch % f.Batch[i].Size * f.Batch[i].Strides[j]
 			}
 		}
-		if !r.compute(c) {
+		if p.isBounded() {
+			r.clip()
+		}
+		if r.panels.len() > 0 && !r.compute(c) {
 			return
 		}
 	}
@@ -78,7 +81,11 @@ func (r *rectangle) compute(c *call) bool {
 					return false
 				}
 				b := view{unsafe.Add(b.first, (panels.first-r.panels.first)*panel), b.row}
-				r.multiply(a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
+				if r.isBounded() {
+					r.multiplyBounded(a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
+				} else {
+					r.multiply(a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
+				}
 			}
 		}
 	}

@@ -14,7 +14,7 @@ const dotProducts = "dots"
 
 func suitsDots(f *nest.Contraction) (applies, preferred bool) {
 	const thin, shortest = 2, 16
-	applies = f.Panel == 0 && f.Patches == nil && min(f.M.Size, f.N.Size) <= thin && f.K.Size > 0 && len(f.Operands) < maxOperands-1
+	applies = f.Panel == 0 && !f.Bounded && f.Patches == nil && min(f.M.Size, f.N.Size) <= thin && f.K.Size > 0 && len(f.Operands) < maxOperands-1
 	return applies, applies && f.K.Size >= shortest && f.K.Strides[nest.A] == 1 && f.K.Strides[nest.B] == 1
 }
 

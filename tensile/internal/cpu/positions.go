@@ -45,6 +45,8 @@ func (b *block) number(g grid, p *port, at cursor, row, col, rows, cols int, scr
 	switch {
 	case p.dtype == tensor.Int64:
 		count(g, int64(start)+*(*int64)(at.origin), p, rows, cols)
+	case p.dtype == tensor.Float64:
+		count(g, float64(start)+*(*float64)(at.origin), p, rows, cols)
 	case b.numbering == nil || cols == 1:
 		count(g, int32(start)+*(*int32)(at.origin), p, rows, cols)
 	default:
@@ -62,7 +64,7 @@ func (b *block) number(g grid, p *port, at cursor, row, col, rows, cols int, scr
 	return g
 }
 
-func count[T int32 | int64](g grid, start T, p *port, rows, cols int) {
+func count[T int32 | int64 | float64](g grid, start T, p *port, rows, cols int) {
 	for row := range rows {
 		for col := range cols {
 			*(*T)(g.at(row, col)) = start + T(row*p.row+col*p.col)

@@ -50,8 +50,21 @@ func (r *runner) Run(ctx *kernel.Context, args []kernel.Arg) error {
 	}
 	c := ctx.State.(*call)
 	defer clear(c.origins[:len(args)])
+	if err := c.setOrigins(r.operands, args); err != nil {
+		return err
+	}
+	workspace, err := reserve(ctx, r.workspace)
+	c.workspace = unsafe.Pointer(unsafe.SliceData(workspace))
+	for i := 0; i < len(r.steps) && err == nil; i++ {
+		err = c.run(ctx, r.steps[i])
+	}
+	return err
+}
+
+// setOrigins points the call at its arguments.
+func (c *call) setOrigins(operands []nest.Operand, args []kernel.Arg) error {
 	for i := range args {
-		op := &r.operands[i]
+		op := &operands[i]
 		if op.Source != problem.Memory {
 			c.origins[i] = unsafe.Pointer(&args[i].Value)
 		} else if op.Extent > 0 {
@@ -62,12 +75,7 @@ func (r *runner) Run(ctx *kernel.Context, args []kernel.Arg) error {
 			c.origins[i] = unsafe.Pointer(&memory[op.Origin*op.DType.Size()])
 		}
 	}
-	workspace, err := reserve(ctx, r.workspace)
-	c.workspace = unsafe.Pointer(unsafe.SliceData(workspace))
-	for i := 0; i < len(r.steps) && err == nil; i++ {
-		err = c.run(ctx, r.steps[i])
-	}
-	return err
+	return nil
 }
 
 func reserve(ctx *kernel.Context, bytes int) ([]byte, error) {

@@ -26,6 +26,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return mapSolutions(f)
 	case *nest.Reduce:
 		return reduceSolutions(t, f)
+	case *nest.Triangular:
+		return triangularSolutions(f)
 	case *nest.Gather:
 		return gatherSolutions(f)
 	case *nest.Scan:
@@ -60,6 +62,8 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 		return planMap(f, s)
 	case *nest.Reduce:
 		return planReduce(t, f, s)
+	case *nest.Triangular:
+		return planTriangular(t, f, s)
 	case *nest.Gather:
 		return planGather(f, s)
 	case *nest.Scan:

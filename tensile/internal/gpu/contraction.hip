@@ -25,6 +25,17 @@ DEVICE Corner locate_tile(const Geometry& g, Index tile) {
   return {(stripe * g.stripe_height.size + row) * TILE_M, column * TILE_N};
 }
 
+// A bound is linear, so a tile reaches inside it only if one of its corners does.
+DEVICE bool outside_bound(const Geometry& g, const Operands& o, const Offsets& origin, Corner corner) {
+  bool outside = BOUNDED;
+  UNROLL for (int i = 0; i < 4; i++) {
+    const Index m = least(corner.m + i / 2 * (TILE_M - 1), g.m.length.size - 1);
+    const Index n = least(corner.n + i % 2 * (TILE_N - 1), g.n.length.size - 1);
+    outside = outside && !inside_bound(o, origin.plus(g.m.stride, m).plus(g.n.stride, n));
+  }
+  return outside;
+}
+
 DEVICE void accumulate(Core& core, Shared& shared, LoaderA& a, LoaderB& b, Index first_k, Index end_k) {
   auto& tiles = shared.tiles;
   if constexpr (LOOP == 1) {
@@ -120,6 +131,7 @@ KERNEL(THREADS) contraction(const Geometry g OPERAND_PARAMETERS) {
   const Corner corner = locate_tile(g, g.tiles.take(batch));
   if (batch >= g.batch.count) return;
   Offsets origin = g.batch.locate(batch);
+  if (outside_bound(g, o, origin, corner)) return;
   origin.of[0] += blockIdx.y * g.part_stride;
   const Index first_k = blockIdx.y * g.part_depth, end_k = least(first_k + g.part_depth, g.k.length.size);
 

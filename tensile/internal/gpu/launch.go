@@ -90,16 +90,23 @@ func (l *launch) finish(c *kernel.Context, list *hipgo.Args, shape hipgo.Launch,
 		if err != nil {
 			return err
 		}
-		if l.alignment[i] != 0 && origin.Address()&uintptr(l.alignment[i]-1) != 0 {
+		if l.misaligns(i, origin) {
 			misaligned |= 1 << i
 		}
 		list.Span(origin)
+	}
+	if runs := stateOf(c).runs; runs != nil {
+		return l.finishEach(c, list, shape, runs)
 	}
 	function, err := l.variant(misaligned)
 	if err != nil {
 		return err
 	}
 	return c.Stream.Launch(function, shape, list)
+}
+
+func (l *launch) misaligns(operand int, origin hipgo.Span) bool {
+	return l.alignment[operand] != 0 && origin.Address()&uintptr(l.alignment[operand]-1) != 0
 }
 
 func atOrigin(op *nest.Operand, span hipgo.Span) (hipgo.Span, error) {

@@ -44,8 +44,12 @@ template <int RANK> struct Loops {
   }
 };
 
+#ifdef LIST_POINTERS
+DEVICE Index block_index() { return blockIdx.x; }
+#else
 // A long grid is folded along z, and may then run a little past the last block.
 DEVICE Index block_index() { return Index(blockIdx.z) * gridDim.x + blockIdx.x; }
+#endif
 
 template <class T, Source SOURCE, Access ACCESS> struct Operand {
   T value;
@@ -95,9 +99,23 @@ template <class T, Access ACCESS> struct Operand<T, MEMORY, ACCESS> {
 // Each operand is a parameter of the kernel, which gathers them as Operands.
 #define OPERAND_TYPE(i) Operand<Stored##i, SOURCE##i, ACCESS##i>
 #define AS_PARAMETER(i) , const OPERAND_TYPE(i) operand##i
-#define AS_ARGUMENT(i) operand##i,
 #define AS_MEMBER(i) OPERAND_TYPE(i) operand##i;
+#ifdef LIST_POINTERS
+// Each layer of the grid takes its own addresses from a list.
+struct List { void* at[LIST_POINTERS]; };
+#define COUNT_IN_MEMORY(i) +(i < operand && SOURCE##i == MEMORY)
+DEVICE constexpr int in_memory_before(int operand) { return EACH_OPERAND(COUNT_IN_MEMORY); }
+template <class T, Source SOURCE, Access ACCESS> DEVICE Operand<T, SOURCE, ACCESS> listed(Operand<T, SOURCE, ACCESS> x, void* base) {
+  if constexpr (SOURCE == MEMORY) x.base = (T*)base;
+  return x;
+}
+#define LISTED_BASE(i) list.at[blockIdx.z * in_memory_before(SLOTS) + in_memory_before(i)]
+#define AS_ARGUMENT(i) listed(operand##i, SOURCE##i == MEMORY ? LISTED_BASE(i) : nullptr),
+#define OPERAND_PARAMETERS EACH_OPERAND(AS_PARAMETER), const List list
+#else
+#define AS_ARGUMENT(i) operand##i,
 #define OPERAND_PARAMETERS EACH_OPERAND(AS_PARAMETER)
+#endif
 #define OPERAND_ARGUMENTS {EACH_OPERAND(AS_ARGUMENT)}
 struct Operands { EACH_OPERAND(AS_MEMBER) };
 
@@ -120,6 +138,17 @@ template <u32 READS> DEVICE Chunk load_inputs(const Operands& o, const Offsets& 
   return chunk;
 }
 
+#define OR_BOUND(i) || SOURCE##i == BOUND
+constexpr bool BOUNDED = false EACH_OPERAND(OR_BOUND);
+
+// Whether an element is to be stored, if an input is a bound.
+template <class O> DEVICE bool inside_bound(const O& o, const Offsets& at) {
+#define TEST(i) \
+  if constexpr (SOURCE##i == BOUND) return at.of[i] + o.operand##i.value >= 0;
+  EACH_OPERAND(TEST)
+  return true;
+}
+
 // Evaluates and stores those outputs whose bit is set in WRITES. Element e sees results(e).
 template <u32 WRITES = ~0u, class F>
 DEVICE void store_outputs(const Operands& o, const Offsets& at, const Offsets& stride, const Chunk& x, F results, int count = VECTOR) {
@@ -127,7 +156,11 @@ DEVICE void store_outputs(const Operands& o, const Offsets& at, const Offsets& s
   if constexpr (WRITES >> i & 1) {                                                                  \
     Pack<Stored##i, VECTOR> y;                                                                      \
     UNROLL for (int e = 0; e < VECTOR; e++) y.at[e] = narrow<Stored##i>(output##i(x.at[e], results(e))); \
-    o.operand##i.write(y, at.of[i], stride.of[i], count);                                           \
+    if constexpr (!BOUNDED) o.operand##i.write(y, at.of[i], stride.of[i], count);                   \
+    UNROLL for (int e = 0; BOUNDED && e < VECTOR; e++) {                                            \
+      const Offsets element = at.plus(stride, e);                                                   \
+      if (e < count && inside_bound(o, element)) o.operand##i.base[element.of[i]] = y.at[e];        \
+    }                                                                                               \
   }
   EACH_OUTPUT(STORE)
 }

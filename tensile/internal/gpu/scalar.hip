@@ -164,7 +164,7 @@ DEVICE c64 op_div(c64 x, c64 y) { return convert<c64>(op_div(convert<c128>(x), c
 
 // Where an operand's values come from, and how it is walked along a chunk: the
 // few neighbouring elements that one thread handles together.
-enum Source { MEMORY, SCALAR, POSITION };
+enum Source { MEMORY, SCALAR, POSITION, BOUND };
 enum Access {
   STRIDED,  // any stride
   SAME,     // stride 0

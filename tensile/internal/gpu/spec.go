@@ -27,6 +27,7 @@ type spec struct {
 	vector    int // elements in a chunk
 	slots     int // offsets that the kernel tracks
 	wideIndex bool
+	listed    bool // each layer of the grid has operands of its own
 
 	operands   [problem.MaxOperands]operand
 	firstInput int
@@ -54,7 +55,7 @@ const (
 
 var (
 	accessNames = [...]string{strided: "STRIDED", same: "SAME", unit: "UNIT", wide: "WIDE"}
-	sourceNames = [...]string{problem.Memory: "MEMORY", problem.Scalar: "SCALAR", problem.Position: "POSITION"}
+	sourceNames = [...]string{problem.Memory: "MEMORY", problem.Scalar: "SCALAR", problem.Position: "POSITION", problem.Bound: "BOUND"}
 )
 
 // source returns the kernel's whole text.
@@ -91,6 +92,9 @@ func (s *spec) writeConstants(b *strings.Builder) {
 		index = "i64"
 	}
 	fmt.Fprintf(b, "typedef %s Index;\nconstexpr int VECTOR = %d, SLOTS = %d;\n", index, s.vector, s.slots)
+	if s.listed {
+		fmt.Fprintf(b, "#define LIST_POINTERS %d\n", listPointers)
+	}
 	for field, value := range reflect.ValueOf(s.constants).Fields() {
 		fmt.Fprintf(b, "constexpr %v %s = %v;\n", value.Kind(), field.Tag.Get("hip"), value)
 	}

@@ -11,6 +11,7 @@ import (
 // state is what a Context keeps between runs.
 type state struct {
 	args hipgo.Args
+	runs [][]kernel.Arg // during RunEach, those that the next launch takes
 
 	// A Gather writes its faults to pinned memory, under a number that stands for its
 	// name. The number is an argument, so it is still right when a graph replays.

@@ -19,6 +19,8 @@ type Backend interface {
 	// Build binds f to one of its Solutions. Code is generated only the first time
 	// that it is needed.
 	Build(dev *hipgo.Device, f nest.Form, s solution.Params) (Runner, error)
+	// RunEach runs r for each list of arguments, in any order or together.
+	RunEach(c *Context, r Runner, runs [][]Arg) error
 	// Panel returns how b is packed, as nest.Packing takes it.
 	Panel(t hipgo.Target, b tensor.Layout) (width, depth int)
 }

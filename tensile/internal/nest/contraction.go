@@ -63,6 +63,7 @@ func (b *builder) contractionForm(p problem.Contraction, panel Packer) *Contract
 	case sum != p.B.DType().Compute() || sum == tensor.Bool:
 		b.fail(tensor.ErrDType, "A is %v and B is %v; they must be numbers of one compute type", p.A.DType(), p.B.DType())
 	}
+	b.takesBound = true
 	f := &Contraction{Value: b.epilogue(p.Epilogue, sum)}
 	if b.err != nil {
 		return nil

@@ -21,6 +21,7 @@ type Signature struct {
 	Outputs    int  // how many of the first operands are written
 	FirstInput int  // the operand that Arg(0) reads
 	Empty      bool // the outputs have no elements, so nothing runs
+	Bounded    bool // an input is a problem.Bound
 }
 
 // Args returns s.
@@ -81,6 +82,8 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 		f = b.contractionForm(p, panel)
 	case problem.ReduceWindow:
 		f = b.reduceWindowForm(p)
+	case problem.Triangular:
+		f = b.triangularForm(p)
 	case problem.Window:
 		f = b.windowForm(p)
 	case problem.Attention:
@@ -103,7 +106,8 @@ type builder struct {
 	loops
 	err error
 
-	narrow [problem.MaxOperands]narrowOperand
+	narrow     [problem.MaxOperands]narrowOperand
+	takesBound bool
 }
 
 type loops struct {
@@ -199,10 +203,14 @@ func (b *builder) input(i int, in problem.Input) {
 	name, t := numbered("input", i), in.Layout.DType()
 	b.broadcast(name, in.Layout, in.Source)
 	switch {
+	case in.Source == problem.Bound && (!b.takesBound || t != tensor.Int64):
+		b.fail(tensor.ErrDType, "%s is a bound, which is int64, and only a Map or a Contraction takes one", name)
+	case in.Source == problem.Bound:
+		b.takesBound, b.Bounded = false, true
 	case in.Source > problem.Position:
 		b.fail(tensor.ErrDType, "%s has the unknown source %d", name, in.Source)
-	case in.Source == problem.Position && t != tensor.Int32 && t != tensor.Int64:
-		b.fail(tensor.ErrDType, "%s is a position, which is int32 or int64, not %v", name, t)
+	case in.Source == problem.Position && t != tensor.Int32 && t != tensor.Int64 && t != tensor.Float64:
+		b.fail(tensor.ErrDType, "%s is a position, which is int32, int64 or float64, not %v", name, t)
 	case in.Source == problem.Scalar && t.IsNarrow():
 		b.fail(tensor.ErrDType, "%s is a scalar, which cannot be %v", name, t)
 	case b.err == nil:
@@ -227,6 +235,8 @@ func (b *builder) check(name string, e scalar.Expr, results ...tensor.DType) {
 			b.fail(tensor.ErrDType, "%s cannot cast to %v", name, n.To)
 		case n.Op == scalar.OpArg && n.Index >= len(inputs):
 			b.fail(tensor.ErrShape, "%s reads input %d of %d", name, n.Index, len(inputs))
+		case n.Op == scalar.OpArg && inputs[n.Index].Source == problem.Bound:
+			b.fail(tensor.ErrDType, "%s reads input %d, which is a bound", name, n.Index)
 		case n.Op == scalar.OpArg && n.Type != inputs[n.Index].DType.Compute():
 			b.fail(tensor.ErrDType, "%s reads input %d as %v, and it is %v", name, n.Index, n.Type, inputs[n.Index].DType)
 		case n.Op == scalar.OpResult && n.Index >= len(results):

@@ -14,6 +14,7 @@ type Map struct {
 }
 
 func (b *builder) mapForm(p problem.Map) *Map {
+	b.takesBound = true
 	if len(p.Outputs) == 0 {
 		b.fail(tensor.ErrShape, "a Map needs an output")
 		return nil

@@ -1,0 +1,103 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/problem"
+)
+
+// A halfPlane is the rows and columns at which corner + row·down + column·across is not negative.
+type halfPlane struct{ corner, down, across int }
+
+// boundIn returns which of ports is a problem.Bound, or 0, which is an output, if none is.
+func boundIn(ports []port) int {
+	return max(slices.IndexFunc(ports, func(p port) bool { return p.source == problem.Bound }), 0)
+}
+
+func (p *port) halfPlane(at cursor) halfPlane {
+	return halfPlane{at.offset + int(*(*int64)(at.origin)), p.row, p.col}
+}
+
+func (h halfPlane) transposed() halfPlane { return halfPlane{h.corner, h.across, h.down} }
+
+// holds reports whether the whole of a rectangle is inside.
+func (h halfPlane) holds(rows, cols interval) bool {
+	return h.corner+min(rows.first*h.down, (rows.end-1)*h.down)+min(cols.first*h.across, (cols.end-1)*h.across) >= 0
+}
+
+// columns returns those of cols that are inside in any of rows.
+func (h halfPlane) columns(rows, cols interval) interval {
+	most := h.corner + max(rows.first*h.down, (rows.end-1)*h.down)
+	switch {
+	case most < 0 && h.across <= 0:
+		return interval{}
+	case most < 0:
+		cols.first = max(cols.first, ceilDiv(-most, h.across))
+	case h.across < 0:
+		cols.end = min(cols.end, most/-h.across+1)
+	}
+	return cols
+}
+
+// runBounded computes those of rows × cols elements that are inside the bound.
+func (b *block) runBounded(at []cursor, rows, cols int, scratch unsafe.Pointer) {
+	inside := b.boundPort.halfPlane(at[b.bound])
+	if inside.holds(interval{0, rows}, interval{0, cols}) {
+		b.runWhole(at, rows, cols, scratch)
+		return
+	}
+	var moved [maxOperands]cursor
+	for row := range rows {
+		part := inside.columns(interval{row, row + 1}, interval{0, cols})
+		if part.len() <= 0 {
+			continue
+		}
+		for i := range b.ports {
+			p := &b.ports[i]
+			moved[i] = cursor{at[i].origin, at[i].offset + row*p.row + part.first*p.col}
+		}
+		b.runWhole(moved[:len(b.ports)], 1, part.len(), scratch)
+	}
+}
+
+func (r *rectangle) inside() halfPlane {
+	i := r.epilogue.bound
+	return r.epilogue.boundPort.halfPlane(r.outputAt(i, 0, 0))
+}
+
+func (p *contraction) isBounded() bool { return p.epilogue != nil && p.epilogue.bound != 0 }
+
+// panelsInside returns those of panels in which any of tiles has work.
+func (r *rectangle) panelsInside(tiles, panels interval) interval {
+	cols := r.inside().columns(r.rows(tiles), r.cols(panels))
+	if cols.len() <= 0 {
+		return interval{}
+	}
+	return interval{cols.first / r.shape.cols(), ceilDiv(cols.end, r.shape.cols())}
+}
+
+// clip shrinks the rectangle to what reaches inside the bound, so that the rest is not even packed.
+func (r *rectangle) clip() {
+	rows := r.inside().transposed().columns(r.cols(r.panels), r.rows(r.tiles))
+	r.panels = r.panelsInside(r.tiles, r.panels)
+	for r.tiles.len() > 0 && r.rows(r.tiles.head(1)).end <= rows.first {
+		r.tiles.first++
+	}
+	for r.tiles.len() > 0 && r.rows(r.tiles.tail(r.tiles.len()-1)).first >= rows.end {
+		r.tiles.end--
+	}
+}
+
+// multiplyBounded is multiply, for the tiles that reach inside the bound.
+func (r *rectangle) multiplyBounded(a, b view, panel int, tiles, panels interval) {
+	for tiles.len() > 0 {
+		tile := tiles.head(1)
+		if some := r.panelsInside(tile, panels); some.len() > 0 {
+			r.multiply(a, view{unsafe.Add(b.first, (some.first-panels.first)*panel), b.row}, panel, tile, some)
+		}
+		if tiles = tiles.tail(1); tiles.len() > 0 && a.first != nil {
+			a.first = unsafe.Add(a.first, r.rows(tile).len()*a.row)
+		}
+	}
+}
