@@ -3,6 +3,7 @@ package blas
 import (
 	"math/rand/v2"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/shale-go/shale/tensile"
 )
@@ -22,7 +23,12 @@ var calls cache
 // assembling one costs as much as the search. Goroutines that miss at once each prepare it.
 func (c *cache) get(r *routine, h *tensile.Handle, v variant, views []*view) (*prepared, error) {
 	dev, option := h.Device(), h.Option()
-	set := &c[hash(v, views)>>(64-cacheSetBits)]
+	for i, view := range views {
+		if err := view.err(); err != nil {
+			return nil, r.blame(i, err)
+		}
+	}
+	set := &c[hash(r, v, views)>>(64-cacheSetBits)]
 	way := 0
 	for ; way < cacheWays; way++ {
 		p := set[way].Load()
@@ -37,7 +43,7 @@ func (c *cache) get(r *routine, h *tensile.Handle, v variant, views []*view) (*p
 	for i, view := range views {
 		s.operands[i] = view.storage
 	}
-	p, err := prepare(s)
+	p, err := prepare(&s)
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +64,12 @@ func (s *signature) describes(views []*view) bool {
 }
 
 // hash mixes a signature's numbers into the high bits of its result.
-func hash(v variant, views []*view) uint64 {
+func hash(r *routine, v variant, views []*view) uint64 {
 	const golden = 0x9e3779b97f4a7c15
-	h := uint64(v.dtype)<<48 | uint64(v.alpha)<<56 | uint64(v.beta)<<60
+	h := uint64(uintptr(unsafe.Pointer(r))) ^ uint64(v.scalars)<<48 | uint64(v.alpha)<<56 | uint64(v.beta)<<60
 	for _, o := range views {
 		sizes := uint64(o.lines) ^ uint64(o.length)<<13 ^ uint64(o.ld)<<26
-		batch := uint64(o.flags) ^ uint64(o.count)<<2 ^ uint64(o.stride)<<8
+		batch := uint64(o.flags) ^ uint64(o.count)<<7 ^ uint64(o.stride)<<12
 		h = (h ^ h>>29 ^ sizes ^ batch<<39) * golden
 	}
 	return h

@@ -2,58 +2,14 @@ package blas
 
 import (
 	"fmt"
-	"unsafe"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
-	"github.com/shale-go/shale/tensile/expr"
-	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// maxViews is the most matrices that a routine takes.
-const maxViews = 3
-
-// A routine is what the shared call path needs to know of a BLAS routine.
-type routine struct {
-	name string
-	// operands names the matrices, the output first.
-	operands []string
-	// problem checks that the operands' shapes fit together, and returns the work
-	// and the arguments that its kernel takes. A nil problem is no work.
-	problem func(s *signature, operands []tensor.Layout) (problem.Problem, []argument, error)
-}
-
-// An argument of a kernel is a routine's operand of that number, or one of its scalars.
-type argument uint8
-
-const (
-	alphaArg argument = maxViews + iota
-	betaArg
-)
-
-// A factor is what matters about a scalar when choosing a kernel: BLAS does not
-// read what is multiplied by zero, and does not multiply by one.
-type factor uint8
-
-const (
-	zero factor = iota
-	one
-	general
-)
-
-func factorOf[T Number](x T) factor {
-	switch x {
-	case 0:
-		return zero
-	case 1:
-		return one
-	}
-	return general
-}
-
 // A signature is all that is known of a call but its addresses and the values of
-// its scalars. Calls of one signature pass the same checks and run the same kernel.
+// its scalars. Calls of one signature pass the same checks and run the same kernels.
 type signature struct {
 	routine *routine
 	device  *hipgo.Device
@@ -62,126 +18,146 @@ type signature struct {
 	operands [maxViews]storage
 }
 
-// A variant is what selects among a routine's kernels, apart from the operands.
+// A variant is what selects among a routine's kernels, apart from the operands' storage.
 type variant struct {
-	dtype       tensor.DType
-	alpha, beta factor
+	scalars     tensor.DType
+	types       types
+	alpha, beta kind
 }
 
-// A prepared call is a checked signature with its kernel.
+// types has those of a routine's operands. Where it has none, the operand has the scalars' type.
+type types [maxViews]tensor.DType
+
+// A prepared call is a checked signature with its kernels.
 type prepared struct {
 	signature
-	extents   [maxViews]int   // the bytes that each operand reaches over
-	kernel    *tensile.Kernel // nil if there is nothing to do
-	arguments []argument
+	dtypes    types
+	extents   [maxViews]int // the bytes that each operand, or each entry of a list, reaches over
+	pairs     []pair        // of operands that must not overlap
+	entries   int           // in the operands that are lists; 0 if none is
+	steps     []step
+	workspace int // bytes, for each entry of a list
+
+	usesGoMemory bool // whether the device can
 }
 
-// call runs r. Its views are in the order of r.operands.
-func call[T Number](h *tensile.Handle, r *routine, alpha, beta T, views ...*view) error {
-	for i, v := range views {
-		if v.err != nil {
-			return r.blame(i, v.err)
-		}
-	}
-	p, err := calls.get(r, h, variant{tensor.DTypeOf[T](), factorOf(alpha), factorOf(beta)}, views)
+// A step is a kernel, and where its arguments come from.
+type step struct {
+	kernel    *tensile.Kernel
+	arguments []binding
+}
+
+// A binding is a scalar, or memory that starts offset bytes into an operand or the workspace.
+type binding struct {
+	source source
+	offset int
+}
+
+// A source below maxViews is the operand of that number.
+type source uint8
+
+const (
+	fromWorkspace source = maxViews + iota
+	fromAlpha
+	fromBeta
+	fromZero
+)
+
+// call runs r on operands of one type. The views are in the order of r.operands.
+func call[T Scalar](h *tensile.Handle, r *routine, alpha, beta T, views ...*view) error {
+	return callMixed(h, r, types{}, alpha, beta, views...)
+}
+
+func callMixed[T Scalar](h *tensile.Handle, r *routine, t types, alpha, beta T, views ...*view) error {
+	p, err := calls.get(r, h, variant{tensor.DTypeOf[T](), t, kindOf(alpha), kindOf(beta)}, views)
 	if err != nil {
 		return err
 	}
-	if err := p.checkMemory(views, int(unsafe.Sizeof(alpha))); err != nil || p.kernel == nil {
+	if logging() {
+		p.log(widen(alpha), widen(beta))
+	}
+	if err := p.checkMemory(views); err != nil {
 		return err
 	}
-	var args [maxViews + 3]tensile.Arg // the output may be read too
-	for i, from := range p.arguments {
-		switch from {
-		case alphaArg:
-			args[i] = tensile.Value(alpha)
-		case betaArg:
-			args[i] = tensile.Value(beta)
-		default:
-			args[i] = tensile.Memory(views[from].span)
+	var memory hipgo.Span
+	if p.workspace > 0 {
+		scope := h.Enter()
+		defer scope.Exit()
+		if memory, err = scope.Workspace(p.workspace * max(p.entries, 1)); err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
 		}
+		h = scope.Handle()
 	}
-	if err := p.kernel.Run(h, args[:len(p.arguments)]...); err != nil {
-		return fmt.Errorf("%s: %w", r.name, err)
+	for i := range p.steps {
+		s := &p.steps[i]
+		var room [8]tensile.Arg
+		args := room[:0]
+		for _, b := range s.arguments {
+			switch {
+			case b.source < fromWorkspace && b.offset == 0:
+				args = append(args, tensile.Memory(views[b.source].span))
+			case b.source < fromWorkspace:
+				args = append(args, tensile.Memory(from(views[b.source].span, b.offset)))
+			case b.source == fromWorkspace:
+				args = append(args, tensile.Memory(from(memory, b.offset)))
+			case b.source == fromAlpha:
+				args = append(args, tensile.Value(alpha))
+			case b.source == fromBeta:
+				args = append(args, tensile.Value(beta))
+			default:
+				args = append(args, tensile.Value[int64](0))
+			}
+		}
+		if p.entries == 0 {
+			err = s.kernel.Run(h, args...)
+		} else {
+			err = s.kernel.RunEach(h, p.listArguments(s, args, views, memory))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
 	}
 	return nil
 }
 
-func (r *routine) blame(operand int, err error) error {
-	return fmt.Errorf("%s: %s: %w", r.name, r.operands[operand], err)
-}
-
-// prepare checks s, and plans its kernel.
-func prepare(s signature) (*prepared, error) {
-	p, r := &prepared{signature: s}, s.routine
-	layouts := make([]tensor.Layout, len(r.operands))
-	for i := range layouts {
+// prepare checks s, and plans its kernels.
+func prepare(s *signature) (*prepared, error) {
+	p, r := &prepared{signature: *s, dtypes: s.types}, s.routine
+	parts, work := make([]part, len(r.operands)), false
+	for i := range parts {
+		if p.dtypes[i] == 0 {
+			p.dtypes[i] = s.scalars
+		}
 		var err error
-		if layouts[i], err = s.operands[i].layout(s.dtype); err != nil {
+		if parts[i], err = r.operands[i].check(&s.operands[i], p.dtypes[i]); err != nil {
 			return nil, r.blame(i, err)
 		}
-		p.extents[i] = layouts[i].Extent()
+		parts[i].source = source(i)
+		work = work || r.operands[i].role&output != 0 && !parts[i].isEmpty()
 	}
-	if out := &s.operands[0]; out.overlapsItself(s.dtype.Size()) {
-		return nil, r.blame(0, fmt.Errorf("%w: its matrices, %d elements apart, share elements", ErrOverlap, out.stride))
+	if err := r.checkShapes(parts); err != nil {
+		return nil, err
 	}
-	work, arguments, err := r.problem(&p.signature, layouts)
-	if err == nil && work != nil {
-		p.arguments = arguments
-		p.kernel, err = tensile.Plan(s.device, work, s.option)
+	count, err := r.batchCount(parts)
+	if err != nil || !work {
+		return p, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.name, err)
+	for i := range parts {
+		if p.extents[i] = parts[i].layout().Extent(); s.operands[i].has(listed) {
+			p.entries = count
+		}
+	}
+	p.choosePairs()
+	p.usesGoMemory = s.device.Check(hipgo.SpanOf([]byte{0})) == nil
+	if p.entries > 0 { // the kernels then take one entry at a time
+		count = 1
+		for i := range parts {
+			parts[i].count = 1
+		}
+	}
+	planner := newPlanner(p, count)
+	if r.plan(planner, parts); planner.err != nil {
+		return nil, fmt.Errorf("%s: %w", r.name, planner.err)
 	}
 	return p, nil
-}
-
-// checkMemory checks what a signature cannot say: that each view is long enough,
-// and that the output is apart from the inputs. An element has size bytes.
-func (p *prepared) checkMemory(views []*view, size int) error {
-	if p.extents[0] == 0 {
-		return nil
-	}
-	out := views[0].span.Address()
-	for i, v := range views {
-		if v.span.Len() < p.extents[i] {
-			return p.routine.blame(i, v.short(p.dtype, p.extents[i]))
-		}
-		in := v.span.Address()
-		if i == 0 || p.extents[i] == 0 || in >= out+uintptr(p.extents[0]) || out >= in+uintptr(p.extents[i]) {
-			continue
-		}
-		if views[0].footprint(out, size).overlaps(v.footprint(in, size)) {
-			return p.routine.blame(0, fmt.Errorf("%w: it shares elements with %s", ErrOverlap, p.routine.operands[i]))
-		}
-	}
-	return nil
-}
-
-// A formula collects the inputs that an expression reads, with their arguments.
-type formula struct {
-	dtype     tensor.DType
-	inputs    []problem.Input
-	arguments []argument
-}
-
-func (f *formula) read(from argument, in problem.Input) expr.Expr {
-	f.inputs, f.arguments = append(f.inputs, in), append(f.arguments, from)
-	return expr.Arg(len(f.inputs)-1, f.dtype)
-}
-
-// scale returns x times the scalar from, whose kind is one or general.
-func (f *formula) scale(x expr.Expr, from argument, kind factor) expr.Expr {
-	if kind == one {
-		return x
-	}
-	return expr.Mul(f.read(from, problem.Input{Layout: tensor.Dense(f.dtype), Source: problem.Scalar}), x)
-}
-
-// through returns x as it is read or written through the view s.
-func (s *storage) through(x expr.Expr) expr.Expr {
-	if s.isConjugated() {
-		return expr.Conj(x)
-	}
-	return x
 }

@@ -23,8 +23,3 @@ var (
 	// ErrOverlap says that an output shares memory with an input, or with itself.
 	ErrOverlap = errors.New("overlapping memory")
 )
-
-// Number is the set of types that the BLAS routines compute in.
-type Number interface {
-	float32 | float64 | complex64 | complex128
-}

@@ -13,65 +13,84 @@ import (
 //
 //	C = alpha·A·B + beta·C
 //
-// where A is m×k, B is k×n and C is m×n. If C is a batch, each of A and B is a
-// batch of as many matrices, or one matrix that serves them all.
-//
-// With beta = 0, C is not read. With alpha = 0 or k = 0, A and B are not read. C
-// may lie between the rows of A or B, but must share no element with them.
-//
-// On a GPU, Gemm returns before the work is done. A call that repeats the shapes
-// of a recent one allocates nothing.
+// where A is m×k, B is k×n and C is m×n. With beta = 0, C is not read. With
+// alpha = 0 or k = 0, A and B are not read.
 func Gemm[T Number](h *tensile.Handle, alpha T, a, b Matrix[T], beta T, c Matrix[T]) error {
-	return call(h, &gemm, alpha, beta, &c.view, &a.view, &b.view)
+	return call(h, &gemm, alpha, beta, &a.view, &b.view, &c.view)
 }
 
-const (
-	gemmC argument = iota
-	gemmA
-	gemmB
-)
-
-var gemm = routine{name: "gemm", operands: []string{gemmC: "C", gemmA: "A", gemmB: "B"}, problem: gemmProblem}
-
-func gemmProblem(s *signature, operands []tensor.Layout) (problem.Problem, []argument, error) {
-	a, b, c := operands[gemmA], operands[gemmB], operands[gemmC]
-	if err := checkProduct(a, b, c); err != nil {
-		return nil, nil, err
-	}
-	hasProduct := s.alpha != zero && a.Dim(2) > 0
-	if c.Len() == 0 || !hasProduct && s.beta == one {
-		return nil, nil, nil
-	}
-	f, out := formula{dtype: s.dtype}, &s.operands[gemmC]
-	kept := expr.Int(s.dtype, 0)
-	if s.beta != zero {
-		kept = f.scale(out.through(f.read(gemmC, problem.Input{Layout: c})), betaArg, s.beta)
-	}
-	if !hasProduct {
-		scaling := problem.Map{Outputs: []problem.Output{{Layout: c, Value: out.through(kept)}}, Inputs: f.inputs}
-		return scaling, append([]argument{gemmC}, f.arguments...), nil
-	}
-	value := f.scale(expr.Result(0, s.dtype), alphaArg, s.alpha)
-	if s.beta != zero {
-		value = expr.Add(value, kept)
-	}
-	product := problem.Contraction{
-		C: c, A: a, B: b,
-		ConjA: s.operands[gemmA].isConjugated(), ConjB: s.operands[gemmB].isConjugated(),
-		Epilogue: problem.Epilogue{Value: out.through(value), Inputs: f.inputs},
-	}
-	return product, append([]argument{gemmC, gemmA, gemmB}, f.arguments...), nil
+var gemm = routine{
+	name:     "gemm",
+	operands: []operand{{"A", "mk", input}, {"B", "kn", input}, {"C", "mn", output}},
+	plan:     planProduct,
+	replay:   replayGemm,
 }
 
-// checkProduct checks that A·B has the shape of C. Each is [batch, rows, columns].
-func checkProduct(a, b, c tensor.Layout) error {
-	if a.Dim(1) != c.Dim(1) || a.Dim(2) != b.Dim(1) || b.Dim(2) != c.Dim(2) {
-		return fmt.Errorf("%w: A is %d×%d, B is %d×%d and C is %d×%d; they must be m×k, k×n and m×n",
-			tensor.ErrShape, a.Dim(1), a.Dim(2), b.Dim(1), b.Dim(2), c.Dim(1), c.Dim(2))
+// Gemv computes
+//
+//	y = alpha·A·x + beta·y
+//
+// where A is m×n. It is [Gemm] for one column: with n = 0, y is still scaled.
+func Gemv[T Number](h *tensile.Handle, alpha T, a Matrix[T], x Vector[T], beta T, y Vector[T]) error {
+	return call(h, &gemv, alpha, beta, &a.view, &x.view, &y.view)
+}
+
+var gemv = routine{
+	name:     "gemv",
+	operands: []operand{{"A", "mn", input}, {"x", "n", input}, {"y", "m", output}},
+	plan:     planProduct,
+	replay:   replayGemv,
+}
+
+func planProduct(p *planner, x []part) { p.product(p.alpha, x[0], x[1], p.beta, x[2]) }
+
+// GemmEx is [Gemm] in mixed precision, with an output apart from C:
+//
+//	D = alpha·A·B + beta·C
+//
+// S is the type of the scalars and of the sums. It is float32 for A and B of
+// [tensor.F16], [tensor.BF16] or float32; int32, which wraps and never saturates,
+// for int8, uint8 or int32; and otherwise their own type. C and D may have any
+// types, and may be the same view. With beta = 0, C is not read, and may be D.
+//
+// [GemmPlan] adds a fused bias and activation, and a B that is packed once.
+func GemmEx[S Scalar, A, B, C, D tensor.Element](h *tensile.Handle, alpha S, a Matrix[A], b Matrix[B], beta S, c Matrix[C], d Matrix[D]) error {
+	t := types{tensor.DTypeOf[A](), tensor.DTypeOf[B](), tensor.DTypeOf[C](), tensor.DTypeOf[D]()}
+	return callMixed(h, &gemmEx, t, alpha, beta, &a.view, &b.view, &c.view, &d.view)
+}
+
+var gemmEx = routine{
+	name:     "gemm_ex",
+	operands: []operand{{"A", "mk", input}, {"B", "kn", input}, {"C", "mn", mayBeOutput}, {"D", "mn", output}},
+	plan: func(p *planner, x []part) {
+		for i, name := range []string{"A", "B"} {
+			if t := x[i].dtype; t.Compute() != p.scalars {
+				p.err = fmt.Errorf("%s: %w: %v is summed in %v, and the scalars are %v", name, tensor.ErrDType, t, t.Compute(), p.scalars)
+				return
+			}
+		}
+		p.productInto(p.alpha, x[0], x[1], p.beta, x[2], x[3])
+	},
+	replay: replayGemmEx,
+}
+
+// product plans c = alpha·a·b + beta·c, on c's triangle if it is one.
+func (p *planner) product(alpha factor, a, b part, beta factor, c part) {
+	p.productInto(alpha, a, b, beta, c, c)
+}
+
+func (p *planner) productInto(alpha factor, a, b part, beta factor, c, d part) {
+	if alpha.kind == isZero || a.cols == 0 {
+		p.scale(beta, c, d)
+		return
 	}
-	if a.Dim(0) != 1 && a.Dim(0) != c.Dim(0) || b.Dim(0) != 1 && b.Dim(0) != c.Dim(0) {
-		return fmt.Errorf("%w: A has %d matrices, B has %d and C has %d; A and B must have 1, or as many as C",
-			tensor.ErrShape, a.Dim(0), b.Dim(0), c.Dim(0))
+	if b.cols == 1 {
+		b = p.gathered(b, a.rows)
 	}
-	return nil
+	value := d.through(p.plus(p.times(alpha, expr.Result(0, p.scalars)), beta, c))
+	p.confine(d)
+	p.add(problem.Contraction{
+		C: d.layout(), A: a.layout(), B: b.layout(), ConjA: a.conj, ConjB: b.conj,
+		Epilogue: problem.Epilogue{Value: value, Inputs: p.inputs},
+	}, d, a, b)
 }

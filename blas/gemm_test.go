@@ -3,7 +3,6 @@ package blas
 import (
 	"fmt"
 	"math"
-	"math/cmplx"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -14,103 +13,9 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// An operand is a batch of matrices as the oracle sees it, and as Gemm does.
-type operand[T Number] struct {
-	data                         []T
-	rowStride, colStride, stride int
-	conj                         bool
-	view                         Matrix[T]
-}
-
-// randomOperand chooses a storage order, a transpose, and gaps between lines and matrices.
-func randomOperand[T Number](t *testing.T, h *tensile.Handle, r *rand.Rand, count, rows, cols int) operand[T] {
-	byRows := r.IntN(2) == 0
-	lines, length := rows, cols
-	if !byRows {
-		lines, length = cols, rows
-	}
-	ld := length + pick(r, 0, 0, 3)
-	o := operand[T]{stride: lines*ld + pick(r, 0, 5), conj: r.IntN(4) == 0}
-	o.data = smallIntegers[T](r, max((count-1)*o.stride+(lines-1)*ld+length, 1))
-	span := hiptest.Upload(t, h.Device(), o.data)
-	if byRows {
-		o.rowStride, o.colStride = ld, 1
-		o.view = pick(r, RowMajorSpan[T](span, rows, cols, ld), ColMajorSpan[T](span, cols, rows, ld).T())
-	} else {
-		o.rowStride, o.colStride = 1, ld
-		o.view = pick(r, ColMajorSpan[T](span, rows, cols, ld), RowMajorSpan[T](span, cols, rows, ld).T())
-	}
-	if o.view = o.view.Batch(count, o.stride); o.conj {
-		o.view = pick(r, o.view.Conj(), o.view.H().T())
-	}
-	if count == 1 {
-		o.stride = 0
-	}
-	return o
-}
-
-func (o *operand[T]) offset(batch, i, j int) int {
-	return batch*o.stride + i*o.rowStride + j*o.colStride
-}
-
-func (o *operand[T]) through(z complex128) complex128 {
-	if o.conj {
-		return cmplx.Conj(z)
-	}
-	return z
-}
-
-func (o *operand[T]) at(batch, i, j int) complex128 {
-	return o.through(widen(o.data[o.offset(batch, i, j)]))
-}
-
-// checkGemm compares all of C's memory, gaps too, with plain loops.
-func checkGemm[T Number](t *testing.T, h *tensile.Handle, r *rand.Rand, count, m, n, k int, alpha, beta T) {
-	t.Helper()
-	a := randomOperand[T](t, h, r, pick(r, 1, count), m, k)
-	b := randomOperand[T](t, h, r, pick(r, 1, count), k, n)
-	c := randomOperand[T](t, h, r, count, m, n)
-	want := slices.Clone(c.data)
-	for e := range count * m * n {
-		batch, i, j := e/(m*n), e/n%m, e%n
-		var sum complex128
-		for l := range k {
-			sum += a.at(batch, i, l) * b.at(batch, l, j)
-		}
-		want[c.offset(batch, i, j)] = narrow[T](c.through(widen(alpha)*sum + widen(beta)*c.at(batch, i, j)))
-	}
-	check(t, Gemm(h, alpha, a.view, b.view, beta, c.view))
-	for i, got := range hiptest.Download[T](t, h.Stream(), c.view.span) {
-		if got != want[i] {
-			t.Fatalf("%T, alpha %v, beta %v, A %+v, B %+v, C %+v: element %d is %v, want %v",
-				got, alpha, beta, a.view.storage, b.view.storage, c.view.storage, i, got, want[i])
-		}
-	}
-}
-
-func randomGemms[T Number](t *testing.T, h *tensile.Handle, seed uint64) {
-	r := rand.New(rand.NewPCG(seed, 1))
-	size := func() int { return pick(r, 1, 2, 5, 7, 16, 17, 33, 50) }
-	scalar := func() T { return narrow[T](pick[complex128](r, 0, 1, 1, -2+1i, 0.5-3i)) }
-	for range trials(h, 40, 1) {
-		checkGemm(t, h, r, pick(r, 1, 3), size(), size(), size(), scalar(), scalar())
-	}
-	// Deep enough to be summed in several blocks, of which only one may scale C.
-	checkGemm(t, h, r, 1, 19, 35, 1100, narrow[T](2-1i), narrow[T](-3+2i))
-}
-
-func TestGemmMatchesPlainLoops(t *testing.T) {
-	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
-		randomGemms[float32](t, h, 1)
-		randomGemms[float64](t, h, 2)
-		randomGemms[complex64](t, h, 3)
-		randomGemms[complex128](t, h, 4)
-	})
-}
-
 func TestGemmSpecialScalars(t *testing.T) {
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
-	all := func(x float32, n int) []float32 { return slices.Repeat([]float32{x}, n) }
+	all := repeat[float32]
 	cases := []struct {
 		name          string
 		m, n, k       int
@@ -156,7 +61,7 @@ func TestGemmRefuses(t *testing.T) {
 		{a, RowMajor(y, 3, 5, 4).Block(0, 0, 3, 4), c, ErrStride, "B: "},
 		{a.Batch(2, -6), b, c.Batch(2, 8), ErrStride, "A: "},
 		{a.T(), b, c, tensor.ErrShape, "A is 3×2, B is 3×4 and C is 2×4"},
-		{a.Batch(2, 6), b, c.Batch(3, 8), tensor.ErrShape, "A has 2 matrices"},
+		{a.Batch(2, 6), b, c.Batch(3, 8), tensor.ErrShape, "A: wrong shape: it is a batch of 2, and C a batch of 3"},
 		{RowMajor(x, -2, 3, 3), b, c, tensor.ErrShape, "A: "},
 		{RowMajor(x, 2, 3, math.MaxInt), b, c, tensor.ErrShape, "too large"},
 		{a.Block(1, 0, 2, 3), b, c, tensor.ErrShape, "A: wrong shape: a 2×3 block at (1, 0)"},
@@ -213,6 +118,18 @@ func TestGemmFromManyGoroutines(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestGemmAllocatesNothing(t *testing.T) {
+	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
+		m := RowMajorSpan[float32](hiptest.Guarded(t, h.Device(), 32*32*4), 32, 32, 32)
+		allocations := testing.AllocsPerRun(10, func() {
+			check(t, Gemm(h, -1, m.Block(16, 0, 16, 16), m.Block(0, 16, 16, 16), 1, m.Block(16, 16, 16, 16)))
+		})
+		if check(t, h.Sync()); allocations != 0 {
+			t.Errorf("%v allocations", allocations)
+		}
+	})
 }
 
 // With alpha 0 and beta 1 no kernel runs, which leaves this package's own cost.

@@ -42,7 +42,9 @@ func TestGemmPlan(t *testing.T) {
 				A: args.A.Layout, B: b.Layout, C: args.C.Layout, PackedB: args.PackedB != nil, Epilogue: epilogue,
 			})
 			check(t, err)
-			check(t, plan.Run(h, args))
+			if allocations := testing.AllocsPerRun(2, func() { check(t, plan.Run(h, args)) }); allocations != 0 {
+				t.Errorf("%v allocations", allocations)
+			}
 			for e, got := range hiptest.Download[float32](t, h.Stream(), args.C.Span()) {
 				batch, head, i, j := e/(heads*m*n), e/(m*n)%heads, e/n%m, e%n
 				want := float64(bias[j])

@@ -3,12 +3,14 @@ package blas
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/tensor"
 )
 
 func check(t testing.TB, err error) {
@@ -36,46 +38,39 @@ func eachHandle(t *testing.T, test func(t *testing.T, h *tensile.Handle)) {
 	})
 }
 
-// trials returns how many random cases to run on h. A GPU compiles a kernel for most.
-func trials(h *tensile.Handle, cpu, gpu int) int {
-	n := cpu
-	if h.Device().Target().IsGPU() {
-		n = gpu
-	}
-	if !testing.Short() {
-		n *= 8
-	}
-	return n
+// sparingly is eachHandle for a test that compiles many kernels. Under -short it leaves the simulator out.
+func sparingly(t *testing.T, test func(t *testing.T, h *tensile.Handle)) {
+	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
+		if testing.Short() && simulated(h) {
+			t.Skip("the simulator is slow to compile")
+		}
+		test(t, h)
+	})
 }
+
+func simulated(h *tensile.Handle) bool { return h.Device().Target().Features.Has(hipgo.Simulated) }
+
+// vectorOn returns data on h's device, as a vector.
+func vectorOn[T tensor.Element](t *testing.T, h *tensile.Handle, data ...T) Vector[T] {
+	return VecSpan[T](hiptest.Upload(t, h.Device(), data), len(data), 1)
+}
+
+// matrixOn returns data on h's device, as a dense row-major matrix.
+func matrixOn[T tensor.Element](t *testing.T, h *tensile.Handle, rows, cols int, data ...T) Matrix[T] {
+	return RowMajorSpan[T](hiptest.Upload(t, h.Device(), data), rows, cols, cols)
+}
+
+// wantMemory checks all the memory under a view.
+func wantMemory[T tensor.Element](t *testing.T, h *tensile.Handle, v view, want ...T) {
+	t.Helper()
+	if got := hiptest.Download[T](t, h.Stream(), v.span); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func repeat[T any](x T, n int) []T { return slices.Repeat([]T{x}, n) }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
-
-// narrow converts z to T, dropping the imaginary part if T is real.
-func narrow[T Number](z complex128) (x T) {
-	switch p := any(&x).(type) {
-	case *float32:
-		*p = float32(real(z))
-	case *float64:
-		*p = real(z)
-	case *complex64:
-		*p = complex64(z)
-	case *complex128:
-		*p = z
-	}
-	return x
-}
-
-func widen[T Number](x T) complex128 {
-	switch x := any(x).(type) {
-	case float32:
-		return complex(float64(x), 0)
-	case float64:
-		return complex(x, 0)
-	case complex64:
-		return complex128(x)
-	}
-	return any(x).(complex128)
-}
 
 // smallIntegers returns values whose products and sums are exact in every type.
 func smallIntegers[T Number](r *rand.Rand, n int) []T {

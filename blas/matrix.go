@@ -1,8 +1,6 @@
 package blas
 
 import (
-	"fmt"
-
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -39,7 +37,7 @@ func ColMajorSpan[T tensor.Element](span hipgo.Span, rows, cols, ld int) (m Matr
 // Dims returns the number of rows and of columns.
 func (m Matrix[T]) Dims() (rows, cols int) { return m.dims() }
 
-// T returns the transpose of m.
+// T returns the transpose of m. That of a lower triangle is an upper one.
 func (m Matrix[T]) T() Matrix[T] {
 	m.flags ^= byColumns
 	return m
@@ -57,104 +55,49 @@ func (m Matrix[T]) H() Matrix[T] {
 	return m
 }
 
+// Lower returns the diagonal of m and what is below it, for a routine that takes a
+// triangular, symmetric or Hermitian matrix. The rest has no effect, and is not written.
+func (m Matrix[T]) Lower() Matrix[T] {
+	m.keepTriangle(false)
+	return m
+}
+
+// Upper is like [Matrix.Lower], for the diagonal and what is above it.
+func (m Matrix[T]) Upper() Matrix[T] {
+	m.keepTriangle(true)
+	return m
+}
+
+// Unit returns the triangle m with ones in place of its diagonal.
+func (m Matrix[T]) Unit() Matrix[T] {
+	m.flags |= unitDiagonal
+	return m
+}
+
 // Batch returns count matrices like m, of which m is the first, that start
 // stride elements apart. An input may have stride 0, to repeat one matrix.
 func (m Matrix[T]) Batch(count, stride int) Matrix[T] {
-	m.count, m.stride = count, stride
+	m.batch(count, stride)
 	return m
 }
 
 // Block returns the rows×cols part of m, or of each matrix of a batch, whose
-// first element is at row i and column j.
+// first element is at row i and column j. A block is whole, even if m is a triangle.
 func (m Matrix[T]) Block(i, j, rows, cols int) Matrix[T] {
-	if m.err == nil {
-		m.err = m.narrow(tensor.DTypeOf[T](), i, j, rows, cols)
-	}
+	m.narrow(tensor.DTypeOf[T](), i, j, rows, cols)
 	return m
 }
 
-// A view is a Matrix without its type, so that routines need little generic code.
-type view struct {
-	span hipgo.Span
-	storage
-	err error // from Block
-}
-
-// set fills v in place: copying a struct that was just written stalls the processor.
-func (v *view) set(span hipgo.Span, lines, length, ld int, flags uint) {
-	v.span, v.lines, v.length, v.ld, v.count, v.flags = span, lines, length, ld, 1, flags
-}
-
-// storage is how a batch of matrices lies in memory. A line is a run of adjacent
-// elements: a row or, with byColumns, a column.
-type storage struct {
-	lines, length, ld int
-	count, stride     int
-	flags             uint
-}
-
-const (
-	byColumns = 1 << iota
-	conjugated
-)
-
-func (s *storage) dims() (rows, cols int) {
-	if s.flags&byColumns != 0 {
-		return s.length, s.lines
+// Col returns column j of m, or of each matrix of a batch.
+func (m Matrix[T]) Col(j int) Vector[T] {
+	rows, _ := m.dims()
+	v := Vector[T](m.Block(0, j, rows, 1))
+	if v.flags&byColumns != 0 {
+		v.lines, v.length, v.ld = rows, 1, 1
 	}
-	return s.lines, s.length
+	v.flags = v.flags&^byColumns | isVector
+	return v
 }
 
-// equal is ==, without the call that the compiler would make for it.
-func (s *storage) equal(t *storage) bool {
-	return s.lines == t.lines && s.length == t.length && s.ld == t.ld &&
-		s.count == t.count && s.stride == t.stride && s.flags == t.flags
-}
-
-func (s *storage) isConjugated() bool { return s.flags&conjugated != 0 }
-
-// layout checks s, and returns it as [batch, rows, columns].
-func (s *storage) layout(t tensor.DType) (tensor.Layout, error) {
-	rows, cols := s.dims()
-	rowStride, colStride := s.ld, 1
-	if s.flags&byColumns != 0 {
-		rowStride, colStride = 1, s.ld
-	}
-	l := tensor.Strided(t, []int{s.count, rows, cols}, []int{s.stride, rowStride, colStride})
-	switch {
-	case l.Err() != nil:
-		return l, l.Err()
-	case s.ld < s.length:
-		return l, fmt.Errorf("%w: the leading dimension is %d, and must be at least %d", ErrStride, s.ld, s.length)
-	case s.stride < 0:
-		return l, fmt.Errorf("%w: the batch's stride is %d, and must not be negative", ErrStride, s.stride)
-	}
-	return l, nil
-}
-
-// narrow makes v one of its blocks.
-func (v *view) narrow(t tensor.DType, i, j, rows, cols int) error {
-	l, err := v.layout(t)
-	switch {
-	case err != nil:
-		return err
-	case min(i, j, rows, cols) < 0 || rows > l.Dim(1)-i || cols > l.Dim(2)-j:
-		return fmt.Errorf("%w: a %d×%d block at (%d, %d) leaves a %d×%d matrix", tensor.ErrShape, rows, cols, i, j, l.Dim(1), l.Dim(2))
-	case v.span.Len() < l.Extent():
-		return v.short(t, l.Extent())
-	}
-	if v.lines, v.length = rows, cols; v.flags&byColumns != 0 {
-		v.lines, v.length = cols, rows
-	}
-	if rows == 0 || cols == 0 || v.count == 0 {
-		return nil // it may start past the end
-	}
-	offset := (i*l.Stride(1) + j*l.Stride(2)) * t.Size()
-	v.span, err = v.span.Slice(offset, v.span.Len()-offset)
-	return err
-}
-
-// short reports that v's memory is less than extent bytes.
-func (v *view) short(t tensor.DType, extent int) error {
-	return fmt.Errorf("%w: it needs %d elements, and has %d", ErrShort, extent/t.Size(), v.span.Len()/t.Size())
-}
+// Row returns row i of m, or of each matrix of a batch.
+func (m Matrix[T]) Row(i int) Vector[T] { return m.T().Col(i) }

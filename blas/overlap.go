@@ -1,5 +1,71 @@
 package blas
 
+import (
+	"cmp"
+	"fmt"
+)
+
+// A pair is an output, and another operand that must be apart from it.
+type pair struct{ output, other int }
+
+func (p *prepared) choosePairs() {
+	operands := p.routine.operands
+	for i, out := range operands {
+		for j, other := range operands {
+			if out.role&output != 0 && (other.role&output == 0 || j < i) && p.extents[i] > 0 && p.extents[j] > 0 {
+				p.pairs = append(p.pairs, pair{i, j})
+			}
+		}
+	}
+}
+
+// checkMemory checks what a signature cannot say: that each view is long enough
+// and on the device, and that the outputs are apart from everything else.
+func (p *prepared) checkMemory(views []*view) error {
+	for i, v := range views {
+		if p.extents[i] == 0 || v.span.Len() >= p.extents[i] && p.usesGoMemory && v.span.Device() == nil {
+			continue
+		}
+		if err := cmp.Or(v.checkLength(p.dtypes[i], p.extents[i]), v.checkDevice(p.device)); err != nil {
+			return p.routine.blame(i, err)
+		}
+	}
+	if p.entries > 0 {
+		return p.checkListOverlap(views)
+	}
+	for _, pair := range p.pairs {
+		out, other := views[pair.output].span.Address(), views[pair.other].span.Address()
+		if other < out+uintptr(p.extents[pair.output]) && out < other+uintptr(p.extents[pair.other]) && p.collide(pair, out, other) {
+			return p.overlapError(pair)
+		}
+	}
+	return nil
+}
+
+// collide reports whether the operands of a pair, at those addresses, share elements that they must not.
+func (p *prepared) collide(pair pair, out, other uintptr) bool {
+	if out == other && p.mayCoincide(pair) {
+		return false
+	}
+	return p.footprint(pair.output, out).overlaps(p.footprint(pair.other, other))
+}
+
+// mayCoincide reports whether each element of an input would be read just before it is written.
+func (p *prepared) mayCoincide(pair pair) bool {
+	out, in := p.operands[pair.output], p.operands[pair.other]
+	out.flags, in.flags = out.flags&^conjugated, in.flags&^conjugated
+	return p.routine.operands[pair.other].role&mayBeOutput != 0 && out == in && p.dtypes[pair.output] == p.dtypes[pair.other]
+}
+
+// footprint is that of an operand, or of one entry of a list.
+func (p *prepared) footprint(operand int, address uintptr) footprint {
+	return p.operands[operand].footprint(address, p.dtypes[operand].Size())
+}
+
+func (p *prepared) overlapError(pair pair) error {
+	return p.routine.blame(pair.output, fmt.Errorf("%w: it shares elements with %s", ErrOverlap, p.routine.operands[pair.other].name))
+}
+
 // A footprint is the bytes that a view covers: its address plus any sum of
 // multiples of its three strides.
 type footprint struct {
@@ -12,7 +78,7 @@ type term struct{ stride, most int }
 
 // footprint is defined for a checked view that has elements, of size bytes each.
 func (s *storage) footprint(address uintptr, size int) footprint {
-	return footprint{address, [3]term{{s.stride * size, s.count - 1}, {s.ld * size, s.lines - 1}, {1, s.length*size - 1}}}
+	return footprint{address, [3]term{{s.stride * size, s.count - 1}, {max(s.ld, -s.ld) * size, s.lines - 1}, {1, s.length*size - 1}}}
 }
 
 // overlapsItself reports whether two matrices of a checked batch share a byte.

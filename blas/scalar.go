@@ -1,0 +1,93 @@
+package blas
+
+import "unsafe"
+
+// Number is the set of types that the BLAS routines compute in.
+type Number interface {
+	float32 | float64 | complex64 | complex128
+}
+
+// Real is the set of real types that they compute in.
+type Real interface{ float32 | float64 }
+
+// Scalar is the set of types that [GemmEx] computes in.
+type Scalar interface{ Number | int32 }
+
+// A kind is what matters about a scalar when choosing a kernel: BLAS does not
+// read what is multiplied by zero, and does not multiply by one.
+type kind uint8
+
+const (
+	isZero kind = iota
+	isOne
+	isMinusOne
+	isReal // and of a complex type, so that it scales each part by itself
+	isGeneral
+)
+
+func kindOf[T Scalar](x T) kind {
+	switch {
+	case x == 0:
+		return isZero
+	case x == 1:
+		return isOne
+	case unsafe.Sizeof(x) >= 8 && hasZeroImaginary(x):
+		return isReal
+	}
+	return isGeneral
+}
+
+func hasZeroImaginary[T Scalar](x T) bool {
+	switch z := any(x).(type) {
+	case complex64:
+		return imag(z) == 0
+	case complex128:
+		return imag(z) == 0
+	}
+	return false
+}
+
+// A factor is a scalar as a routine's plan knows it.
+type factor struct {
+	kind   kind
+	source source
+	conj   bool
+}
+
+var zero, one, minusOne = factor{kind: isZero}, factor{kind: isOne}, factor{kind: isMinusOne}
+
+func (f factor) conjugate() factor {
+	f.conj = !f.conj
+	return f
+}
+
+// narrow converts z to T, and drops the imaginary part if T is real.
+func narrow[T Number](z complex128) (x T) {
+	switch p := any(&x).(type) {
+	case *float32:
+		*p = float32(real(z))
+	case *float64:
+		*p = real(z)
+	case *complex64:
+		*p = complex64(z)
+	case *complex128:
+		*p = z
+	}
+	return x
+}
+
+func fromReal[T Number](x float64) T { return narrow[T](complex(x, 0)) }
+
+func widen[T Scalar](x T) complex128 {
+	switch x := any(x).(type) {
+	case int32:
+		return complex(float64(x), 0)
+	case float32:
+		return complex(float64(x), 0)
+	case float64:
+		return complex(x, 0)
+	case complex64:
+		return complex128(x)
+	}
+	return any(x).(complex128)
+}
