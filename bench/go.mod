@@ -8,4 +8,5 @@ require (
 	github.com/shale-go/shale/graph v0.1.0
 	github.com/shale-go/shale/hipgo v0.1.0
 	github.com/shale-go/shale/tensile v0.1.0
+	gonum.org/v1/gonum v0.17.0
 )

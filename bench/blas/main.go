@@ -1,0 +1,135 @@
+// Blas times shale's BLAS beside gonum, OpenBLAS, BLIS and MKL, and gonum's
+// factorisations with and without the adapter. It checks every result.
+//
+//	go run ./bench/blas -libraries DIR -threads 1
+//
+// The peers are loaded at run time, and one that is missing is left out.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+var (
+	folder  = flag.String("libraries", "", "the folder of the peers' shared libraries (default: where the system's loader looks)")
+	threads = flag.Int("threads", 1, "threads for every library")
+	rounds  = flag.Int("rounds", 3, "turns that each library takes; the best counts")
+	turn    = flag.Duration("turn", 20*time.Millisecond, "the least time that a turn spends on each case")
+	only    = flag.String("run", "", "a regular expression that picks cases")
+	skip    = flag.String("skip", "^$", "a regular expression that leaves out cases and libraries")
+)
+
+// A library gives the ways that it has to repeat a case, or none.
+type library struct {
+	name string
+	ways func(c *benchCase) []func(times int)
+}
+
+func main() {
+	flag.Parse()
+	log.SetFlags(0)
+	picks, err := regexp.Compile(*only)
+	skips, skipErr := regexp.Compile(*skip)
+	if err = errors.Join(err, skipErr); err != nil || *threads < 1 || *rounds < 1 {
+		log.Fatal("want regular expressions for -run and -skip, and positive -threads and -rounds: ", err)
+	}
+	runtime.GOMAXPROCS(*threads)
+	unwanted := func(name string) bool { return !picks.MatchString(name) || skips.MatchString(name) }
+	libraries := slices.DeleteFunc(append([]library{shaleLibrary, gonumLibrary}, openPeers(*folder, *threads)...), func(l library) bool {
+		return l.name != "shale" && skips.MatchString(l.name)
+	})
+	if cases := slices.DeleteFunc(allCases(), func(c *benchCase) bool { return unwanted(c.String()) }); len(cases) > 0 {
+		report(cases, libraries, measure(cases, libraries))
+	}
+	reportAdapter(unwanted)
+}
+
+// measure returns the seconds that each case takes in each library. A library takes
+// its turn at all the cases together, since its idle threads go on spinning afterwards.
+func measure(cases []*benchCase, libraries []library) [][]float64 {
+	const spinning = 250 * time.Millisecond
+	best := make([][]float64, len(cases))
+	for i := range best {
+		best[i] = slices.Repeat([]float64{math.Inf(1)}, len(libraries))
+	}
+	for round := range *rounds {
+		for j, l := range libraries {
+			for i, c := range cases {
+				for _, run := range l.ways(c) {
+					c.data.reset(c)
+					once := timed(run, 1)
+					if round == 0 && !c.data.isRight(c) {
+						log.Fatalf("%v: %s is WRONG", c, l.name)
+					}
+					best[i][j] = min(best[i][j], fastest(run, once))
+				}
+			}
+			if *threads > 1 {
+				time.Sleep(spinning)
+			}
+		}
+	}
+	return best
+}
+
+func timed(run func(times int), times int) float64 {
+	start := time.Now()
+	run(times)
+	return time.Since(start).Seconds() / float64(times)
+}
+
+// fastest spends a turn on batches of runs, and returns the seconds for one run in the best batch.
+func fastest(run func(times int), once float64) float64 {
+	const batches = 8
+	best := once
+	for spent := once; spent < turn.Seconds(); {
+		times := int(turn.Seconds()/batches/best) + 1
+		each := timed(run, times)
+		best, spent = min(best, each), spent+each*float64(times)
+	}
+	return best
+}
+
+func report(cases []*benchCase, libraries []library, seconds [][]float64) {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
+	defer w.Flush()
+	fmt.Fprintf(w, "GFLOP/s, threads: %d\t", *threads)
+	for _, l := range libraries {
+		fmt.Fprint(w, l.name, "\t")
+	}
+	fmt.Fprintln(w, "shale/fastest\t")
+	groups, logs := []string{"all"}, map[string][]float64{}
+	for i, c := range cases {
+		fmt.Fprint(w, c, "\t")
+		for _, s := range seconds[i] {
+			if math.IsInf(s, 0) {
+				fmt.Fprint(w, "-\t")
+			} else {
+				fmt.Fprintf(w, "%.1f\t", c.flops()/s/1e9)
+			}
+		}
+		ratio := slices.Min(append(seconds[i][1:], math.Inf(1))) / seconds[i][0]
+		if fmt.Fprintf(w, "%.2f\t\n", ratio); !slices.Contains(groups, c.group) {
+			groups = append(groups, c.group)
+		}
+		logs["all"], logs[c.group] = append(logs["all"], math.Log(ratio)), append(logs[c.group], math.Log(ratio))
+	}
+	for _, group := range append(groups[1:], "all") {
+		sum := 0.0
+		for _, x := range logs[group] {
+			sum += x
+		}
+		fmt.Fprintf(w, "geometric mean, %s\t%s%.2f\t\n", group, strings.Repeat("\t", len(libraries)), math.Exp(sum/float64(len(logs[group]))))
+	}
+}
