@@ -23,10 +23,6 @@ func (s sketch) loop(trips, cond, initial graph.Ref, trip func(s sketch, i, cond
 	return s.OpN("Loop", len(outputs)-1, graph.Attrs{"body": body.gives(outputs...)}, trips, cond, initial)
 }
 
-func (s sketch) join(parts ...graph.Ref) graph.Ref {
-	return s.Op("Concat", graph.Attrs{"axis": 0}, parts...)
-}
-
 var omitted graph.Ref
 
 func TestIfReadsOuterNamesAndChangesShape(t *testing.T) {
@@ -35,7 +31,7 @@ func TestIfReadsOuterNamesAndChangesShape(t *testing.T) {
 	negated, size := s.op("Neg", x), s.op("Shape", x)
 	y := s.either(a, func(sketch) graph.Ref { return x }, func(s sketch) graph.Ref {
 		return s.either(b,
-			func(s sketch) graph.Ref { return s.join(x, negated) },
+			func(s sketch) graph.Ref { return s.concat(0, x, negated) },
 			func(s sketch) graph.Ref { return s.op("ConstantOfShape", s.op("Add", size, s.int(1))) })
 	})
 	model := s.gives(s.op("Neg", y), negated)
@@ -102,7 +98,7 @@ func TestNestedLoopsGrowAValue(t *testing.T) {
 	x := s.floats("x", 1)
 	model := s.gives(s.loop(s.int(4), omitted, x, func(s sketch, i, cond, list graph.Ref) []graph.Ref {
 		doubled := s.loop(i, omitted, x, func(s sketch, _, cond, y graph.Ref) []graph.Ref { return []graph.Ref{cond, s.op("Add", y, y)} })
-		return []graph.Ref{cond, s.join(list, doubled[0])}
+		return []graph.Ref{cond, s.concat(0, list, doubled[0])}
 	})...)
 	onEachKind(t, func(t *testing.T, dev *hipgo.Device) {
 		p := mustCompile(t, model, dev)
@@ -114,7 +110,7 @@ func TestNestedLoopsGrowAValue(t *testing.T) {
 func TestStackedOutputsMustAgree(t *testing.T) {
 	s := newSketch()
 	p := mustCompile(t, s.gives(s.loop(s.int(2), omitted, s.floats("x", 1), func(s sketch, _, cond, x graph.Ref) []graph.Ref {
-		return []graph.Ref{cond, s.join(x, x), x}
+		return []graph.Ref{cond, s.concat(0, x, x), x}
 	})...), hipgo.Host())
 	_, err := p.Run(t.Context(), graph.Values{"x": vector(1)})
 	wantError(t, err, graph.ErrShape, "(Loop)", "trip 1 gives float32[2]")
@@ -169,7 +165,7 @@ func TestScanAxesAndDirections(t *testing.T) {
 }
 
 func TestScanOfOpset8HasLengths(t *testing.T) {
-	s := sketch{graph.NewBuilder(8)}
+	s := sketch{Builder: graph.NewBuilder(8)}
 	model := s.gives(s.OpN("Scan", 2, graph.Attrs{"body": runningSum(s), "num_scan_inputs": 1, "directions": 1},
 		s.Input("lengths", tensor.Int64, 2), s.floats("start", 2), s.floats("x", 2, 3))...)
 	in := graph.Values{"lengths": tensor.From([]int64{3, 2}), "start": vector(0, 100), "x": tensor.From([]float32{1, 2, 3, 4, 5, 6}, 2, 3)}

@@ -3,6 +3,8 @@ package graph_test
 import (
 	"errors"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -15,11 +17,14 @@ import (
 )
 
 // A sketch is a Builder with shorter ways to say what tests say most.
-type sketch struct{ *graph.Builder }
+type sketch struct {
+	*graph.Builder
+	random *rand.Rand // makes its weights
+}
 
-func newSketch() sketch { return sketch{graph.NewBuilder(21)} }
+func newSketch() sketch { return sketch{graph.NewBuilder(21), rand.New(rand.NewPCG(1, 1))} }
 
-func (s sketch) body() sketch { return sketch{s.Body()} }
+func (s sketch) body() sketch { return sketch{s.Body(), s.random} }
 
 func (s sketch) op(name string, inputs ...graph.Ref) graph.Ref { return s.Op(name, nil, inputs...) }
 
@@ -32,6 +37,24 @@ func (s sketch) float(x float32) graph.Ref { return s.Constant(tensor.Scalar(x))
 func (s sketch) int(x int64) graph.Ref { return s.Constant(tensor.Scalar(x)) }
 
 func (s sketch) ints(x ...int64) graph.Ref { return s.Constant(tensor.From(x)) }
+
+func (s sketch) weights(shape ...int) graph.Ref { return s.Constant(noise(s.random, shape...)) }
+
+func (s sketch) concat(axis int, parts ...graph.Ref) graph.Ref {
+	return s.Op("Concat", graph.Attrs{"axis": axis}, parts...)
+}
+
+func (s sketch) transpose(x graph.Ref, perm ...int) graph.Ref {
+	return s.Op("Transpose", graph.Attrs{"perm": perm}, x)
+}
+
+func (s sketch) reshape(x graph.Ref, shape ...int64) graph.Ref {
+	return s.op("Reshape", x, s.ints(shape...))
+}
+
+func (s sketch) cast(x graph.Ref, to tensor.DType) graph.Ref {
+	return s.Op("Cast", graph.Attrs{"to": to}, x)
+}
 
 // gives adds outputs named y0, y1 and so on.
 func (s sketch) gives(values ...graph.Ref) *graph.Builder {
@@ -137,6 +160,38 @@ func onEachKind(t *testing.T, test func(t *testing.T, dev *hipgo.Device)) {
 		if kind := dev.Target().IsGPU(); !seen[kind] || !testing.Short() {
 			seen[kind] = true
 			t.Run(hiptest.Name(dev), func(t *testing.T) { test(t, dev) })
+		}
+	}
+}
+
+// noise returns numbers between -1 and 1.
+func noise(random *rand.Rand, shape ...int) tensor.Tensor {
+	t := tensor.New(tensor.Float32, shape...)
+	data, _ := tensor.Data[float32](t)
+	for i := range data {
+		data[i] = 2*random.Float32() - 1
+	}
+	return t
+}
+
+// wantAlike compares outputs, to within a tolerance relative to the largest of each.
+func wantAlike(t *testing.T, got, want graph.Values, tolerance float64) {
+	t.Helper()
+	for name, v := range want {
+		x, y := numbersOf(t, got[name]), numbersOf(t, v)
+		if l, m := got[name].(tensor.Tensor).Layout, v.(tensor.Tensor).Layout; !l.Matches(m) {
+			t.Fatalf("%s is %v, want %v", name, l, m)
+		}
+		largest := 1.0
+		for _, y := range y {
+			if math.Abs(y) > largest && !math.IsInf(y, 0) {
+				largest = math.Abs(y)
+			}
+		}
+		for i := range y {
+			if same := x[i] == y[i] || math.IsNaN(x[i]) && math.IsNaN(y[i]); !same && !(math.Abs(x[i]-y[i]) <= tolerance*largest) {
+				t.Fatalf("%s[%d] = %v, want %v", name, i, x[i], y[i])
+			}
 		}
 	}
 }

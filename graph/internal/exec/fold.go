@@ -14,21 +14,42 @@ import (
 // computed. Larger ones are weights: each is computed, packed and dropped in turn.
 const maxRemembered = 1 << 16
 
+// maxWork bounds the evaluations that loading one constant can set off. Without
+// it, a long chain would overflow the stack, and a ladder take exponential time.
+const maxWork = 32
+
 // Fold returns the constant v as a literal, or as a weight that is computed
 // when it is loaded. It runs on the CPU, as any program does.
 func Fold(b *ir.Builder, v *ir.Value) *ir.Value {
-	load := ir.Loader(func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) })
-	if !v.Len().Within(0, maxRemembered) {
-		return b.Constant("folded", v.Type, load)
+	work := 1
+	for _, arg := range v.Def.Args {
+		if weight, ok := ir.DefinedBy[*ir.Weight](arg.Source()); ok {
+			work += weight.Work
+		}
 	}
-	remembered := sync.OnceValues(func() (tensor.Tensor, error) { return load.Read(v.Type) })
-	return b.Constant("folded", v.Type, func(into tensor.Tensor) error {
-		data, err := remembered()
+	load := ir.Loader(func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) })
+	switch {
+	case v.IsSmall():
+		return b.Constant("folded", v.Type, load)
+	case work > maxWork:
+		data, err := load.Read(v.Type)
+		b.Must(err)
+		return b.Tensor(data)
+	case v.Len().Within(0, maxRemembered):
+		load = remembered(load, v.Type)
+	}
+	return b.Emit(&ir.Weight{Name: "folded", Load: load, Work: work}, v.Type)
+}
+
+func remembered(load ir.Loader, t ir.Type) ir.Loader {
+	once := sync.OnceValues(func() (tensor.Tensor, error) { return load.Read(t) })
+	return func(into tensor.Tensor) error {
+		data, err := once()
 		if err != nil {
 			return err
 		}
 		return tensile.Copy(nil, into, data)
-	})
+	}
 }
 
 func evaluate(g *ir.Graph, into tensor.Tensor) error {

@@ -109,7 +109,7 @@ func (b *Builder) Softmax(op Softmax, x *Value) *Value {
 // LayerNorm brings x to mean 0 and variance 1 over the axes from axis on.
 func (b *Builder) LayerNorm(x *Value, axis int, epsilon float64) *Value {
 	b.needFloat(x)
-	return b.Emit(LayerNorm{axis, epsilon}, x.Type, x)
+	return b.Emit(LayerNorm{Axis: axis, Epsilon: epsilon}, x.Type, x)
 }
 
 // MatMul multiplies matrices, broadcasting the axes before their last two.

@@ -3,6 +3,7 @@ package ir
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile"
@@ -34,7 +35,7 @@ func (load Loader) Read(t Type) (tensor.Tensor, error) {
 // Constant adds a constant of type t. A small one is loaded at once.
 func (b *Builder) Constant(name string, t Type, load Loader) *Value {
 	if b.CheckType(t); !t.IsSmall() {
-		return b.Emit(&Weight{name, load}, t)
+		return b.Emit(&Weight{Name: name, Load: load}, t)
 	}
 	data, err := load.Read(t)
 	b.Must(err)
@@ -100,8 +101,11 @@ func (b *Builder) sizes(t Type, elements []sym.Dim) *Value {
 
 // Scalar adds a constant of any type and of rank 0.
 func (b *Builder) Scalar(dtype tensor.DType, x float64) *Value {
-	if dtype == tensor.Float32 {
+	switch {
+	case dtype == tensor.Float32:
 		return b.Tensor(tensor.Scalar(float32(x)))
+	case math.Float64bits(x) == 0 && !dtype.IsNarrow():
+		return b.Tensor(tensor.New(dtype))
 	}
 	return b.Map(dtype, expr.Float(dtype, x))
 }
@@ -119,7 +123,7 @@ func (b *Builder) Iota(n sym.Dim) *Value {
 // function gives from the Ints of args, or nil if that cannot be done.
 func (b *Builder) tabulate(t Type, args []*Value, element func(index []int) sym.Dim) *Value {
 	for _, arg := range args {
-		if arg.Ints == nil {
+		if arg.Ints == nil || slices.ContainsFunc(arg.Ints, sym.Dim.IsDeep) {
 			return nil
 		}
 	}
@@ -206,17 +210,25 @@ func (v *Value) Scalar() (float64, bool) {
 	return 0, false
 }
 
+// Uniform returns the real number that every element of v is, if that can be told.
+func (v *Value) Uniform() (float64, bool) {
+	v = v.Source()
+	op, ok := DefinedBy[Literal](v)
+	size := v.DType.Size()
+	if !ok || v.DType.IsComplex() || v.DType.IsNarrow() || op.Bytes == "" || op.Bytes[size:] != op.Bytes[:len(op.Bytes)-size] {
+		return 0, false
+	}
+	return op.float(v.DType, 0), true
+}
+
 // Inline returns an expression that can stand for every element of v, if there is one.
 func (v *Value) Inline() (expr.Expr, bool) {
-	if _, ok := DefinedBy[Broadcast](v); ok {
-		return v.Def.Args[0].Inline()
-	}
-	x, ok := v.Scalar()
+	x, ok := v.Uniform()
 	switch {
 	case !ok:
 		return expr.Expr{}, false
 	case v.DType.IsFloat():
 		return expr.Float(v.DType, x), true
 	}
-	return expr.Int(v.DType, v.Def.Op.(Literal).integer(v.DType, 0)), true
+	return expr.Int(v.DType, v.Source().Def.Op.(Literal).integer(v.DType, 0)), true
 }

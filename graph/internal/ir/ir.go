@@ -65,6 +65,25 @@ type Value struct {
 	// Order lists the axes from the outermost in memory to the innermost, as the
 	// value's readers would like them. If it is nil, the binding chooses.
 	Order []int
+	// Part, unless nil, says where in a Concat's result the value should be computed.
+	Part *Part
+}
+
+// Part is a place in the result of a Concat.
+type Part struct {
+	Of    *Value
+	Start sym.Dim // along its axis
+}
+
+// maxViews bounds how far Source looks, which keeps its callers linear.
+const maxViews = 16
+
+// Source returns the value that v is a view of, through any others, or else v.
+func (v *Value) Source() *Value {
+	for i := 0; i < maxViews && v.Def.Op.Traits().View; i++ {
+		v = v.Def.Args[0]
+	}
+	return v
 }
 
 // Instr is an instruction.
@@ -97,6 +116,24 @@ func (in *Instr) Inputs() []*Value {
 		return in.Args[t.Operands:]
 	}
 	return nil
+}
+
+// Domain returns the type that the instruction's inputs are broadcast to.
+func (in *Instr) Domain() Type {
+	t := in.Result().Type
+	switch op := in.Op.(type) {
+	case Reduce:
+		t.Shape = op.Shape
+	case Attention:
+		t.Shape = With(t.Shape, t.Rank()-1, in.Args[2].Dim(-2))
+	}
+	return t
+}
+
+// EndsSegment reports whether what follows can be bound only once the instruction has run.
+func (in *Instr) EndsSegment() bool {
+	_, reads := in.Op.(Read)
+	return reads || in.Bodies() != nil
 }
 
 // Blame adds to err the node that the instruction came from.

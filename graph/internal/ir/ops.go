@@ -58,6 +58,8 @@ type (
 	Weight struct {
 		Name string
 		Load Loader
+		// Work counts the graphs that Load evaluates, if it is computed from other constants.
+		Work int
 	}
 	// Sizes is a small tensor of integers that follow from shapes.
 	Sizes struct{ Elements []sym.Dim }
@@ -105,9 +107,11 @@ type (
 		Log  bool
 	}
 	// LayerNorm brings In to mean 0 and variance 1 over the axes from Axis on.
+	// With RMS it takes the mean to be 0, and only scales.
 	LayerNorm struct {
 		Axis    int
 		Epsilon float64
+		RMS     bool
 	}
 	// MatMul multiplies [batch…, M, K] by [batch…, K, N]. Each is broadcast to
 	// the result along every axis but K.

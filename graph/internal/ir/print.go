@@ -25,6 +25,9 @@ func (in *Instr) String() string {
 		if v.Order != nil {
 			fmt.Fprintf(&line, "order%v ", v.Order)
 		}
+		if v.Part != nil {
+			fmt.Fprintf(&line, "in %v at %v ", v.Part.Of, v.Part.Start)
+		}
 	}
 	if len(in.Results) > 0 {
 		line.WriteString("= ")
@@ -42,9 +45,15 @@ func (in *Instr) String() string {
 	return line.String()
 }
 
+// maxPrinted is how many of a literal's elements are shown.
+const maxPrinted = 4
+
 func (in *Instr) describeOp() string {
 	if len(in.Results) == 1 {
 		if floats, ok := in.Result().Floats(); ok {
+			if len(floats) > maxPrinted {
+				return fmt.Sprintf("%v…", floats[:maxPrinted])
+			}
 			return fmt.Sprint(floats)
 		}
 	}

@@ -84,10 +84,7 @@ func (in *Instr) verifyExpr(e expr.Expr) error {
 
 func (in *Instr) verifyInputs() error {
 	for _, v := range in.Inputs() {
-		domain := in.Result().Type
-		if op, ok := in.Op.(Reduce); ok {
-			domain.Shape = op.Shape
-		}
+		domain := in.Domain()
 		for axis := -v.Rank(); axis < 0; axis++ {
 			clash := v.Dim(axis) != sym.One && v.Dim(axis).IsConst() && sym.Equal(v.Dim(axis), domain.Dim(axis)) == sym.Zero
 			if clash || v.Rank() > domain.Rank() {

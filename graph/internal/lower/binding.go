@@ -37,6 +37,7 @@ type Binding struct {
 	env     sym.Env
 	current *ir.Instr
 	copies  map[copyKey]Operand
+	wholes  map[*ir.Value]whole
 	err     error
 }
 
@@ -62,7 +63,7 @@ type (
 
 // Bind binds the segment after the earlier ones. Sizes has, by slot, the values of the symbols.
 func (p *Program) Bind(earlier []*Binding, sizes []int64) (*Binding, error) {
-	b := &Binding{program: p, earlier: earlier, index: len(earlier), copies: map[copyKey]Operand{}}
+	b := &Binding{program: p, earlier: earlier, index: len(earlier), copies: map[copyKey]Operand{}, wholes: map[*ir.Value]whole{}}
 	b.env.Symbol = func(symbol sym.Dim) (int64, bool) {
 		if slot, ok := p.slots[symbol]; ok {
 			return sizes[slot], true
@@ -82,7 +83,7 @@ func (p *Program) Bind(earlier []*Binding, sizes []int64) (*Binding, error) {
 		b.keep(b.operand(v))
 	}
 	b.Buffers = slices.DeleteFunc(b.Buffers, func(buffer *Buffer) bool { return !b.owns(buffer) })
-	b.earlier, b.env, b.copies = nil, sym.Env{}, nil
+	b.earlier, b.env, b.copies, b.wholes = nil, sym.Env{}, nil, nil
 	return b, b.planSteps()
 }
 
@@ -166,9 +167,17 @@ func (b *Binding) allocate(l tensor.Layout) Operand {
 
 // result defines v as new memory, whose axes lie in the given order.
 func (b *Binding) result(v *ir.Value, order []int) Operand {
-	o := b.allocate(ordered(v.DType, b.shape(v), order))
+	o := b.memoryFor(v, order)
 	b.define(v, o)
 	return o
+}
+
+func (b *Binding) memoryFor(v *ir.Value, order []int) Operand {
+	shape := b.shape(v)
+	if part, ok := b.place(v, shape, order); ok {
+		return part
+	}
+	return b.allocate(ordered(v.DType, shape, order))
 }
 
 // step adds a step for the current instruction, unless it has nothing to write.

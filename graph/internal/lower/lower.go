@@ -65,6 +65,8 @@ func (l *lowering) binderFor(in *ir.Instr) (binder, error) {
 		return lowerLayerNorm(in), nil
 	case ir.MatMul:
 		return l.matMul(in)
+	case ir.Attention:
+		return bindAttention, nil
 	case ir.Conv, ir.ConvTranspose:
 		return l.conv(in)
 	case ir.Pool:

@@ -19,12 +19,16 @@ func (l *lowering) matMul(in *ir.Instr) (binder, error) {
 	return func(b *Binding, in *ir.Instr) { bindMatMul(b, in, packed) }, err
 }
 
-func bindMatMul(b *Binding, in *ir.Instr, packed *tensile.Packed) {
-	order := in.Result().Order
-	if order != nil && order[len(order)-1] != len(order)-1 {
-		order = nil // a copy costs less than storing across rows
+// rowOrder returns v's order if that keeps its rows whole: a copy costs less than storing across them.
+func rowOrder(v *ir.Value) []int {
+	if last := v.Rank() - 1; v.Order != nil && v.Order[last] == last {
+		return v.Order
 	}
-	out, inputs := b.result(in.Result(), order), b.operands(in.Inputs())
+	return nil
+}
+
+func bindMatMul(b *Binding, in *ir.Instr, packed *tensile.Packed) {
+	out, inputs := b.result(in.Result(), rowOrder(in.Result())), b.operands(in.Inputs())
 	left := stretch(b.memory(in.Args[0]), -2, out.Dim(-2))
 	var right Operand
 	if packed != nil {

@@ -71,21 +71,6 @@ func (b *Binding) slice(x Operand, axis, start, count, step int) Operand {
 	return x
 }
 
-func bindConcat(b *Binding, in *ir.Instr) {
-	axis, parts := in.Op.(ir.Concat).Axis, b.operands(in.Args)
-	order := in.Result().Order
-	for _, part := range parts {
-		if order == nil && part.fills(part.Shape()) {
-			order = part.order()
-		}
-	}
-	out, start := b.result(in.Result(), order), 0
-	for _, part := range parts {
-		b.compute("concat", b.slice(out, axis, start, part.Dim(axis), 1), expr.Arg(0, part.DType()), part)
-		start += part.Dim(axis)
-	}
-}
-
 func bindGather(b *Binding, in *ir.Instr) {
 	data, inputs := b.memory(in.Args[0]), b.operands(in.Args[1:])
 	indexed := len(inputs)
@@ -123,11 +108,7 @@ func gatherOrder(source tensor.Layout, rank int) []int {
 
 // gatherName says, for an error, where the indices came from.
 func gatherName(in *ir.Instr) string {
-	indices := in.Args[1]
-	for indices.Def.Op.Traits().View {
-		indices = indices.Def.Args[0]
-	}
-	if input, ok := ir.DefinedBy[ir.Input](indices); ok {
+	if input, ok := ir.DefinedBy[ir.Input](in.Args[1].Source()); ok && input.Name != "" {
 		return fmt.Sprintf("input %q, in %v", input.Name, in.Nodes[0])
 	}
 	return in.Nodes[0].String()

@@ -129,7 +129,7 @@ func lowerLayerNorm(in *ir.Instr) binder {
 	op := in.Op.(ir.LayerNorm)
 	return lowerRows(in, func(dev *hipgo.Device, r *rows, opts ...tensile.Option) (runner, error) {
 		plan, err := dnn.NewLayerNorm(dev, dnn.LayerNormDesc{
-			X: r.reads[0].Layout, Y: r.y.Layout, Axis: op.Axis, Epsilon: op.Epsilon, Prologue: r.prologue, Epilogue: r.epilogue,
+			X: r.reads[0].Layout, Y: r.y.Layout, Axis: op.Axis, Epsilon: op.Epsilon, RMS: op.RMS, Prologue: r.prologue, Epilogue: r.epilogue,
 		}, opts...)
 		return func(c *Call) error {
 			args, split := c.args(r.reads[1:]), len(r.prologue.Inputs)

@@ -124,7 +124,7 @@ func layerNorm(n *node) *ir.Value {
 func (n *node) unitRMS(x *ir.Value, axis int, epsilon float64) (y, factor *ir.Value) {
 	x = n.widened(x)
 	factor = n.inverseDeviation(n.Mean(n.Unary(square, x), rowShape(x, axis)), epsilon)
-	return n.Binary(expr.Mul, x, factor), factor
+	return n.Emit(ir.LayerNorm{Axis: axis, Epsilon: epsilon, RMS: true}, x.Type, x), factor
 }
 
 func rmsNorm(n *node) *ir.Value {

@@ -48,7 +48,10 @@ func (f *fusion) adopt(from *ir.Instr, replace func(v *ir.Value) (expr.Expr, boo
 	if from.Op.Traits().In {
 		in = expr.Substitute(from.In, args, nil)
 	}
-	return in, expr.Substitute(from.Out, args, nil)
+	if from.Op.Traits().Out {
+		out = expr.Substitute(from.Out, args, nil)
+	}
+	return in, out
 }
 
 func keepAll(*ir.Value) (expr.Expr, bool) { return expr.Expr{}, false }
@@ -86,7 +89,7 @@ func fusePointwise(b *ir.Builder, in *ir.Instr) *ir.Value {
 	if !isMap(in.Result()) {
 		return nil
 	}
-	return absorbMaps(b, in, in.Result().Type)
+	return absorbMaps(b, in)
 }
 
 // fusePrologue merges into an instruction that works along rows the Maps that only it reads.
@@ -94,15 +97,11 @@ func fusePrologue(b *ir.Builder, in *ir.Instr) *ir.Value {
 	if !in.Op.Traits().In {
 		return nil
 	}
-	domain := in.Result().Type
-	if op, ok := in.Op.(ir.Reduce); ok {
-		domain.Shape = op.Shape
-	}
-	return absorbMaps(b, in, domain)
+	return absorbMaps(b, in)
 }
 
-// absorbMaps fuses into in, whose expressions range over domain, as many Maps as it can.
-func absorbMaps(b *ir.Builder, in *ir.Instr, domain ir.Type) *ir.Value {
+// absorbMaps fuses into in as many Maps as it can.
+func absorbMaps(b *ir.Builder, in *ir.Instr) *ir.Value {
 	// The graph still counts the reads made by the Maps absorbed so far.
 	reads := make(map[*ir.Value]int)
 	for _, v := range in.Args {
@@ -111,7 +110,7 @@ func absorbMaps(b *ir.Builder, in *ir.Instr, domain ir.Type) *ir.Value {
 	fused := in
 	for i := 0; i < len(fused.Inputs()); i++ {
 		v := fused.Inputs()[i]
-		if !isMap(v) || reads[v] < v.Uses || isSmaller(v.Type, domain) || isWide(v.Def) != isWide(in) {
+		if !isMap(v) || slices.Contains(in.Operands(), v) || reads[v] < v.Uses || isSmaller(v.Type, in.Domain()) || isWide(v.Def) != isWide(in) {
 			continue
 		}
 		f := fusion{op: in.Op, operands: in.Operands(), nodes: slices.Concat(v.Def.Nodes, fused.Nodes)}
@@ -188,7 +187,7 @@ func isSmaller(part, whole ir.Type) bool {
 // isWide reports whether in computes in 64 bits. Mixing that with narrower work
 // would cost the whole kernel its vector instructions.
 func isWide(in *ir.Instr) bool {
-	return slices.ContainsFunc(slices.Concat(in.Args, in.Results), func(v *ir.Value) bool {
-		return v.DType.Compute().Size() > tensor.Float32.Size()
-	})
+	return slices.ContainsFunc(in.Args, has64Bits) || slices.ContainsFunc(in.Results, has64Bits)
 }
+
+func has64Bits(v *ir.Value) bool { return v.DType.Compute().Size() > tensor.Float32.Size() }

@@ -17,6 +17,11 @@ func chooseOrders(g *ir.Graph) {
 		if order := wish(in); order != nil {
 			in.Args[0].Order = order
 		}
+		if _, ok := in.Op.(ir.Concat); ok && in.Result().Order != nil {
+			for _, part := range in.Args {
+				part.Order = in.Result().Order
+			}
+		}
 	}
 }
 

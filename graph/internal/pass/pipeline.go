@@ -22,8 +22,15 @@ type Pass struct {
 // Pipeline lists the passes in order. Those that recognise patterns come before
 // fusion, while each Map is still one operator.
 var Pipeline = []Pass{
+	{"equalities", useEqualities},
+	{"algebra", rewrite(simplifyMap)},
+	{"views", rewrite(simplifyView)},
 	{"common subexpressions", mergeDuplicates},
 	{"layernorm", rewrite(recognizeLayerNorm)},
+	{"gelu", rewrite(recognizeGELU)},
+	{"attention", rewrite(recognizeAttention)},
+	{"projections", mergeProjections},
+	{"padding", rewrite(foldPadding)},
 	{"batchnorm", rewrite(foldBatchNorm)},
 	{"constants", rewrite(foldConstant)},
 	{"scalars", rewrite(inlineScalars)},
@@ -32,12 +39,13 @@ var Pipeline = []Pass{
 	{"epilogues", rewrite(fuseEpilogue)},
 	{"prologues", rewrite(fusePrologue)},
 	{"layout", chooseOrders},
+	{"concat", placeParts},
 }
 
 func rewrite(rule ir.Rule) func(*ir.Graph) { return func(g *ir.Graph) { g.Rewrite(rule) } }
 
 // Run runs passes in order. Unless dump is nil, it writes the graph there
-// before the first and after each.
+// before the first and after each, and verifies it.
 func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
 	for _, p := range slices.Concat([]Pass{{"import", func(*ir.Graph) {}}}, passes) {
 		if err := ir.Catch(func() { g.Each(p.Run) }); err != nil {
@@ -49,6 +57,9 @@ func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
 		}
 		if _, err := fmt.Fprintf(dump, "# after %s\n%v\n", p.Name, g); err != nil {
 			return fmt.Errorf("writing the dump: %w", err)
+		}
+		if err := g.Verify(); err != nil {
+			return fmt.Errorf("the pass %q broke the graph: %w", p.Name, err)
 		}
 	}
 	return nil

@@ -43,6 +43,7 @@ type node struct {
 	coefficient int64
 	args        [3]Dim
 	bounds      interval
+	depth       int
 	hash        uint64 // orders nodes the same way in every process
 }
 
@@ -92,6 +93,16 @@ func (d Dim) Within(lo, hi int64) bool {
 // NonNegative reports whether d >= 0 whatever the symbols are.
 func (d Dim) NonNegative() bool { return d.Within(0, math.MaxInt64) }
 
+// IsDeep reports whether d is nested so deeply that building on it is unwise: evaluating it recurses.
+func (d Dim) IsDeep() bool { return d.depth() > 256 }
+
+func (d Dim) depth() int {
+	if d.IsConst() {
+		return 0
+	}
+	return d.terms.Value().depth
+}
+
 // Ints returns the values of dims if all are constants.
 func Ints(dims []Dim) ([]int, bool) {
 	ns := make([]int, len(dims))
@@ -109,7 +120,7 @@ func intern(n node) Dim {
 	name.Write([]byte(n.name))
 	n.hash = mix(mix(name.Sum64(), uint64(n.kind)), uint64(n.coefficient))
 	for _, arg := range n.args {
-		n.hash = mix(n.hash, arg.hash())
+		n.hash, n.depth = mix(n.hash, arg.hash()), max(n.depth, arg.depth()+1)
 	}
 	return Dim{terms: unique.Make(n)}
 }

@@ -141,6 +141,8 @@ func Equal(a, b Dim) Dim {
 		return One
 	case Less(a, b) == One, Less(b, a) == One:
 		return Zero
+	case b == Zero && a.Within(0, 1):
+		return Not(a)
 	}
 	return commutative(kindEqual, interval{0, 1}, a, b)
 }
