@@ -16,10 +16,11 @@ import (
 	"github.com/shale-go/shale/hipgo/internal/codeobject"
 )
 
-// compileOrSkip skips the test where a vendor's compiler is not installed.
+// compileOrSkip skips the test where a vendor's compiler is not installed, unless
+// SHALE_TEST_COMPILERS is set.
 func compileOrSkip(t *testing.T, arch, source string) ([]byte, error) {
 	code, err := hipgo.Compile(must(hipgo.TargetFor(arch)), source)
-	if errors.Is(err, hipgo.ErrNoCompiler) {
+	if errors.Is(err, hipgo.ErrNoCompiler) && os.Getenv("SHALE_TEST_COMPILERS") == "" {
 		t.Skip(err)
 	}
 	return code, err
@@ -34,7 +35,7 @@ func TestCompileWithoutAGPU(t *testing.T) {
 				code, err := compileOrSkip(t, arch, kernels)
 				check(t, err)
 				parameters := must(codeobject.Inspect(code))
-				if got := parameters["scalars"]; arch[0] == 'g' && !slices.Equal(got, []int{8, 4, 8, 4, 16, 8}) {
+				if got := parameters["scalars"]; !slices.Equal(got, []int{8, 4, 8, 4, 16, 8}) {
 					t.Errorf("the metadata gives parameters of %v bytes", got)
 				}
 				if _, err := codeobject.Inspect(code[:len(code)-1]); err == nil {

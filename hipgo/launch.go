@@ -92,7 +92,7 @@ func (f *Function) checkArgs(args *Args, d *Device) error {
 	if len(args.sizes) > driver.MaxParameters {
 		return fmt.Errorf("%w: %d arguments: the limit is %d", ErrInvalid, len(args.sizes), driver.MaxParameters)
 	}
-	if want := f.info.Parameters; want != nil {
+	if want := f.parameters; want != nil {
 		if len(args.sizes) != len(want) {
 			return fmt.Errorf("%w: %d arguments for %d parameters", ErrInvalid, len(args.sizes), len(want))
 		}

@@ -14,14 +14,15 @@ type Module struct {
 	owner
 	device     *Device
 	handle     driver.Handle
-	parameters map[string][]int // from AMD's metadata, since its driver does not tell
+	parameters map[string][]int // of the kernels whose code records them
 }
 
 // Function is a kernel of a [Module], which it keeps reachable.
 type Function struct {
-	module *Module
-	name   string
-	info   driver.Function
+	module     *Module
+	name       string
+	info       driver.Function
+	parameters []int // their sizes, or nil if unknown
 }
 
 var errModuleClosed = fmt.Errorf("%w: the module is closed", ErrClosed)
@@ -58,10 +59,11 @@ func (m *Module) Function(name string) (*Function, error) {
 	if err != nil {
 		return nil, driverError("finding kernel "+name, err)
 	}
-	if info.Parameters == nil {
-		info.Parameters = m.parameters[name]
+	parameters := m.parameters[name]
+	if parameters == nil {
+		parameters = m.device.gpu.Parameters(info.Handle)
 	}
-	return &Function{module: m, name: name, info: info}, nil
+	return &Function{module: m, name: name, info: info, parameters: parameters}, nil
 }
 
 // Close unloads the module once the work that uses it is done. Closing it again,

@@ -15,7 +15,7 @@ var errTruncated = errors.New("it is cut short")
 // length, and reads on past the end. Other formats, such as PTX and bundles, are
 // left to the driver.
 //
-// For AMD's code it returns the sizes of each kernel's parameters.
+// It returns the sizes of each kernel's parameters, where the code records them.
 func Inspect(code []byte) (parameters map[string][]int, err error) {
 	if len(code) < elf.EI_NIDENT {
 		return nil, errTruncated
@@ -32,6 +32,9 @@ func Inspect(code []byte) (parameters map[string][]int, err error) {
 		if segment.Off > size || segment.Filesz > size-segment.Off {
 			return nil, errTruncated
 		}
+	}
+	if file.Machine == elf.EM_CUDA {
+		return nvidiaParameters(file)
 	}
 	if section := file.Section(".note"); section != nil && file.Machine == elf.EM_AMDGPU {
 		notes, err := section.Data()

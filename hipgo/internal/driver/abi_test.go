@@ -48,7 +48,8 @@ template <class R, class... P> struct Signature<R(P...)> {
 `
 
 // TestAgainstVendorHeaders needs each header under ROCM_PATH, CUDA_HOME or the
-// compiler's own path (CPATH), and skips those that it does not find.
+// compiler's own path (CPATH), and skips those that it does not find, unless
+// SHALE_TEST_COMPILERS is set.
 func TestAgainstVendorHeaders(t *testing.T) {
 	for _, c := range []struct{ header, checks, wrong string }{
 		{
@@ -66,7 +67,7 @@ func TestAgainstVendorHeaders(t *testing.T) {
 		{"nvrtc.h", "COMPILER_FUNCTIONS(NVIDIA) NVRTC_FUNCTIONS(VENDOR)", "VENDOR(nvrtcVersion, int, (int *, float *))"},
 	} {
 		t.Run(filepath.Base(c.header), func(t *testing.T) {
-			if _, err := compile(fmt.Sprintf("#if !__has_include(<%s>)\n#error\n#endif\n", c.header)); err != nil {
+			if _, err := compile(fmt.Sprintf("#if !__has_include(<%s>)\n#error\n#endif\n", c.header)); err != nil && os.Getenv("SHALE_TEST_COMPILERS") == "" {
 				t.Skipf("no %s, or no C++ compiler", c.header)
 			}
 			source := fmt.Sprintf("#include <%s>\n%s%s\n", c.header, checker, c.checks)

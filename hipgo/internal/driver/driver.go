@@ -77,6 +77,8 @@ type Context interface {
 
 	LoadModule(image []byte) (module Handle, unload func() error, err error)
 	Function(module Handle, name string) (Function, error)
+	// Parameters returns the size of each of a function's, or nil if the driver cannot tell.
+	Parameters(function Handle) []int
 	Launch(stream, function Handle, shape Shape, values []byte, offsets []uint32) error
 	EncodeTensorMap(TensorMap) ([TensorMapSize]byte, error)
 }
@@ -85,8 +87,6 @@ type Context interface {
 type Function struct {
 	Handle                   Handle
 	MaxThreads, StaticShared int
-	// Parameters holds each parameter's size. It is nil if the driver cannot tell.
-	Parameters []int
 }
 
 // Shape is how a kernel is launched.

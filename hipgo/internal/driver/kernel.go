@@ -85,16 +85,16 @@ func (x *context) Function(module Handle, name string) (Function, error) {
 		// what it asks for.
 		status = cmp.Or(status, C.allowSharedMemory(x.c, handle, C.int(x.info.SharedMemory)-shared))
 	}
-	return Function{Handle(handle), int(threads), int(shared), x.parameters(handle)}, x.check(status)
+	return Function{Handle(handle), int(threads), int(shared)}, x.check(status)
 }
 
-func (x *context) parameters(function C.Handle) []int {
+func (x *context) Parameters(function Handle) []int {
 	if x.table.cuFuncGetParamInfo == nil {
 		return nil
 	}
 	sizes := []int{}
 	var size C.size_t
-	for C.parameterSize(x.c, function, C.size_t(len(sizes)), &size) == 0 {
+	for C.parameterSize(x.c, C.Handle(function), C.size_t(len(sizes)), &size) == 0 {
 		sizes = append(sizes, int(size))
 	}
 	return sizes
