@@ -81,6 +81,7 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 	case *nest.Transform:
 		return planTransform(f, s)
 	case *nest.Contraction:
+		f = oriented(f)
 		return planContraction(t, f, tilingOf(t, f, s), s.Split)
 	}
 	panic(fmt.Sprintf("gpu: %T has no solutions", f))
@@ -114,7 +115,11 @@ func Sources(t hipgo.Target, f nest.Form, s solution.Params) []string {
 }
 
 // Panel implements kernel.Backend. A panel is whole chunks of any type, and as
-// wide as the usual tile unless that would be mostly padding.
+// wide as the usual tile unless that would be mostly padding. Matrix cores read
+// bytes well only along the depth, so there each column is a panel by itself.
 func (Backend) Panel(_ hipgo.Target, b tensor.Layout) (width, depth int) {
+	if b.DType().Size() == 1 {
+		return 1, chunkBytes
+	}
 	return min(max(ceilPowerOfTwo(b.Dim(-1)), chunkBytes), 64), 1
 }

@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,7 +33,7 @@ var benchmarks = []struct {
 	{"convolution-small", biased(convolution(f32, 1, 7, 512, 512, 3, 1))},
 	{"convolution-float16", biased(convolution(f16, 32, 28, 128, 128, 3, 1))},
 	{"sgemm", gemm(f32, f32, "nnn", 1, 4096, 4096, 4096)},
-	{"dgemm", gemm(tensor.Float64, tensor.Float64, "nnn", 1, 2048, 2048, 2048)},
+	{"dgemm", gemm(tensor.Float64, tensor.Float64, "nnn", 1, 4096, 4096, 4096)},
 	{"hgemm", gemm(f16, f16, "nnn", 1, 4096, 4096, 4096)},
 	{"igemm", gemm(tensor.Int8, tensor.Int8, "ntn", 1, 4096, 4096, 4096)},
 	{"igemm-packed", gemm(tensor.Int8, tensor.Int8, "npn", 1, 4096, 4096, 4096)},
@@ -63,10 +65,7 @@ func (r *rig) deviceTime(t testing.TB, runner kernel.Runner, runs int) time.Dura
 
 // BenchmarkDevice reports the time on each real GPU, without the host's share.
 func BenchmarkDevice(b *testing.B) {
-	for _, dev := range hiptest.Devices(b) {
-		if t := dev.Target(); !t.IsGPU() || t.Features.Has(hipgo.Simulated) {
-			continue
-		}
+	for _, dev := range realGPUs(b) {
 		for _, c := range benchmarks {
 			b.Run(hiptest.Name(dev)+"/"+c.name, func(b *testing.B) {
 				f := formOf(b, c.problem)
@@ -87,6 +86,72 @@ func BenchmarkDevice(b *testing.B) {
 			})
 		}
 	}
+}
+
+// resNet50 lists the 53 convolutions, with their biases, residuals and ReLUs.
+func resNet50(t tensor.DType, batch int) []problem.Contraction {
+	pointwise := func(size, in, out int) problem.Contraction { return gemm(t, t, "npn", 1, batch*size*size, out, in) }
+	layers, size, in := []problem.Contraction{biased(convolution(t, batch, 224, 3, 64, 7, 2))}, 56, 64
+	for stage, blocks := range []int{3, 4, 6, 3} {
+		width, stride := 64<<stage, min(stage+1, 2)
+		layers = append(layers, biased(convolution(t, batch, size, in, 4*width, 1, stride)))
+		for range blocks {
+			layers = append(layers, biased(pointwise(size, in, width)), biased(convolution(t, batch, size, width, width, 3, stride)),
+				residual(pointwise(size/stride, width, 4*width)))
+			size, in, stride = size/stride, 4*width, 1
+		}
+	}
+	return layers
+}
+
+// A sequence runs each of its steps on the step's own operands.
+type sequence []step
+
+type step struct {
+	runner kernel.Runner
+	args   []kernel.Arg
+}
+
+func (s sequence) Run(c *kernel.Context, _ []kernel.Arg) error {
+	for _, step := range s {
+		if err := step.runner.Run(c, slices.Clone(step.args)); err != nil {
+			return err
+		}
+		c.Rewind(0)
+	}
+	return nil
+}
+
+// BenchmarkResNet50 reports the device's time for the convolutions, one after another.
+func BenchmarkResNet50(b *testing.B) {
+	for _, dev := range realGPUs(b) {
+		for _, c := range []struct {
+			dtype tensor.DType
+			batch int
+		}{{f32, 1}, {f16, 1}, {f16, 32}} {
+			b.Run(fmt.Sprintf("%s/%v-batch%d", hiptest.Name(dev), c.dtype, c.batch), func(b *testing.B) {
+				var steps sequence
+				var r *rig
+				for _, p := range resNet50(c.dtype, c.batch) {
+					f := formOf(b, p).(*nest.Contraction)
+					r = newRig(b, dev, f)
+					steps = append(steps, step{build(b, dev, f), r.args})
+					r.checkProduct(b, f, steps[len(steps)-1].runner, 20)
+				}
+				fastest := time.Hour
+				for b.Loop() {
+					fastest = min(fastest, r.deviceTime(b, steps, 10))
+				}
+				b.ReportMetric(float64(fastest), "ns/op")
+			})
+		}
+	}
+}
+
+func realGPUs(t testing.TB) []*hipgo.Device {
+	return slices.DeleteFunc(hiptest.Devices(t), func(dev *hipgo.Device) bool {
+		return !dev.Target().IsGPU() || dev.Target().Features.Has(hipgo.Simulated)
+	})
 }
 
 // BenchmarkBuild chooses and binds a kernel whose code is loaded.

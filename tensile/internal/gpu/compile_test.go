@@ -2,7 +2,10 @@ package gpu
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/shale-go/shale/hipgo"
@@ -54,6 +57,9 @@ var families = map[string]problem.Problem{
 	"transform":                 transform(f16),
 	"window":                    window(problem.WeightedSum, f16, 1, 56, 64, 1),
 	"sgemm":                     gemm(f32, f32, "nnn", 1, 4096, 4096, 4096),
+	"dgemm":                     gemm(f64, f64, "tnn", 1, 2048, 2048, 2048),
+	"turned bytes":              gemm(i8, u8, "tnn", 1, 1024, 1024, 256),
+	"hgemm":                     gemm(bf16, bf16, "nnn", 2, 4096, 4096, 4096),
 	"zgemm":                     gemm(tensor.Complex128, tensor.Complex128, "ttt", 3, 20, 20, 20),
 	"split patches":             biased(convolution(f32, 1, 7, 512, 512, 3, 1)),
 	"float16":                   biased(convolution(f16, 32, 28, 128, 128, 3, 1)),
@@ -71,14 +77,20 @@ func TestCompile(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the real compilers are slow")
 	}
+	unreached, err := fs.Glob(files, "*.hip")
+	check(t, err)
 	for _, arch := range []string{"gfx906", "gfx90a", "gfx942", "gfx1100", "sm_75", "sm_80", "sm_90a"} {
 		target, err := hipgo.TargetFor(arch)
 		check(t, err)
 		for name, p := range families {
+			f := formOf(t, p)
+			sources := Sources(target, f, Backend{}.Solutions(target, f)[0])
+			unreached = slices.DeleteFunc(unreached, func(file string) bool {
+				return strings.Contains(strings.Join(sources, ""), "// ---- "+file)
+			})
 			t.Run(arch+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				f := formOf(t, p)
-				for _, source := range Sources(target, f, Backend{}.Solutions(target, f)[0]) {
+				for _, source := range sources {
 					_, err := hipgo.Compile(target, source)
 					if errors.Is(err, hipgo.ErrNoCompiler) && os.Getenv("SHALE_TEST_COMPILERS") == "" {
 						t.Skip(err)
@@ -87,5 +99,8 @@ func TestCompile(t *testing.T) {
 				}
 			})
 		}
+	}
+	if len(unreached) > 0 {
+		t.Errorf("no family uses %v", unreached)
 	}
 }

@@ -1,66 +1,128 @@
 package gpu
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/problem"
 )
 
-type contractionConstants struct {
-	Threads     int  `hip:"THREADS"`
-	TileM       int  `hip:"TILE_M"`
-	TileN       int  `hip:"TILE_N"`
-	TileK       int  `hip:"TILE_K"`
-	PartM       int  `hip:"PART_M"`
-	PartN       int  `hip:"PART_N"`
-	Slices      int  `hip:"SLICES"`
-	Stages      int  `hip:"STAGES"`
-	Loop        int  `hip:"LOOP"`
+// tileConstants are those of both kernels for a Contraction.
+type tileConstants struct {
+	Threads     int `hip:"THREADS"`
+	Copiers     int `hip:"COPIERS"`
+	Resident    int `hip:"RESIDENT"`
+	TileM       int `hip:"TILE_M"`
+	TileN       int `hip:"TILE_N"`
+	TileK       int `hip:"TILE_K"`
+	PartM       int `hip:"PART_M"`
+	Stages      int `hip:"STAGES"`
+	SharedBytes int `hip:"SHARED_BYTES"`
+
 	MatrixCores bool `hip:"MATRIX_CORES"`
-
-	BatchRank  int  `hip:"BATCH_RANK"`
-	Slides     int  `hip:"SLIDES"`
-	ConjugateA bool `hip:"CONJUGATE_A"`
-	ConjugateB bool `hip:"CONJUGATE_B"`
+	BatchRank   int  `hip:"BATCH_RANK"`
+	Slides      int  `hip:"SLIDES"`
+	ConjugateA  bool `hip:"CONJUGATE_A"`
+	ConjugateB  bool `hip:"CONJUGATE_B"`
 	// Which way each operand is read from memory, and which way it lies in its tile.
-	AlongKA bool `hip:"ALONG_K_A"`
-	AlongKB bool `hip:"ALONG_K_B"`
-	KMajorA bool `hip:"K_MAJOR_A"`
-	KMajorB bool `hip:"K_MAJOR_B"`
-
+	AlongKA     bool `hip:"ALONG_K_A"`
+	AlongKB     bool `hip:"ALONG_K_B"`
+	KMajorA     bool `hip:"K_MAJOR_A"`
+	KMajorB     bool `hip:"K_MAJOR_B"`
 	StoreAlongM bool `hip:"STORE_ALONG_M"`
-	Bands       int  `hip:"BANDS"`
-	SumsPadding int  `hip:"SUMS_PADDING"`
-	SharedBytes int  `hip:"SHARED_BYTES"`
+	// Repeated has a bit for each input of the epilogue that is the same in every line of C.
+	Repeated int `hip:"REPEATED"`
 }
 
-func planContraction(t hipgo.Target, f *nest.Contraction, tiles tiling, split int) plan {
-	if split > 1 {
-		return planSplit(t, f, tiles, split)
+type contractionConstants struct {
+	tileConstants
+	PartN       int `hip:"PART_N"`
+	Slices      int `hip:"SLICES"`
+	Bands       int `hip:"BANDS"`
+	TilePadding int `hip:"TILE_PADDING"`
+	SumsPadding int `hip:"SUMS_PADDING"`
+}
+
+// oriented returns f, or its transpose if that suits the kernels better. Their thin
+// tiles are thin in M, and they store best along N.
+func oriented(f *nest.Contraction) *nest.Contraction {
+	const thin = 16
+	if f.Panel == 1 { // which is an ordinary matrix
+		plain := *f
+		plain.Panel, plain.N.Strides[nest.B], plain.K.Strides[nest.B] = 0, ceilDiv(f.K.Size, f.Depth)*f.Depth, 1
+		f = &plain
 	}
-	return planTiles(t, f, tiles, 1, 0)
+	better := storesAlongM(f)
+	if (f.M.Size <= thin) != (f.N.Size <= thin) {
+		better = f.N.Size <= thin
+	}
+	if better && f.Panel == 0 && f.Patches == nil {
+		return f.Transposed()
+	}
+	return f
+}
+
+// exchanged is the plan of a transposed product.
+type exchanged struct{ plan }
+
+func (exchanged) exchange(args []kernel.Arg) { args[nest.A], args[nest.B] = args[nest.B], args[nest.A] }
+
+// Run implements kernel.Runner.
+func (e exchanged) Run(c *kernel.Context, args []kernel.Arg) error {
+	e.exchange(args)
+	return e.plan.Run(c, args)
+}
+
+// planContraction plans a product that is oriented.
+func planContraction(t hipgo.Target, f *nest.Contraction, tiles tiling, split int) (p plan) {
+	if split > 1 {
+		p = planSplit(t, f, tiles, split)
+	} else {
+		p = planTiles(t, f, tiles, 1, 0)
+	}
+	if f.Exchanged {
+		return exchanged{p}
+	}
+	return p
 }
 
 // planTiles plans the launch that writes each of parts sums to its own C, partStride apart.
-func planTiles(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partStride int) *launch {
-	sumBytes := f.Operands[nest.A].DType.Compute().Size()
-	c := contractionConstants{
-		Threads: tiles.threads(t), TileM: tiles.m, TileN: tiles.n, TileK: tiles.k, PartM: tiles.partM, PartN: tiles.partN,
-		Loop: tiles.loop, Slices: tiles.slices, Stages: tiles.stages, MatrixCores: tiles.matrixCores,
+func planTiles(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partStride int) plan {
+	if tiles.core == hopperCore {
+		return planHopper(t, f, tiles, parts, partStride)
+	}
+	a := f.Operands[nest.A].DType
+	l, common := newTiledLaunch("contraction", chunkBytes/a.Compute().Size(), t, f, tiles)
+	l.spec.helpers = "places tiles loader plain epilogue"
+	if tiles.core == matrixCore {
+		l.spec.helpers = "places tiles loader " + instructionFor(t, f) + " matrix epilogue"
+	}
+	c := contractionConstants{tileConstants: common, PartN: tiles.partN, Slices: tiles.slices, TilePadding: tiles.padding(f)}
+	c.layOutShared(tiles.stages*tiles.stageBytes(f), a.Compute().Size())
+	l.spec.constants = c
+	l.over(tiledGeometry(f, tiles, parts, partStride), tiles.count(f), c.Threads)
+	l.shape.Grid[1], l.shape.SharedMemory = parts, c.SharedBytes
+	return l
+}
+
+// newTiledLaunch decides how each operand is walked. The epilogue takes vector elements at a time.
+func newTiledLaunch(name string, vector int, t hipgo.Target, f *nest.Contraction, tiles tiling) (*launch, tileConstants) {
+	c := tileConstants{
+		Threads: tiles.threads(t), Copiers: tiles.threads(t), Resident: tiles.resident,
+		TileM: tiles.m, TileN: tiles.n, TileK: tiles.k, PartM: tiles.partM, Stages: tiles.stages, MatrixCores: tiles.core != plainCore,
 		BatchRank: len(f.Batch), ConjugateA: f.ConjA, ConjugateB: f.ConjB, StoreAlongM: storesAlongM(f),
 	}
-	l := newLaunch("contraction", &f.Signature, chunkBytes/sumBytes)
-	l.spec.helpers = "tiles plain"
-	if tiles.matrixCores {
-		l.spec.helpers = "tiles " + matrixInstruction(t) + " matrix"
-	}
+	l := newLaunch(name, &f.Signature, vector)
 	l.spec.outputs[0], l.spec.passes[0] = f.Value, resultOf(problem.Sum, f.Operands[nest.A])
+	down, along := f.M, f.N
 	if c.StoreAlongM {
-		l.walkAll(&f.M, f.Batch, []nest.Axis{f.N})
-	} else {
-		l.walkAll(&f.N, f.Batch, []nest.Axis{f.M})
+		down, along = along, down
+	}
+	l.walkAll(&along, f.Batch, []nest.Axis{down})
+	for i := f.FirstInput; i < len(f.Operands); i++ {
+		if down.Size == 1 || down.Strides[i] == 0 {
+			c.Repeated |= 1 << i
+		}
 	}
 
 	chunk := chunkBytes / tiles.elementBytes(f)
@@ -73,79 +135,13 @@ func planTiles(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partStr
 	if f.Patches != nil {
 		c.Slides = len(f.Patches.Slides)
 	}
-	c.layOutShared(tiles.elementBytes(f), sumBytes)
-	l.spec.constants = c
-
-	g := newGeometry(&f.Signature)
-	blocks := addTiles(g, f, tiles)
-	g.add(tiles.partDepth(f, parts), partStride)
-	addPanels(g, f)
-	addPatches(g, f.Patches)
-	l.over(g, blocks, c.Threads)
-	l.shape.Grid[1], l.shape.SharedMemory = parts, c.SharedBytes
-	return l
-}
-
-func storesAlongM(f *nest.Contraction) bool {
-	return f.M.Size > 1 && f.N.Size > 1 && abs(f.M.Strides[nest.C]) < abs(f.N.Strides[nest.C])
-}
-
-// readMatrix says whether an operand is best read along k or along its rows, and how.
-func readMatrix(f *nest.Contraction, operand int, rows nest.Axis, chunk int) (alongK bool, how access) {
-	along, other := f.K, rows
-	alongK = rows.Size == 1 || f.K.Size > 1 && abs(f.K.Strides[operand]) <= abs(rows.Strides[operand])
-	if !alongK {
-		along, other = other, along
-	}
-	return alongK, wideOrUnit(accessOf(operand, chunk, &along, f.Batch, []nest.Axis{other}))
-}
-
-// wideOrUnit spares variants: a loader tells apart no other classes.
-func wideOrUnit(how access) access {
-	if how == wide {
-		return wide
-	}
-	return unit
-}
-
-func readA(f *nest.Contraction, chunk int) (alongK bool, how access) {
-	p := f.Patches
-	if p == nil {
-		return readMatrix(f, nest.A, f.M, chunk)
-	}
-	stepping := func(size, stride int) nest.Axis {
-		axis := nest.Axis{Size: size}
-		axis.Strides[nest.A] = stride
-		return axis
-	}
-	channels, others := stepping(p.Channels, p.ChannelStride), []nest.Axis{stepping(p.Images, p.ImageStride)}
-	for _, s := range p.Slides {
-		others = append(others, stepping(s.In, s.InStride))
-	}
-	if p.Channels > 1 && abs(p.ChannelStride) > abs(p.Slides[len(p.Slides)-1].InStride) {
-		return false, unit // channels first: neighbouring positions are closest
-	}
-	return true, wideOrUnit(accessOf(nest.A, chunk, &channels, f.Batch, others))
-}
-
-func readB(f *nest.Contraction, chunk int) (alongK bool, how access) {
-	if f.Panel != 0 {
-		return false, wide // its padding completes the last chunk
-	}
-	return readMatrix(f, nest.B, f.N, chunk)
+	return l, c
 }
 
 // layOutShared sizes the union Shared of contraction.hip. The sums go through
 // in as many bands as it takes to need little more room than the tiles.
-func (c *contractionConstants) layOutShared(elementBytes, sumBytes int) {
+func (c *contractionConstants) layOutShared(tileBytes, sumBytes int) {
 	const alwaysAffordable = 48 << 10
-	tile := func(rows int, kMajor bool) int {
-		if kMajor {
-			return rows * (c.TileK*elementBytes + chunkBytes)
-		}
-		return c.TileK * (rows*elementBytes + chunkBytes)
-	}
-	tiles := c.Stages * (tile(c.TileM, c.KMajorA) + tile(c.TileN, c.KMajorB))
 	lines, line := c.TileM, c.TileN
 	if c.StoreAlongM {
 		lines, line = line, lines
@@ -158,50 +154,8 @@ func (c *contractionConstants) layOutShared(elementBytes, sumBytes int) {
 		c.SumsPadding *= 4
 	}
 	sums := c.Slices * lines * (line + c.SumsPadding) * sumBytes
-	for c.Bands = 1; sums > max(tiles, alwaysAffordable); c.Bands *= 2 {
+	for c.Bands = 1; sums > max(tileBytes, alwaysAffordable); c.Bands *= 2 {
 		sums /= 2
 	}
-	c.SharedBytes = max(tiles, sums)
-}
-
-// addTiles adds the axes and the order of the tiles, and returns how many there are.
-func addTiles(g *geometry, f *nest.Contraction, tiles tiling) int {
-	const stripeHeight = 8
-	down, across := ceilDiv(f.M.Size, tiles.m), ceilDiv(f.N.Size, tiles.n)
-	blocks := g.loops(f.Batch, 1) * down * across
-	g.needs(blocks)
-	for _, axis := range []nest.Axis{f.M, f.N, f.K} {
-		g.axis(axis)
-	}
-	for _, size := range []int{down * across, stripeHeight * across, stripeHeight, (down-1)%stripeHeight + 1} {
-		g.divisor(size)
-	}
-	g.add((down - 1) / stripeHeight)
-	return blocks
-}
-
-func addPanels(g *geometry, f *nest.Contraction) {
-	if f.Panel == 0 {
-		g.divisor(f.N.Size)
-	} else {
-		g.divisor(f.Panel)
-	}
-	g.add(f.K.Size * f.Panel)
-}
-
-func addPatches(g *geometry, p *nest.Patches) {
-	if p == nil {
-		p = &nest.Patches{}
-	}
-	g.divisor(p.Channels)
-	g.add(p.ChannelStride, p.ImageStride)
-	reach := float64(p.Images) * float64(abs(p.ImageStride))
-	for _, s := range slices.Concat(p.Slides, make([]nest.Slide, problem.MaxSpatial-len(p.Slides))) {
-		g.divisor(s.Out)
-		g.divisor(s.Taps)
-		g.add(s.In, s.Stride, s.Dilation, s.Pad, s.InStride)
-		// Offsets are computed for the padding too, though never followed.
-		reach += float64(s.Out*s.Stride+s.Taps*s.Dilation+s.Pad) * float64(abs(s.InStride))
-	}
-	g.needs(int(min(reach, 2*narrowLimit-1)))
+	c.SharedBytes = max(tileBytes, sums)
 }

@@ -15,71 +15,39 @@ union Shared {
 };
 static_assert(sizeof(Shared) == SHARED_BYTES, "the launch must provide the shared memory");
 
-struct Corner { Index m, n; };
-
-// Tiles are numbered down the columns of a stripe of rows, so that the blocks which
-// run together share most of what they read.
-DEVICE Corner locate_tile(const Geometry& g, Index tile) {
-  Index stripe = tile, column = g.stripe.take(stripe);
-  const Index row = stripe == g.last_stripe ? g.last_stripe_height.take(column) : g.stripe_height.take(column);
-  return {(stripe * g.stripe_height.size + row) * TILE_M, column * TILE_N};
-}
-
-// A bound is linear, so a tile reaches inside it only if one of its corners does.
-DEVICE bool outside_bound(const Geometry& g, const Operands& o, const Offsets& origin, Corner corner) {
-  bool outside = BOUNDED;
-  UNROLL for (int i = 0; i < 4; i++) {
-    const Index m = least(corner.m + i / 2 * (TILE_M - 1), g.m.length.size - 1);
-    const Index n = least(corner.n + i % 2 * (TILE_N - 1), g.n.length.size - 1);
-    outside = outside && !inside_bound(o, origin.plus(g.m.stride, m).plus(g.n.stride, n));
-  }
-  return outside;
-}
-
 DEVICE void accumulate(Core& core, Shared& shared, LoaderA& a, LoaderB& b, Index first_k, Index end_k) {
+  // A copy past the end writes zeros. If it is cheap, that is better than a branch in the loop.
+  constexpr bool CHEAP = ACCESS1 == WIDE && ACCESS2 == WIDE;
   auto& tiles = shared.tiles;
-  if constexpr (LOOP == 1) {
-    Index k = first_k;
-    ROLLED for (int stage = 0; stage < STAGES - 1; stage++, k += TILE_K) {
+  auto fetch = [&](int stage, Index k) {
+    if (CHEAP || k < end_k) {
       a.fetch(tiles.a[stage], k, end_k);
       b.fetch(tiles.b[stage], k, end_k);
-      close_copy_group();
+    }
+    close_copy_group();
+  };
+  auto deposit = [&](int stage, Index k) {
+    if (CHEAP || k < end_k) {
       a.deposit(tiles.a[stage]);
       b.deposit(tiles.b[stage]);
     }
-    ROLLED for (int ready = 0, filling = STAGES - 1; k < end_k + (STAGES - 1) * TILE_K; k += TILE_K) {
-      await_copy_groups<STAGES - 2>();
-      __syncthreads();
-      a.fetch(tiles.a[filling], k, end_k);
-      b.fetch(tiles.b[filling], k, end_k);
-      close_copy_group();
-      core.multiply(tiles.a[ready], tiles.b[ready]);
-      a.deposit(tiles.a[filling]);
-      b.deposit(tiles.b[filling]);
-      filling = ready;
-      ready = ready + 1 == STAGES ? 0 : ready + 1;
-    }
-    await_copy_groups<0>();
-    return;
+  };
+
+  Index k = first_k;
+  ROLLED for (int stage = 0; stage < STAGES - 1; stage++, k += TILE_K) {
+    fetch(stage, k);
+    deposit(stage, k);
   }
-  // The first turns only fill the pipeline.
-  int filling = 0, ready = 1;
-  ROLLED for (Index k = first_k; k < end_k + (STAGES - 1) * TILE_K; k += TILE_K) {
+  ROLLED for (int ready = 0, filling = STAGES - 1; k < end_k + (STAGES - 1) * TILE_K; k += TILE_K) {
     await_copy_groups<STAGES - 2>();
     __syncthreads();
-    if (k < end_k) {
-      a.fetch(tiles.a[filling], k, end_k);
-      b.fetch(tiles.b[filling], k, end_k);
-    }
-    close_copy_group();
-    if (k >= first_k + (STAGES - 1) * TILE_K) core.multiply(tiles.a[ready], tiles.b[ready]);
-    if (k < end_k) {
-      a.deposit(tiles.a[filling]);
-      b.deposit(tiles.b[filling]);
-    }
+    fetch(filling, k);
+    core.multiply(tiles.a[ready], tiles.b[ready]);
+    deposit(filling, k);
     filling = ready;
     ready = ready + 1 == STAGES ? 0 : ready + 1;
   }
+  await_copy_groups<0>();
 }
 
 DEVICE void share_band(const Core& core, Shared& shared, int band) {
@@ -95,36 +63,16 @@ DEVICE void share_band(const Core& core, Shared& shared, int band) {
   });
 }
 
-DEVICE void store_band(const Geometry& g, const Operands& o, const Shared& shared, Offsets origin, Corner corner, int band) {
-  constexpr int CHUNKS = LINE / VECTOR, STEP = THREADS / CHUNKS;
-  constexpr int TOGETHER = least(4, (BAND + STEP - 1) / STEP);  // chunks whose inputs are in flight
-  const Axis &down = STORE_ALONG_M ? g.n : g.m, &along = STORE_ALONG_M ? g.m : g.n;
-  const int start = threadIdx.x % CHUNKS * VECTOR;
-  const Index top = (STORE_ALONG_M ? corner.n : corner.m) + band * BAND;
-  const Index left = (STORE_ALONG_M ? corner.m : corner.n) + start;
-  const int lines = least<Index>(BAND, down.length.size - top), count = least<Index>(VECTOR, along.length.size - left);
-  if (count <= 0) return;
-  origin = origin.plus(along.stride, left);
-
-  ROLLED for (int first = threadIdx.x / CHUNKS; first < lines; first += TOGETHER * STEP) {
-    Chunk x[TOGETHER];
-    UNROLL for (int i = 0; i < TOGETHER; i++) {
-      x[i] = load_inputs<INPUTS_READ>(o, origin.plus(down.stride, top + least(first + i * STEP, lines - 1)), along.stride, count);
-    }
-    UNROLL for (int i = 0; i < TOGETHER; i++) {
-      const int line = first + i * STEP;
-      if (line >= lines) break;
-      auto total = *(const Pack<Sum, VECTOR>*)&shared.sums[0][line][start];
-      UNROLL for (int slice = 1; slice < SLICES; slice++) {
-        const auto more = *(const Pack<Sum, VECTOR>*)&shared.sums[slice][line][start];
-        UNROLL for (int e = 0; e < VECTOR; e++) total.at[e] = combine0(total.at[e], more.at[e]);
-      }
-      store_outputs(o, origin.plus(down.stride, top + line), along.stride, x[i], [&](int e) { return Results{total.at[e]}; }, count);
-    }
+DEVICE Pack<Sum, VECTOR> add_slices(const Shared& shared, int line, int start) {
+  auto total = *(const Pack<Sum, VECTOR>*)&shared.sums[0][line][start];
+  UNROLL for (int slice = 1; slice < SLICES; slice++) {
+    const auto more = *(const Pack<Sum, VECTOR>*)&shared.sums[slice][line][start];
+    UNROLL for (int e = 0; e < VECTOR; e++) total.at[e] = combine0(total.at[e], more.at[e]);
   }
+  return total;
 }
 
-KERNEL(THREADS) contraction(const Geometry g OPERAND_PARAMETERS) {
+RESIDENT_KERNEL(THREADS, RESIDENT) contraction(const Geometry g OPERAND_PARAMETERS) {
   const Operands o = OPERAND_ARGUMENTS;
   DYNAMIC_SHARED(Shared, shared);
   Index batch = block_index();
@@ -141,10 +89,12 @@ KERNEL(THREADS) contraction(const Geometry g OPERAND_PARAMETERS) {
   await_earlier_kernels();
   accumulate(core, shared, a, b, first_k, end_k);
 
+  const Index top = STORE_ALONG_M ? corner.n : corner.m, left = STORE_ALONG_M ? corner.m : corner.n;
   ROLLED for (int band = 0; band < BANDS; band++) {
     __syncthreads();
     share_band(core, shared, band);
     __syncthreads();
-    store_band(g, o, shared, origin, corner, band);
+    store_sums<BAND, LINE, THREADS>(g, o, origin, top + band * BAND, left, threadIdx.x,
+                                    [&](int line, int start) { return add_slices(shared, line, start); });
   }
 }

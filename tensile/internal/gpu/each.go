@@ -18,6 +18,12 @@ var takesLists = []string{"map", "transpose", "reduce", "contraction", "triangul
 // RunEach implements kernel.Backend. Runs share a launch, as the layers of its grid,
 // if each is one launch that has one layer and needs no workspace.
 func (Backend) RunEach(c *kernel.Context, r kernel.Runner, runs [][]kernel.Arg) error {
+	if e, is := r.(exchanged); is {
+		for _, args := range runs {
+			e.exchange(args)
+		}
+		r = e.plan
+	}
 	l, ok := r.(*launch)
 	if reduction, is := r.(*reduce); is && reduction.workspace == 0 {
 		l, ok = reduction.launch, true

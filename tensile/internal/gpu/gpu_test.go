@@ -15,20 +15,13 @@ import (
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // Package tensile's tests judge every solution against plain loops. These cover
 // what is particular to GPUs.
-
-func eachGPU(t *testing.T, test func(t *testing.T, dev *hipgo.Device)) {
-	for _, dev := range hiptest.Devices(t) {
-		if dev.Target().IsGPU() {
-			t.Run(hiptest.Name(dev), func(t *testing.T) { test(t, dev) })
-		}
-	}
-}
 
 func build(t testing.TB, dev *hipgo.Device, f nest.Form) kernel.Runner {
 	t.Helper()
@@ -37,41 +30,98 @@ func build(t testing.TB, dev *hipgo.Device, f nest.Form) kernel.Runner {
 	return runner
 }
 
+type namedProduct struct {
+	name string
+	problem.Contraction
+}
+
+const i8, u8, f64 = tensor.Int8, tensor.Uint8, tensor.Float64
+
+var smallProducts = []namedProduct{
+	{"float32 patches", biased(convolution(f32, 2, 9, 20, 132, 3, 1))},
+	{"float32 ttt", gemm(f32, f32, "ttt", 2, 132, 70, 75)},
+	{"float32 column", gemm(f32, f32, "nnn", 1, 132, 3, 140)},
+	{"float64 ntn", gemm(f64, f64, "ntn", 1, 130, 66, 70)},
+	{"float16 patches", biased(convolution(f16, 2, 9, 24, 136, 3, 1))},
+	{"float16 ttt", gemm(f16, f16, "ttt", 2, 136, 40, 200)},
+	{"bfloat16 ragged", gemm(bf16, bf16, "ntn", 1, 131, 67, 201)},
+	{"int8 patches", biased(convolution(i8, 1, 13, 48, 40, 3, 2))},
+	{"uint8 by int8", gemm(u8, i8, "ntn", 1, 130, 36, 400)},
+	{"int8 by uint8", gemm(i8, u8, "tnt", 1, 48, 144, 333)},
+	{"uint8 ragged", gemm(u8, u8, "nnn", 1, 35, 131, 395)},
+}
+
+// cardProducts reach what only a real GPU has, and make blocks take several tiles.
+var cardProducts = []namedProduct{
+	{"float64 tnn", gemm(f64, f64, "tnn", 2, 258, 130, 99)},
+	{"float16 tnn", gemm(f16, f16, "tnn", 3, 264, 328, 456)},
+	{"bfloat16 ntn", gemm(bf16, bf16, "ntn", 2, 131, 67, 72)},
+	{"float16 narrow panel", biased(gemm(f16, f16, "npn", 2, 300, 21, 136))},
+	{"int8 by uint8 ntn", gemm(i8, u8, "ntn", 2, 200, 300, 272)},
+	{"uint8 patches", residual(convolution(u8, 3, 33, 32, 200, 3, 1))},
+	{"float16 many tiles", residual(gemm(f16, f16, "npn", 1, 5000, 1400, 328))},
+	{"bfloat16 many patches", residual(convolution(bf16, 9, 131, 16, 72, 3, 2))},
+}
+
 // TestTilings runs every tiling, whether or not a problem this small is offered it.
-// Under -short each problem takes one tiling, and they take turns.
+// On the simulator under -short each problem takes one tiling, and they take turns.
 func TestTilings(t *testing.T) {
-	const i8, u8 = tensor.Int8, tensor.Uint8
-	problems := []struct {
-		name string
-		problem.Contraction
-	}{
-		{"float32 patches", biased(convolution(f32, 2, 9, 20, 132, 3, 1))},
-		{"float32 ttt", gemm(f32, f32, "ttt", 2, 132, 70, 75)},
-		{"float64 ntn", gemm(tensor.Float64, tensor.Float64, "ntn", 1, 130, 66, 70)},
-		{"float16 patches", biased(convolution(f16, 2, 9, 24, 136, 3, 1))},
-		{"float16 ttt", gemm(f16, f16, "ttt", 2, 136, 40, 200)},
-		{"bfloat16 ragged", gemm(bf16, bf16, "ntn", 1, 131, 67, 201)},
-		{"int8 patches", biased(convolution(i8, 1, 13, 48, 40, 3, 2))},
-		{"uint8 by int8", gemm(u8, i8, "ntn", 1, 130, 36, 400)},
-		{"int8 by uint8", gemm(i8, u8, "tnt", 1, 48, 144, 333)},
-		{"uint8 ragged", gemm(u8, u8, "nnn", 1, 35, 131, 395)},
+	hiptest.EachGPU(t, testTilings)
+	if !testing.Short() {
+		t.Run("gfx90a", func(t *testing.T) { testTilings(t, hiptest.Simulator(t, "gfx90a")) }) // its MFMA for bytes differs
 	}
-	eachGPU(t, func(t *testing.T, dev *hipgo.Device) {
-		target := dev.Target()
-		for turn, p := range problems {
-			f := formOf(t, p.Contraction).(*nest.Contraction)
-			all := tilings(target, f)
-			for i, tiles := range all {
-				if testing.Short() && i != turn%len(all) {
-					continue
+}
+
+func testTilings(t *testing.T, dev *hipgo.Device) {
+	target, problems := dev.Target(), smallProducts
+	simulated := target.Features.Has(hipgo.Simulated)
+	if !simulated {
+		problems = slices.Concat(problems, cardProducts)
+	}
+	sample := testing.Short() && simulated
+	for turn, p := range problems {
+		f := formOf(t, p.Contraction).(*nest.Contraction)
+		all := tilings(target, oriented(f))
+		for i, tiles := range all {
+			if sample && i != turn%len(all) {
+				continue
+			}
+			t.Run(fmt.Sprintf("%s/%s-%dx%dx%d", p.name, tiles.core, tiles.m, tiles.n, tiles.k), func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, dev, f)
+				for split := 1; split <= 2 && (split == 1 || !sample && f.K.Size > tiles.k); split++ {
+					runner, err := load(dev, planContraction(target, oriented(f), tiles, split))
+					check(t, err)
+					r.checkProduct(t, f, runner, 1500)
 				}
-				t.Run(fmt.Sprintf("%s/%dx%dx%d", p.name, tiles.m, tiles.n, tiles.k), func(t *testing.T) {
+			})
+		}
+	}
+}
+
+func TestMisalignedOperandsGiveTheSameBits(t *testing.T) {
+	hiptest.EachGPU(t, func(t *testing.T, dev *hipgo.Device) {
+		for _, p := range []problem.Problem{softmax(tensor.Dense(f32, 5, 200)), gemm(f16, f16, "nnn", 1, 72, 80, 136)} {
+			f := formOf(t, p)
+			solutions := Backend{}.Solutions(dev.Target(), f)
+			if dev.Target().Features.Has(hipgo.Simulated) {
+				solutions = solutions[:1]
+			}
+			for _, s := range solutions {
+				t.Run(solution.New(s).String(), func(t *testing.T) {
 					t.Parallel()
+					runner, err := Backend{}.Build(dev, f, s)
+					check(t, err)
 					r := newRig(t, dev, f)
-					for split := 1; split <= 2 && (split == 1 || !testing.Short()); split++ {
-						runner, err := load(dev, planContraction(target, f, tiles, split))
+					check(t, r.run(runner))
+					want := hiptest.Download[uint32](t, r.context.Stream, r.args[0].Span)
+					for i, data := range r.host {
+						r.args[i].Span, err = hiptest.Upload(t, dev, slices.Concat(make([]byte, 4), data, make([]byte, 12))).Slice(4, len(data))
 						check(t, err)
-						r.checkProduct(t, f, runner, 1500)
+					}
+					check(t, r.run(runner))
+					if got := hiptest.Download[uint32](t, r.context.Stream, r.args[0].Span); !slices.Equal(got, want) {
+						t.Errorf("got %x, want %x", got, want)
 					}
 				})
 			}
@@ -79,26 +129,8 @@ func TestTilings(t *testing.T) {
 	})
 }
 
-func TestMisalignedOperandsGiveTheSameBits(t *testing.T) {
-	eachGPU(t, func(t *testing.T, dev *hipgo.Device) {
-		f := formOf(t, softmax(tensor.Dense(f32, 5, 200)))
-		r, runner := newRig(t, dev, f), build(t, dev, f)
-		check(t, r.run(runner))
-		want := hiptest.Download[uint32](t, r.context.Stream, r.args[0].Span)
-		for i, data := range r.host {
-			shifted, err := hiptest.Upload(t, dev, slices.Concat(make([]byte, 4), data, make([]byte, 12))).Slice(4, len(data))
-			check(t, err)
-			r.args[i].Span = shifted
-		}
-		check(t, r.run(runner))
-		if got := hiptest.Download[uint32](t, r.context.Stream, r.args[0].Span); !slices.Equal(got, want) {
-			t.Errorf("got %x, want %x", got, want)
-		}
-	})
-}
-
 func TestReplayNamesTheGatherThatFailed(t *testing.T) {
-	eachGPU(t, func(t *testing.T, dev *hipgo.Device) {
+	hiptest.EachGPU(t, func(t *testing.T, dev *hipgo.Device) {
 		words, positions := formOf(t, embedding("words", f32, 2, 10, 8)), formOf(t, embedding("positions", f32, 2, 10, 8))
 		r := newRig(t, dev, words)
 		stream, ids := r.context.Stream, hiptest.Upload(t, dev, []int64{1, 2})

@@ -9,8 +9,12 @@
 //   multiply_square        adds the product of two fragments to a square
 //   SIGNED_BYTES_ONLY      whether it lacks unsigned bytes
 
+// Which of a tile's 16 rows a fragment's row i stands for; see mma.hip.
+template <class Tile> constexpr bool INTERLEAVED = NVIDIA_ARCH && !Tile::K_MAJOR && sizeof(Stored1) == 1;
+template <class Tile> DEVICE int tile_row(int i) { return INTERLEAVED<Tile> ? i % 8 * 2 + i / 8 : i; }
+
 struct Core {
-  static constexpr int RUN = SQUARE_RUN, DOWN = PART_M / 16, ACROSS = PART_N / 16;
+  static constexpr int RUN = INTERLEAVED<TileB> ? 1 : SQUARE_RUN, DOWN = PART_M / 16, ACROSS = PART_N / 16;
   static constexpr int WARPS_ACROSS = TILE_N / PART_N, WARPS = TILE_M / PART_M * WARPS_ACROSS;
 
   // An unsigned byte u goes to a signed instruction as u − 128. Then
@@ -63,7 +67,8 @@ struct Core {
         UNROLL for (int first = 0; first < 256 / WARP; first += RUN) {
           Pack<Sum, RUN> run;
           UNROLL for (int e = 0; e < RUN; e++) run.at[e] = sum(i, j, first + e);
-          visit(top + 16 * i + square_row(lane, first), left + 16 * j + square_column(lane, first), run);
+          const int row = tile_row<TileA>(square_row(lane, first)), column = tile_row<TileB>(square_column(lane, first));
+          visit(top + 16 * i + row, left + 16 * j + column, run);
         }
       }
     }

@@ -24,8 +24,15 @@ template <bool IS_B, class Tile> DEVICE Fragment load_fragment(Tile& tile, int r
     LOAD_MATRICES("", tile.at(quarter_row(lane / 8) + lane % 8, quarter_k(lane / 8)));
   } else if constexpr (sizeof(Stored1) == 2) {
     LOAD_MATRICES(".trans", tile.at(quarter_row(lane / 8), quarter_k(lane / 8) + lane % 8));
-  } else {  // ldmatrix cannot transpose bytes
-    UNROLL for (int q = 0; q < 4; q++) f.at[q] = read_depths<1>(tile, quarter_row(q) + lane / 4, quarter_k(q) + lane % 4 * 4).at[0];
+  } else {
+    // ldmatrix transposes only pairs of bytes. Two matrices give a lane four depths of
+    // two neighbouring rows, so the even rows stand for the first eight, and the odd for the rest.
+    LOAD_MATRICES(".trans", tile.at(row, k + lane / 16 * 16 + lane % 8 / 2 * 4 + lane / 8 % 2 * 2 + lane % 2));
+    const Fragment pairs = f;
+    UNROLL for (int q = 0; q < 4; q++) {
+      const int first = quarter_k(q) == k ? 0 : 2;
+      f.at[q] = __byte_perm(pairs.at[first], pairs.at[first + 1], quarter_row(q) == row ? 0x6420 : 0x7531);
+    }
   }
   return f;
 }

@@ -167,9 +167,9 @@ DEVICE void store_outputs(const Operands& o, const Offsets& at, const Offsets& s
 
 // Returns the elements of a tile's row from depth k on, packed into WORDS registers.
 template <int WORDS, class Tile> DEVICE Pack<u32, WORDS> read_depths(Tile& tile, int row, int k) {
-  typedef Pack<typename Tile::Element, WORDS * Tile::CHUNK / 4> Elements;
-  if constexpr (Tile::K_MAJOR) return bit_cast<Pack<u32, WORDS>>(*(const Elements*)tile.at(row, k));
-  Elements x;
-  UNROLL for (int e = 0; e < WORDS * Tile::CHUNK / 4; e++) x.at[e] = *tile.at(row, k + e);
+  constexpr int COUNT = WORDS * Tile::CHUNK / 4, RUN = Tile::K_MAJOR ? least(COUNT, Tile::CHUNK) : 1;
+  typedef Pack<typename Tile::Element, RUN> Run;
+  Pack<Run, COUNT / RUN> x;
+  UNROLL for (int i = 0; i < COUNT / RUN; i++) x.at[i] = *(const Run*)tile.at(row, k + i * RUN);
   return bit_cast<Pack<u32, WORDS>>(x);
 }

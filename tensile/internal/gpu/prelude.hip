@@ -11,8 +11,11 @@
 
 #ifdef __CUDACC_RTC__
 #define NVIDIA_ARCH __CUDA_ARCH__
+// Limits a kernel's registers so that a multiprocessor holds that many blocks.
+#define RESIDENT_KERNEL(threads, blocks) extern "C" __global__ __launch_bounds__(threads, blocks) void
 #else
 #define NVIDIA_ARCH 0
+#define RESIDENT_KERNEL(threads, blocks) KERNEL(threads)
 #endif
 
 typedef signed char i8;

@@ -71,6 +71,15 @@ func biased(p problem.Contraction) problem.Contraction {
 	return p
 }
 
+// residual is biased, with a whole tensor added too.
+func residual(p problem.Contraction) problem.Contraction {
+	t := p.C.DType()
+	p = biased(p)
+	p.Epilogue.Value = expr.ReLU(expr.Add(expr.Add(expr.Result(0, t), expr.Arg(0, t)), expr.Arg(1, t)))
+	p.Epilogue.Inputs = append(p.Epilogue.Inputs, problem.Input{Layout: p.C})
+	return p
+}
+
 func pointwise(out, in tensor.Layout, f func(expr.Expr) expr.Expr) problem.Map {
 	return problem.Map{
 		Outputs: []problem.Output{{Layout: out, Value: f(expr.Arg(0, in.DType()))}},

@@ -60,7 +60,7 @@ func element(data []byte, t tensor.DType, i int) float64 {
 	return scalar.As[float64](v.Convert(t, tensor.Float64))
 }
 
-// checkProduct runs a product made by gemm, convolution or biased, and compares
+// checkProduct runs a product made by gemm, convolution, biased or residual, and compares
 // samples of it, the last element among them, with plain loops.
 func (r *rig) checkProduct(t testing.TB, f *nest.Contraction, runner kernel.Runner, samples int) {
 	t.Helper()
@@ -83,20 +83,27 @@ func (r *rig) checkProduct(t testing.TB, f *nest.Contraction, runner kernel.Runn
 
 func (r *rig) product(f *nest.Contraction, batch, m, n int) float64 {
 	value := func(operand, i int) float64 { return element(r.host[operand], f.Operands[operand].DType, i) }
-	column := n * f.N.Strides[nest.B]
-	if f.Panel != 0 {
-		column = n/f.Panel*f.K.Size*f.Panel + n%f.Panel
-	}
 	sum, strides := 0.0, &f.Batch[0].Strides
 	for k := range f.K.Size {
 		if a, inside := offsetInA(f, m, k); inside {
-			sum += value(nest.A, batch*strides[nest.A]+a) * value(nest.B, batch*strides[nest.B]+column+k*f.K.Strides[nest.B])
+			sum += value(nest.A, batch*strides[nest.A]+a) * value(nest.B, batch*strides[nest.B]+offsetInB(f, n, k))
 		}
 	}
+	for i := f.FirstInput; i < len(f.Operands); i++ {
+		sum += value(i, batch*strides[i]+m*f.M.Strides[i]+n*f.N.Strides[i])
+	}
 	if len(f.Operands) > f.FirstInput {
-		sum = max(sum+value(f.FirstInput, n), 0)
+		sum = max(sum, 0)
 	}
 	return sum
+}
+
+func offsetInB(f *nest.Contraction, n, k int) int {
+	if f.Panel == 0 {
+		return n*f.N.Strides[nest.B] + k*f.K.Strides[nest.B]
+	}
+	group := n/f.Panel*ceilDiv(f.K.Size, f.Depth) + k/f.Depth
+	return (group*f.Panel+n%f.Panel)*f.Depth + k%f.Depth
 }
 
 func offsetInA(f *nest.Contraction, m, k int) (offset int, inside bool) {

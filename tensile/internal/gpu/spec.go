@@ -95,8 +95,16 @@ func (s *spec) writeConstants(b *strings.Builder) {
 	if s.listed {
 		fmt.Fprintf(b, "#define LIST_POINTERS %d\n", listPointers)
 	}
-	for field, value := range reflect.ValueOf(s.constants).Fields() {
-		fmt.Fprintf(b, "constexpr %v %s = %v;\n", value.Kind(), field.Tag.Get("hip"), value)
+	writeFields(b, reflect.ValueOf(s.constants))
+}
+
+func writeFields(b *strings.Builder, constants reflect.Value) {
+	for field, value := range constants.Fields() {
+		if field.Anonymous {
+			writeFields(b, value)
+		} else {
+			fmt.Fprintf(b, "constexpr %v %s = %v;\n", value.Kind(), field.Tag.Get("hip"), value)
+		}
 	}
 }
 

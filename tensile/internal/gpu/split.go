@@ -16,7 +16,7 @@ import (
 // parts to workspace, and a Reduce adds those in order and applies the epilogue.
 // So results repeat to the bit, and the first kernel serves every epilogue.
 type splitSum struct {
-	parts     *launch
+	parts     plan
 	total     *reduce
 	workspace int
 }
@@ -64,7 +64,7 @@ func planTotal(t hipgo.Target, f *nest.Contraction, partials nest.Operand, axes 
 	return planReduce(t, total, solution.Params{Kernel: acrossRows, M: blockThreads, Threads: 1, Stages: 8, Vector: 1})
 }
 
-func (s *splitSum) launches() []*launch { return []*launch{s.parts, s.total.launch} }
+func (s *splitSum) launches() []*launch { return append(s.parts.launches(), s.total.launch) }
 
 // Run implements kernel.Runner.
 func (s *splitSum) Run(c *kernel.Context, args []kernel.Arg) error {

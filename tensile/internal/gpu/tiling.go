@@ -11,41 +11,24 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
+// The kernels of a Contraction's solutions, by what multiplies the tiles.
+const (
+	plainCore  = "tiled"  // each thread
+	matrixCore = "matrix" // each warp, on matrix cores
+	hopperCore = "hopper" // each four warps, by wgmma
+)
+
 // A tiling is how a Contraction's block divides its work.
 type tiling struct {
+	core    string
 	m, n, k int
-	// A worker keeps partM × partN sums. It is a thread, or a warp on matrix cores.
+	// A worker keeps partM × partN sums. It is what the core says.
 	partM, partN int
 	slices       int // sets of workers that share a tile's depth
 	stages       int
+	resident     int  // blocks that a multiprocessor should have the registers for
 	turned       bool // both tiles lie with their rows innermost, whichever way they are read
-	matrixCores  bool
 	cost         cost
-	loop         int
-}
-
-// plainTilings are by the size of a sum.
-var plainTilings = map[int][]tiling{
-	4: {
-		{m: 128, n: 128, k: 8, partM: 16, partN: 8, slices: 1, stages: 2, turned: true, cost: cost{120, 100}},
-		{m: 64, n: 64, k: 32, partM: 8, partN: 4, slices: 2, stages: 3, cost: cost{90, 80}},
-		{m: 32, n: 32, k: 32, partM: 4, partN: 4, slices: 4, stages: 3, cost: cost{60, 50}},
-	},
-	8: {
-		{m: 64, n: 64, k: 16, partM: 4, partN: 4, slices: 1, stages: 3, cost: cost{45, 40}},
-		{m: 16, n: 32, k: 32, partM: 2, partN: 4, slices: 4, stages: 3, cost: cost{20, 18}},
-	},
-	16: {
-		{m: 64, n: 64, k: 8, partM: 4, partN: 4, slices: 1, stages: 2, cost: cost{12, 11}},
-		{m: 16, n: 32, k: 16, partM: 2, partN: 2, slices: 2, stages: 2, cost: cost{7, 6}},
-	},
-}
-
-// matrixTilings have the depth for 16-bit elements. Bytes go twice as deep.
-var matrixTilings = []tiling{
-	{m: 128, n: 128, k: 32, partM: 64, partN: 64, slices: 1, stages: 4, cost: cost{1100, 900}},
-	{m: 64, n: 64, k: 64, partM: 32, partN: 32, slices: 1, stages: 3, cost: cost{600, 500}},
-	{m: 32, n: 32, k: 64, partM: 16, partN: 16, slices: 1, stages: 3, cost: cost{250, 200}},
 }
 
 // matrixInstruction names the file that drives t's matrix cores, if there is one.
@@ -63,31 +46,52 @@ func matrixInstruction(t hipgo.Target) string {
 	return ""
 }
 
-func suitsMatrixCores(f *nest.Contraction) bool {
-	a, b := f.Operands[nest.A].DType, f.Operands[nest.B].DType
-	return a.Size() == 1 && b.Size() == 1 || a == b && (a == tensor.Float16 || a == tensor.BFloat16)
+// instructionFor is matrixInstruction, given the types of f's operands.
+func instructionFor(t hipgo.Target, f *nest.Contraction) string {
+	switch a, b := f.Operands[nest.A].DType, f.Operands[nest.B].DType; {
+	case a.Size() == 1 && b.Size() == 1, a == b && (a == tensor.Float16 || a == tensor.BFloat16):
+		return matrixInstruction(t)
+	case a == tensor.Float64 && (t.Arch == "sm_80" || t.Arch == "sm_90a"): // elsewhere it is no faster
+		return "dmma"
+	}
+	return ""
 }
 
 // tilings lists those that t can use for f, whatever its size.
 func tilings(t hipgo.Target, f *nest.Contraction) []tiling {
 	a := f.Operands[nest.A].DType
-	all := slices.Clone(plainTilings[a.Compute().Size()])
-	if suitsMatrixCores(f) && matrixInstruction(t) != "" {
-		all = slices.Clone(matrixTilings)
-		for i := range all {
-			all[i].k, all[i].matrixCores = all[i].k*2/a.Size(), true
-		}
+	var all []tiling
+	switch instructionFor(t, f) {
+	case "":
+		all = onCore(plainCore, plainTilings[a.Compute().Size()], 1)
+	case "dmma":
+		all = onCore(matrixCore, doubleTilings, 1)
+	default:
+		all = onCore(matrixCore, matrixTilings, 2/a.Size())
 	}
 	for i := range all {
 		tiles := &all[i]
 		if t.Vendor != hipgo.NVIDIA || !t.Features.Has(hipgo.MatrixCores) {
 			tiles.stages = 2 // copies pass through registers, which run only one tile ahead
 		}
-		for tiles.stages > 2 && tiles.mostShared(f) > t.SharedMemory {
-			tiles.stages--
-		}
+		tiles.stages = min(tiles.stages, t.SharedMemory/tiles.stageBytes(f))
 	}
-	return slices.DeleteFunc(all, func(tiles tiling) bool { return tiles.mostShared(f) > t.SharedMemory })
+	all = slices.DeleteFunc(all, func(tiles tiling) bool { return tiles.stages < 2 })
+	if suitsHopper(t, f) {
+		all = append(all, onCore(hopperCore, hopperTilings, 2/a.Size())...)
+	}
+	return all
+}
+
+// onCore copies a table for a core, and for elements that many times smaller than the table's.
+func onCore(core string, table []tiling, times int) []tiling {
+	all := slices.Clone(table)
+	for i := range all {
+		tiles := &all[i]
+		tiles.core, tiles.k = core, tiles.k*times
+		tiles.cost.alone, tiles.cost.rate = tiles.cost.alone*float64(times), tiles.cost.rate*float64(times)
+	}
+	return all
 }
 
 func tilingOf(t hipgo.Target, f *nest.Contraction, s solution.Params) tiling {
@@ -96,10 +100,7 @@ func tilingOf(t hipgo.Target, f *nest.Contraction, s solution.Params) tiling {
 }
 
 func (tiles tiling) params(t hipgo.Target, split int) solution.Params {
-	s := solution.Params{Kernel: "tiled", M: tiles.m, N: tiles.n, K: tiles.k, Stages: tiles.stages, Threads: tiles.threads(t)}
-	if tiles.matrixCores {
-		s.Kernel = "matrix"
-	}
+	s := solution.Params{Kernel: tiles.core, M: tiles.m, N: tiles.n, K: tiles.k, Stages: tiles.stages, Threads: tiles.threads(t)}
 	if split > 1 {
 		s.Split = split
 	}
@@ -108,24 +109,34 @@ func (tiles tiling) params(t hipgo.Target, split int) solution.Params {
 
 func (tiles tiling) threads(t hipgo.Target) int {
 	workers := tiles.m / tiles.partM * (tiles.n / tiles.partN) * tiles.slices
-	if tiles.matrixCores {
+	switch tiles.core {
+	case matrixCore:
 		return workers * t.WarpSize
+	case hopperCore:
+		return (workers + 1) * groupThreads // one group only copies
 	}
 	return workers
 }
 
 // elementBytes is the size of an element in shared memory.
 func (tiles tiling) elementBytes(f *nest.Contraction) int {
-	if tiles.matrixCores {
-		return f.Operands[nest.A].DType.Size()
+	if tiles.core == plainCore {
+		return f.Operands[nest.A].DType.Compute().Size()
 	}
-	return f.Operands[nest.A].DType.Compute().Size()
+	return f.Operands[nest.A].DType.Size()
 }
 
-// mostShared bounds the stages' bytes, whichever way the tiles lie.
-func (tiles tiling) mostShared(f *nest.Contraction) int {
-	padding := max(tiles.m, tiles.k) + max(tiles.n, tiles.k)
-	return tiles.stages * ((tiles.m+tiles.n)*tiles.k*tiles.elementBytes(f) + padding*chunkBytes)
+// padding is the elements after each line of a tile; see tiles.hip.
+func (tiles tiling) padding(f *nest.Contraction) int {
+	if tiles.turned {
+		return chunkBytes / tiles.elementBytes(f)
+	}
+	return 0
+}
+
+// stageBytes is the size of a tile of A and one of B.
+func (tiles tiling) stageBytes(f *nest.Contraction) int {
+	return (tiles.m + tiles.n + 2*tiles.padding(f)) * tiles.k * tiles.elementBytes(f)
 }
 
 // partDepth returns how much of the depth each of parts blocks sums: whole tiles.
@@ -137,10 +148,10 @@ func (tiles tiling) count(f *nest.Contraction) int {
 	return nest.Count(f.Batch) * ceilDiv(f.M.Size, tiles.m) * ceilDiv(f.N.Size, tiles.n)
 }
 
-// splits lists the numbers of parts worth trying: those that fill the device once, twice or thrice.
+// splits lists the numbers of parts worth trying: those that fill the device up to four times.
 func (tiles tiling) splits(t hipgo.Target, f *nest.Contraction) []int {
 	splits, steps := []int{1}, ceilDiv(f.K.Size, tiles.k)
-	for waves := 1; waves <= 3; waves++ {
+	for waves := 1; waves <= 2*tiles.resident && waves <= 4; waves *= 2 {
 		if parts := min(waves*t.Units/tiles.count(f), steps/2); parts > 1 {
 			splits = append(splits, ceilDiv(f.K.Size, tiles.partDepth(f, parts))) // none is empty
 		}
@@ -151,15 +162,16 @@ func (tiles tiling) splits(t hipgo.Target, f *nest.Contraction) []int {
 func contractionSolutions(t hipgo.Target, f *nest.Contraction) []solution.Params {
 	type candidate struct {
 		params solution.Params
-		cycles float64
+		time   float64
 	}
 	var candidates []candidate
+	f = oriented(f)
 	for _, tiles := range tilings(t, f) {
 		for _, split := range tiles.splits(t, f) {
-			candidates = append(candidates, candidate{tiles.params(t, split), tiles.cycles(t, f, split)})
+			candidates = append(candidates, candidate{tiles.params(t, split), tiles.nanoseconds(t, f, split)})
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.cycles, b.cycles) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.time, b.time) })
 	var solutions []solution.Params
 	for _, c := range candidates {
 		solutions = append(solutions, c.params)

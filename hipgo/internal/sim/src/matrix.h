@@ -1,12 +1,10 @@
 // Matrix cores: a warp adds A (16 × depth) times B (depth × 16) to D (16 × 16).
-// The layouts are those of AMD's ISA documents.
+// The layouts are those of CDNA 2, CDNA 3 and RDNA 3. AMD's Matrix Instruction
+// Calculator prints them, with --detail-instruction.
 //
 //            A[i][k] and B[k][i]                            D[i][j]
 //   MFMA     lane i + 16·(k / n), item k % n, n = depth/4   lane j + 16·(i / 4), item i % 4
 //   WMMA     lanes i and i + 16 alike, item k               lane j + 16·(i % 2), item i / 2
-//
-// MFMA: "CDNA 3 Instruction Set Architecture", chapter 7, Matrix Arithmetic Instructions.
-// WMMA: "RDNA 3 Instruction Set Architecture", 7.9, Wave Matrix Multiply Accumulate.
 namespace grid {
 
 static float element(hipsim::Element type, const unsigned char *items, int item) {
