@@ -4,14 +4,13 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // Regions pools rectangles of images to a fixed size.
 //
 // Arguments: float32 or float64 images [batch, height, width, channels], float64
-// rectangles [n, 4] of left, top, right and bottom, and the image of each.
+// rectangles [n, 4] of left, top, right and bottom, and the image of each, which must exist.
 // Result: [n, height, width, channels].
 type Regions struct {
 	Scale float64 // from a rectangle's units to pixels
@@ -90,9 +89,6 @@ func poolAs[T float32 | float64](in, out []tensor.Tensor, largest bool, sample s
 	down, across := out[0].Dim(1), out[0].Dim(2)
 	var rows, columns []tap
 	for i, image := range elements[int64](in[2]) {
-		if image < 0 || image >= int64(in[0].Dim(0)) {
-			return fmt.Errorf("%w: region %d is in image %d of %d", tensile.ErrIndex, i, image, in[0].Dim(0))
-		}
 		pixels, edge := images[int(image)*height*width*channels:], edges[4*i:]
 		for bin := range down * across {
 			if rows, err = sample(rows[:0], edge[1], edge[3], bin/across, down, height); err != nil {

@@ -97,11 +97,10 @@ func (n *node) namedActivation(name string, alphas, betas *[]float32) func(x exp
 		}
 		return otherwise
 	}
-	name = strings.ToLower(name)
-	if f, ok := plainActivations[name]; ok {
+	if f, ok := plainActivations[strings.ToLower(name)]; ok {
 		return f
 	}
-	form, ok := parametricActivations[name]
+	form, ok := parametricActivations[strings.ToLower(name)]
 	if !ok {
 		n.unsupported("the activation %q", name)
 	}

@@ -15,24 +15,31 @@ var reductions = family{
 	"CumSum":            cumulative(problem.Sum, 0),
 	"GlobalLpPool":      global(norm),
 	"GlobalAveragePool": global((*node).Mean),
-	"GlobalMaxPool":     global(by(problem.Max)),
+	"GlobalMaxPool":     global(extreme(problem.Max)),
 	"ReduceL1":          reduction(sumOf(expr.Abs, nil)),
 	"ReduceL2":          reduction(sumOf(square, inFloats(expr.Sqrt))),
 	"ReduceLogSum":      reduction(sumOf(nil, inFloats(expr.Log))),
 	"ReduceLogSumExp":   reduction(logSumExp),
-	"ReduceMax":         reduction(by(problem.Max)),
+	"ReduceMax":         reduction(extreme(problem.Max)),
 	"ReduceMean":        reduction((*node).Mean),
-	"ReduceMin":         reduction(by(problem.Min)),
+	"ReduceMin":         reduction(extreme(problem.Min)),
 	"ReduceProd":        reduction(product),
-	"ReduceSum":         reduction(by(problem.Sum)),
+	"ReduceSum":         reduction(sumOf(nil, nil)),
 	"ReduceSumSquare":   reduction(sumOf(square, nil)),
 }
 
 // A reducer reduces x along the axes where shape has length 1.
 type reducer func(n *node, x *ir.Value, shape []sym.Dim) *ir.Value
 
-func by(combiner problem.Combiner) reducer {
-	return func(n *node, x *ir.Value, shape []sym.Dim) *ir.Value { return n.Reduce(combiner, x, shape) }
+// extreme gives, for no elements, the far end of x's own type and not of its compute type.
+func extreme(combiner problem.Combiner) reducer {
+	return func(n *node, x *ir.Value, shape []sym.Dim) *ir.Value {
+		if !isSigned(x.DType) || x.DType == x.DType.Compute() {
+			return n.Reduce(combiner, x, shape)
+		}
+		y := n.Reduce(combiner, n.widened(x), shape)
+		return n.compute(x.DType, func(f *formula) expr.Expr { return saturated(f.read(y), x.DType) })
+	}
 }
 
 // reduction handles the axes and keepdims of the operators named Reduce….
@@ -143,10 +150,10 @@ func logSumExp(n *node, x *ir.Value, shape []sym.Dim) *ir.Value {
 	return n.Cast(n.Binary(expr.Add, y, shift), x.DType)
 }
 
-func argExtreme(extreme problem.Combiner) importer {
+func argExtreme(combiner problem.Combiner) importer {
 	return func(n *node) *ir.Value {
 		axis := n.axis(0, n.in(0).Rank())
-		y := n.placeOf(extreme, n.in(0), axis, n.flag("select_last_index"))
+		y := n.placeOf(combiner, n.in(0), axis, n.flag("select_last_index"))
 		if n.int("keepdims", 1) != 0 {
 			return y
 		}
@@ -155,12 +162,12 @@ func argExtreme(extreme problem.Combiner) importer {
 }
 
 // placeOf returns the first or last position along an axis of x's extreme value, or of a NaN.
-func (n *node) placeOf(extreme problem.Combiner, x *ir.Value, axis int, last bool) *ir.Value {
+func (n *node) placeOf(combiner problem.Combiner, x *ir.Value, axis int, last bool) *ir.Value {
 	n.Require(sym.Less(sym.Zero, x.Shape[axis]), "an empty axis has no extreme")
 	shape := ir.With(x.Shape, axis, sym.One)
 	found := n.Binary(func(x, best expr.Expr) expr.Expr {
 		return expr.Or(expr.Equal(x, best), expr.IsNaN(x))
-	}, x, n.Reduce(extreme, x, shape))
+	}, x, n.Reduce(combiner, x, shape))
 	choose, never := problem.Min, sym.Const(sym.MaxSize)
 	if last {
 		choose, never = problem.Max, sym.Const(-1)

@@ -162,7 +162,7 @@ func maxRoiPool(n *node) *ir.Value {
 func (n *node) poolRegions(run func(in, out []tensor.Tensor) error, edges, images *ir.Value, height, width int) *ir.Value {
 	x := n.widened(n.MoveAxis(n.exactly(0, 4), 1, 3))
 	edges = n.shaped(edges, "the list of regions", images.Dim(0), sym.Const(4))
-	args := []*ir.Value{x, n.Cast(edges, tensor.Float64), n.Cast(images, tensor.Int64)}
+	args := []*ir.Value{x, n.Cast(edges, tensor.Float64), n.checked(n.Cast(images, tensor.Int64), x.Dim(0))}
 	result := ir.Type{DType: x.DType, Shape: []sym.Dim{images.Dim(0), sym.Const(height), sym.Const(width), x.Dim(3)}}
 	return n.MoveAxis(n.Cast(n.Host(&ir.Host{Run: run}, args, result)[0], n.floats(0).DType), 3, 1)
 }
