@@ -1,0 +1,247 @@
+package dnn
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shale-go/shale/dnn/internal/rnn"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// RNNArgs is the memory for one run of an [RNN]. An optional tensor is set where
+// the description sets it. HN and CN may be H0 and C0 themselves, and likewise their gradients.
+type RNNArgs struct {
+	X, Y, H0, C0, HN, CN, Lengths tensor.Tensor
+	// Weights has one element for each layer. With Packed, their W and R are not used.
+	Weights []RNNWeights
+	Packed  *PackedRNN
+
+	// Reserve is [RNN.Reserve] bytes on the device. When training, it carries data from
+	// Forward to BackwardData, and from that to BackwardWeights.
+	Reserve hipgo.Span
+	// Seed and Offset choose the masks of Dropout, as in [DropoutArgs].
+	Seed, Offset uint64
+	// A gradient has the layout of its tensor.
+	DX, DY, DH0, DC0, DHN, DCN tensor.Tensor
+	DWeights                   []RNNWeights
+}
+
+// An RNN is a planned recurrent network.
+type RNN struct {
+	desc    RNNDesc
+	layers  []rnnLayer
+	reserve int
+	between tensor.Layout
+	dropout *Dropout // nil if there is none
+}
+
+type rnnLayer struct {
+	programs [len(rnnPasses)]rnn.Program
+	// Where its part of the reserve is.
+	start, length int
+}
+
+type rnnPass uint8
+
+const (
+	rnnForward rnnPass = iota
+	rnnBackwardData
+	rnnBackwardWeights
+)
+
+var rnnPasses = [...]string{"rnn", "rnn backward data", "rnn backward weights"}
+
+// NewRNN plans a recurrent network.
+func NewRNN(dev *hipgo.Device, d RNNDesc, opts ...tensile.Option) (*RNN, error) {
+	if err := d.check(); err != nil {
+		return nil, named("rnn", err)
+	}
+	d.Layers = slices.Clone(d.Layers)
+	r := &RNN{desc: d, layers: make([]rnnLayer, len(d.Layers)), between: d.between()}
+	for i := range r.layers {
+		if err := r.layers[i].plan(d.layer(dev, i, opts)); err != nil {
+			return nil, fmt.Errorf("rnn: layer %d: %w", i, err)
+		}
+		r.layers[i].start = r.reserve
+		r.reserve += r.layers[i].length
+	}
+	if d.Training && d.Dropout > 0 && len(d.Layers) > 1 {
+		var err error
+		if r.dropout, err = NewDropout(dev, DropoutDesc{X: r.between, Y: r.between, Rate: d.Dropout}, opts...); err != nil {
+			return nil, named("rnn", err)
+		}
+	}
+	return r, nil
+}
+
+func (l *rnnLayer) plan(layer *rnn.Layer) (err error) {
+	if l.programs[rnnForward], l.length, err = layer.Forward(); err != nil || !layer.Training {
+		return err
+	}
+	if l.programs[rnnBackwardData], err = layer.BackwardData(); err != nil {
+		return err
+	}
+	l.programs[rnnBackwardWeights], err = layer.BackwardWeights()
+	return err
+}
+
+// Reserve returns how many bytes the arguments' Reserve must have. It is 0 unless the plan is for training.
+func (r *RNN) Reserve() int { return r.reserve }
+
+// Forward computes Y, HN and CN. A length that is out of range is a
+// [tensile.ErrIndex], which on a GPU the handle's Sync reports.
+func (r *RNN) Forward(h *tensile.Handle, args RNNArgs) error {
+	var c call
+	d := &r.desc
+	c.tensor("X", &args.X, &d.X)
+	c.optional("Y", &args.Y, &d.Y)
+	c.optional("H0", &args.H0, &d.H0)
+	c.optional("C0", &args.C0, &d.C0)
+	c.optional("HN", &args.HN, &d.HN)
+	c.optional("CN", &args.CN, &d.CN)
+	c.optional("Lengths", &args.Lengths, &d.Lengths)
+	r.checkWeights(&c, "Weights", args.Weights)
+	if d.Packed != (args.Packed != nil) || d.Packed && len(args.Packed.layers) != len(r.layers) {
+		c.fail("Packed", tensile.ErrArgument, "it must be set just if the description's is, and have as many layers")
+	}
+	return r.perform(&c, h, rnnForward, &args,
+		reads("X", &args.X), reads("H0", &args.H0), reads("C0", &args.C0),
+		writes("Y", &args.Y), writes("HN", &args.HN), writes("CN", &args.CN))
+}
+
+// BackwardData computes DX, DH0 and DC0 from DY, DHN and DCN. It needs the Weights,
+// Reserve, Seed and Offset that Forward had.
+func (r *RNN) BackwardData(h *tensile.Handle, args RNNArgs) error {
+	var c call
+	d := &r.desc
+	c.tensor("DX", &args.DX, &d.X)
+	c.optional("DY", &args.DY, &d.Y)
+	c.optional("DH0", &args.DH0, &d.H0)
+	c.optional("DC0", &args.DC0, &d.C0)
+	c.optional("DHN", &args.DHN, &d.HN)
+	c.optional("DCN", &args.DCN, &d.CN)
+	r.checkWeights(&c, "Weights", args.Weights)
+	return r.perform(&c, h, rnnBackwardData, &args,
+		reads("DY", &args.DY), reads("DHN", &args.DHN), reads("DCN", &args.DCN),
+		writes("DX", &args.DX), writes("DH0", &args.DH0), writes("DC0", &args.DC0))
+}
+
+// BackwardWeights computes DWeights from the Reserve that BackwardData has left.
+func (r *RNN) BackwardWeights(h *tensile.Handle, args RNNArgs) error {
+	var c call
+	r.checkWeights(&c, "DWeights", args.DWeights)
+	if c.err != nil {
+		return named(rnnPasses[rnnBackwardWeights], c.err)
+	}
+	first := &args.DWeights[0] // whose gradients have passed through every layer
+	return r.perform(&c, h, rnnBackwardWeights, &args, writes("DWeights' W", &first.W), writes("DWeights' R", &first.R))
+}
+
+func (r *RNN) checkWeights(c *call, name string, weights []RNNWeights) {
+	if len(weights) != len(r.layers) {
+		c.fail(name, tensile.ErrArgument, "the plan has %d layers, and got %d", len(r.layers), len(weights))
+	}
+	for i := 0; i < len(weights) && c.err == nil; i++ {
+		w, l := &weights[i], &r.desc.Layers[i]
+		if !r.desc.Packed {
+			c.tensor("W", &w.W, &l.W)
+			c.tensor("R", &w.R, &l.R)
+		}
+		c.optional("BiasW", &w.BiasW, &l.BiasW)
+		c.optional("BiasR", &w.BiasR, &l.BiasR)
+		if c.optional("Peepholes", &w.Peepholes, &l.Peepholes); c.err != nil {
+			c.err = fmt.Errorf("%s[%d]: %w", name, i, c.err)
+		}
+	}
+}
+
+func (r *RNN) perform(c *call, h *tensile.Handle, pass rnnPass, args *RNNArgs, operands ...operand) error {
+	switch {
+	case pass != rnnForward && !r.desc.Training:
+		c.err = blame("Training", ErrParameter, "the plan is for inference")
+	case args.Reserve.Len() < r.reserve:
+		c.fail("Reserve", tensile.ErrArgument, "it needs %d bytes, and has %d", r.reserve, args.Reserve.Len())
+	}
+	for i, out := range operands {
+		for _, other := range operands[:i] {
+			if out.written && (other.written || !isSame(out.tensor, other.tensor)) {
+				c.disjoint(out.name, out.tensor, other.name, other.tensor)
+			}
+		}
+	}
+	replay := func() line { return r.desc.line(pass) }
+	return c.perform(h, rnnPasses[pass], replay, func() error { return r.run(h, pass, args) }, operands...)
+}
+
+// run takes a pass through the layers. A layer has read all its input before it
+// writes any output, so one buffer serves between them all.
+func (r *RNN) run(h *tensile.Handle, pass rnnPass, args *RNNArgs) error {
+	scope := h.Enter()
+	defer scope.Exit()
+	span, err := scope.Workspace(min(len(r.layers)-1, 1) * r.between.Extent())
+	for n := 0; n < len(r.layers) && err == nil; n++ {
+		i := n
+		if pass == rnnBackwardData {
+			i = len(r.layers) - 1 - n
+		}
+		var m rnn.Memory
+		if err = r.bind(&m, i, args, span); err == nil {
+			err = r.layers[i].programs[pass].Run(scope.Handle(), &m)
+		}
+		if err != nil || r.dropout == nil || n == len(r.layers)-1 {
+			continue
+		}
+		x := tensor.View(span, r.between)
+		drop := DropoutArgs{X: x, Y: x, DX: x, DY: x, Seed: args.Seed, Offset: args.Offset + uint64(i*x.Len())}
+		switch pass {
+		case rnnForward:
+			err = r.dropout.Forward(scope.Handle(), drop)
+		case rnnBackwardData:
+			drop.Offset -= uint64(x.Len()) // it follows the layer below
+			err = r.dropout.Backward(scope.Handle(), drop)
+		}
+	}
+	return err
+}
+
+// bind gives layer i its memory.
+func (r *RNN) bind(m *rnn.Memory, i int, a *RNNArgs, between hipgo.Span) (err error) {
+	set := func(slot rnn.Slot, value, gradient *tensor.Tensor) {
+		m.Spans[slot], m.Spans[slot.Gradient()] = value.Span(), gradient.Span()
+	}
+	set(rnn.X, &a.X, &a.DX)
+	set(rnn.Y, &a.Y, &a.DY)
+	set(rnn.H0, &a.H0, &a.DH0)
+	set(rnn.C0, &a.C0, &a.DC0)
+	set(rnn.HN, &a.HN, &a.DHN)
+	set(rnn.CN, &a.CN, &a.DCN)
+	if i > 0 {
+		m.Spans[rnn.X], m.Spans[rnn.X.Gradient()] = between, between
+	}
+	if i < len(r.layers)-1 {
+		m.Spans[rnn.Y], m.Spans[rnn.Y.Gradient()] = between, between
+	}
+	w, dw := layerOf(a.Weights, i), layerOf(a.DWeights, i)
+	set(rnn.W, &w.W, &dw.W)
+	set(rnn.R, &w.R, &dw.R)
+	set(rnn.BiasW, &w.BiasW, &dw.BiasW)
+	set(rnn.BiasR, &w.BiasR, &dw.BiasR)
+	m.Spans[rnn.Peepholes], m.Spans[rnn.Lengths] = w.Peepholes.Span(), a.Lengths.Span()
+	if r.desc.Packed {
+		m.Panels = a.Packed.layers[i]
+	}
+	m.Spans[rnn.Reserve], err = a.Reserve.Slice(r.layers[i].start, r.layers[i].length)
+	return err
+}
+
+var noWeights RNNWeights
+
+// layerOf allows for a list that the pass does not need.
+func layerOf(weights []RNNWeights, i int) *RNNWeights {
+	if i < len(weights) {
+		return &weights[i]
+	}
+	return &noWeights
+}
