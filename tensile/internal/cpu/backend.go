@@ -26,6 +26,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return reduceSolutions(f)
 	case *nest.Window:
 		return windowSolutions(machineFor(t), f)
+	case *nest.CTC:
+		return []solution.Params{{Kernel: "ctc"}}
 	case *nest.Attention:
 		return attentionSolutions(machineFor(t), f)
 	case *nest.Transform:
@@ -70,6 +72,8 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newScatter(m, f)}
 	case *nest.Window:
 		steps = []step{newWindow(m, f, s)}
+	case *nest.CTC:
+		steps = []step{newCTC(m, f)}
 	case *nest.Attention:
 		steps = []step{newAttention(m, f, s)}
 	case *nest.Transform:

@@ -40,6 +40,8 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return reduceWindowSolutions(f)
 	case *nest.Window:
 		return windowSolutions(f)
+	case *nest.CTC:
+		return ctcSolutions()
 	case *nest.Attention:
 		return attentionSolutions(t, f)
 	case *nest.Transform:
@@ -76,6 +78,8 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 		return planReduceWindow(f, s)
 	case *nest.Window:
 		return planWindow(f, s)
+	case *nest.CTC:
+		return planCTC(f, s)
 	case *nest.Attention:
 		return planAttention(t, f, s)
 	case *nest.Transform:

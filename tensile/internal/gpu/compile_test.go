@@ -64,6 +64,7 @@ var families = map[string]problem.Problem{
 	"split patches":             biased(convolution(f32, 1, 7, 512, 512, 3, 1)),
 	"float16":                   biased(convolution(f16, 32, 28, 128, 128, 3, 1)),
 	"bfloat16":                  gemm(bf16, bf16, "ttn", 1, 500, 500, 77),
+	"ctc":                       align(f16, 50, 8, 30, 9),
 	"attention":                 attend(f32, 96, 197, 197, 80),
 	"attention on matrix cores": attend(f16, 96, 512, 512, 64),
 	"attention over a cache":    attend(bf16, 12, 1, 4096, 256),

@@ -144,3 +144,11 @@ func transform(t tensor.DType) problem.Transform {
 		Down: line, Across: line, Slides: []problem.Slide{slide, slide},
 	}
 }
+
+func align(t tensor.DType, steps, batch, classes, labels int) problem.CTC {
+	logits, lengths := tensor.Dense(t, steps, batch, classes), tensor.Dense(tensor.Int32, batch)
+	return problem.CTC{
+		Loss: tensor.Dense(f32, batch), Gradient: logits, Logits: logits, Normalisers: tensor.Dense(f32, steps, batch),
+		Labels: tensor.Dense(tensor.Int64, batch, labels), Lengths: lengths, LabelLengths: lengths,
+	}
+}

@@ -86,6 +86,8 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 		f = b.triangularForm(p)
 	case problem.Window:
 		f = b.windowForm(p)
+	case problem.CTC:
+		f = b.ctcForm(p)
 	case problem.Attention:
 		f = b.attentionForm(p)
 	case problem.Transform:
