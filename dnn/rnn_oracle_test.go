@@ -25,7 +25,9 @@ type grid struct {
 	values []float64
 }
 
-func newGrid(shape ...int) grid { return grid{shape, make([]float64, tensor.Dense(f32, shape...).Len())} }
+func newGrid(shape ...int) grid {
+	return grid{shape, make([]float64, tensor.Dense(f32, shape...).Len())}
+}
 
 func (g grid) place(index ...int) (place int) {
 	for axis, i := range index {

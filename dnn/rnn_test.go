@@ -173,14 +173,14 @@ func TestRNN(t *testing.T) {
 
 func TestRNNGradients(t *testing.T) {
 	cases := map[string]rnnCase{
-		"tanh":             smallRNN(RNNTanh, LastToFirst, func(c *rnnCase) { c.bare = true }),
-		"relu":             smallRNN(RNNReLU, Bidirectional, func(c *rnnCase) { c.layers, c.ragged = 2, true }),
-		"lstm":             smallRNN(LSTM, Bidirectional, func(c *rnnCase) { c.ragged = true }),
+		"tanh":              smallRNN(RNNTanh, LastToFirst, func(c *rnnCase) { c.bare = true }),
+		"relu":              smallRNN(RNNReLU, Bidirectional, func(c *rnnCase) { c.layers, c.ragged = 2, true }),
+		"lstm":              smallRNN(LSTM, Bidirectional, func(c *rnnCase) { c.ragged = true }),
 		"lstm with dropout": smallRNN(LSTM, Bidirectional, func(c *rnnCase) { c.layers, c.Dropout, c.scattered = 3, 0.25, true }),
-		"gru":              smallRNN(GRU, Bidirectional, func(c *rnnCase) { c.layers, c.ragged, c.scattered = 2, true, true }),
-		"one step":         smallRNN(GRU, FirstToLast, func(c *rnnCase) { c.steps, c.batch, c.hidden = 1, 1, 1 }),
-		"no steps":         smallRNN(LSTM, Bidirectional, func(c *rnnCase) { c.steps = 0 }),
-		"beyond the cache": smallRNN(RNNTanh, Bidirectional, func(c *rnnCase) { c.hidden, c.steps, c.batch = 520, 2, 1 }),
+		"gru":               smallRNN(GRU, Bidirectional, func(c *rnnCase) { c.layers, c.ragged, c.scattered = 2, true, true }),
+		"one step":          smallRNN(GRU, FirstToLast, func(c *rnnCase) { c.steps, c.batch, c.hidden = 1, 1, 1 }),
+		"no steps":          smallRNN(LSTM, Bidirectional, func(c *rnnCase) { c.steps = 0 }),
+		"beyond the cache":  smallRNN(RNNTanh, Bidirectional, func(c *rnnCase) { c.hidden, c.steps, c.batch = 520, 2, 1 }),
 	}
 	eachRNN(t, cases, map[int]string{64: "lstm"}, func(r *rnnTrial) {
 		r.Training, r.args.Seed, r.args.Offset = true, 7, 100
