@@ -20,6 +20,11 @@ TOLERANCE = 1e-4
 def new_parser(description: str, runs: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     export.add_arguments(parser)
+    add_timing_arguments(parser, runs)
+    return parser
+
+
+def add_timing_arguments(parser: argparse.ArgumentParser, runs: int) -> None:
     parser.add_argument(
         "--shale",
         type=Path,
@@ -31,7 +36,6 @@ def new_parser(description: str, runs: int) -> argparse.ArgumentParser:
     parser.add_argument(
         "--runs", type=int, default=runs, help=f"timed runs in a turn (default: {runs})"
     )
-    return parser
 
 
 def output_of(words: Sequence[object]) -> str:
@@ -94,8 +98,8 @@ class Table:
         self.wrong += error > TOLERANCE
         self.line(*cells, f"{error:.1e}" + (" WRONG" if error > TOLERANCE else ""))
 
-    def finish(self) -> None:
+    def finish(self, reference: str = "ONNX Runtime") -> None:
         print("\nSpeed is the peer's time over shale's: above 1, shale is faster.")
-        print("Error is shale's worst difference from ONNX Runtime, over the largest output.")
+        print(f"Error is shale's worst difference from {reference}, over the largest output.")
         if self.wrong:
             sys.exit(f"{self.wrong} rows have an error above {TOLERANCE:.0e}")

@@ -27,6 +27,9 @@ var verbs = []verb{
 	tensorOpVerb,
 	fusionVerb,
 	softmaxVerb,
+	attentionVerb,
+	rnnVerb,
+	ctcVerb,
 }
 
 // A verb is one primitive's part of the command.
@@ -97,7 +100,7 @@ func (v verb) command() *cobra.Command {
 
 // commonFlags are those that every verb takes.
 type commonFlags struct {
-	device                         string
+	device, dump                   string
 	threads                        int
 	time, wall, verify, iterations int
 }
@@ -109,6 +112,7 @@ func (c *commonFlags) define(f *pflag.FlagSet) {
 	f.IntVarP(&c.verify, "verify", "V", 1, "1 compares the results with portable float64 kernels")
 	f.IntVarP(&c.iterations, "iter", "i", 10, "timed calls")
 	f.StringVar(&c.device, "device", "auto", "auto, cpu, gpu, gpu:N or N")
+	f.StringVar(&c.dump, "dump", "", "write the inputs and results to this folder, as flat .npy files")
 	f.IntVar(&c.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
 }
 

@@ -26,7 +26,10 @@ func (c *commonFlags) drive(out io.Writer, p precision, setUp func(*session) err
 	defer dev.Close()
 	s := newSession(dev, p)
 	defer s.close()
-	results, err := s.start(setUp, c.verify != 0)
+	results, err := s.start(setUp, c.verify != 0 || c.dump != "")
+	if err == nil && c.dump != "" {
+		err = s.dump(c.dump, results)
+	}
 	if err != nil {
 		return err
 	}
