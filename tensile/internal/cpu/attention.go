@@ -91,15 +91,15 @@ func (a *attention) split(m machine, shape tileShape) {
 }
 
 func (a *attention) planScores(m machine, reused bool) {
-	const fewQueries = 4
+	const fewQueries, deepest = 4, 1024
 	f, k := a.form, a.form.Operands[nest.AttentionK].DType
 	q := port{dtype: f.Operands[nest.AttentionQ].DType, row: f.Queries.Strides[nest.AttentionQ], col: f.Depth.Strides[nest.AttentionQ]}
 	if q.dtype != a.sum || q.col != 1 {
 		a.packQ = newCopy(m, a.dense(f.Depth.Size), q, f.Depth.Size)
 	}
 	scores, inputs := a.dense(a.scoresRow), portsOf(f.Operands, &f.Queries, &f.Keys)[f.FirstInput:]
-	if f.Queries.Size <= fewQueries && f.Depth.Size > 0 && f.Depth.Strides[nest.AttentionK] == 1 {
-		a.dots = newKeyDots(m, k)
+	if f.Queries.Size <= fewQueries && f.Depth.Size > 0 && f.Depth.Size <= deepest && f.Depth.Strides[nest.AttentionK] == 1 {
+		a.dots = newKeyDots(m, k, f.Depth.Size)
 	}
 	if a.dots == nil {
 		a.keys = newPanels(m, k, along(&f.Depth, nest.AttentionK, f.Depth.Size), along(&f.Keys, nest.AttentionK, a.blockKeys), reused)

@@ -19,23 +19,24 @@ type keyDots struct {
 // keyDotsArgs describe groups of keys, each of which gives a vector of products for each query.
 type keyDotsArgs struct {
 	products, queries, keys view
-	rows, groups, depth     int
+	rows, groups            int
 	ahead                   int // bytes from a key to the one that is prefetched
 }
 
 type keyDotsKey struct {
-	isa  *vec.ISA
-	keys tensor.DType
+	isa   *vec.ISA
+	keys  tensor.DType
+	depth int
 }
 
 var keyDotsCodes cache[keyDotsKey, *jit.Code]
 
 // newKeyDots returns nil if no code can be generated.
-func newKeyDots(m machine, keys tensor.DType) *keyDots {
-	t := keys.Compute()
-	code := keyDotsCodes.get(&keyDotsKey{m.isa, keys}, func() *jit.Code {
+func newKeyDots(m machine, keys tensor.DType, depth int) *keyDots {
+	t, key := keys.Compute(), keyDotsKey{m.isa, keys, depth}
+	code := keyDotsCodes.get(&key, func() *jit.Code {
 		return generate(m.isa, "key dots "+keys.String(), func(b vec.Builder) bool {
-			emitKeyDots(emitter{Builder: b, lane: t, lanes: m.isa.Bytes / t.Size()}, keys)
+			key.emit(emitter{Builder: b, lane: t, lanes: m.isa.Bytes / t.Size()})
 			return true
 		})
 	})
@@ -46,12 +47,11 @@ func newKeyDots(m machine, keys tensor.DType) *keyDots {
 }
 
 // run computes rows × count products of the given size. It may write up to a vector past each row.
-func (d *keyDots) run(products, queries, keys view, rows, count, depth, size int) {
-	const groupsAhead = 2
+func (d *keyDots) run(products, queries, keys view, rows, count, size int) {
 	call := func(first, groups, stride int) {
 		args := keyDotsArgs{
 			view{unsafe.Add(products.first, first*size), products.row}, queries, view{unsafe.Add(keys.first, first*keys.row), stride},
-			rows, groups, depth, groupsAhead * d.lanes * stride,
+			rows, groups, d.lanes * stride,
 		}
 		d.code.Call(unsafe.Pointer(&args))
 	}
@@ -67,7 +67,7 @@ func (d *keyDots) run(products, queries, keys view, rows, count, depth, size int
 	}
 }
 
-func emitKeyDots(e emitter, keys tensor.DType) {
+func (k keyDotsKey) emit(e emitter) {
 	var args keyDotsArgs
 	word := func(offset uintptr) vec.Word { return e.LoadWord(e.field(offset)) }
 	viewWords := func(offset uintptr) (first, row vec.Word) {
@@ -76,12 +76,17 @@ func emitKeyDots(e emitter, keys tensor.DType) {
 	}
 	products, productRow := viewWords(unsafe.Offsetof(args.products))
 	group, keyRow := viewWords(unsafe.Offsetof(args.keys))
+	ahead, last := word(unsafe.Offsetof(args.ahead)), e.First(e.ConstWord(k.depth%e.lanes), e.lane)
 	e.Loop(word(unsafe.Offsetof(args.groups)), 1, func() {
 		query, queryRow := viewWords(unsafe.Offsetof(args.queries))
 		to := e.CopyWord(products)
 		e.Loop(word(unsafe.Offsetof(args.rows)), 1, func() {
-			sums := e.dotsByLane(query, group, keyRow, word(unsafe.Offsetof(args.depth)), word(unsafe.Offsetof(args.ahead)), keys)
-			e.Store(e.lane, vec.At(to, 0), e.foldEach(sums), vec.All)
+			key := e.CopyWord(group)
+			e.Store(e.lane, vec.At(to, 0), e.foldEach(e.lanes, func() vec.Vec {
+				sum := k.dot(e, query, key, ahead, last)
+				e.AddWord(key, keyRow)
+				return sum
+			}), vec.All)
 			e.AddWord(to, productRow)
 			e.AddWord(query, queryRow)
 		})
@@ -92,39 +97,32 @@ func emitKeyDots(e emitter, keys tensor.DType) {
 	})
 }
 
-// dotsByLane returns, for each key of a group, a vector whose lanes add up to its product with the query.
-func (e emitter) dotsByLane(query, group, keyRow, depth, ahead vec.Word, keys tensor.DType) []vec.Vec {
-	zero, sums := e.Const(e.lane, scalar.Value{}), make([]vec.Vec, e.lanes)
-	for i := range sums {
-		sums[i] = e.Copy(zero)
-	}
-	query, group = e.CopyWord(query), e.CopyWord(group)
-	step := func(part vec.Part) {
-		q, key := e.Keep(e.lane, part, e.Load(e.lane, vec.At(query, 0), part), zero), e.CopyWord(group)
-		for _, sum := range sums {
-			e.Prefetch(vec.Address{Base: key, Index: ahead, Scale: 1}, 1)
-			e.AddProduct(e.lane, sum, q, e.Keep(e.lane, part, e.load(keys, vec.At(key, 0), part), zero))
-			e.AddWord(key, keyRow)
+// dot returns a vector whose lanes add up to the product of a query and a key. The
+// depth is unrolled, so that the keys are read in the order of their memory.
+func (k keyDotsKey) dot(e emitter, query, key, ahead vec.Word, last vec.Part) vec.Vec {
+	zero := e.Const(e.lane, scalar.Value{})
+	sum := e.Copy(zero)
+	for i := 0; i < k.depth; i += e.lanes {
+		part, offset := vec.All, i*k.keys.Size()
+		if i+e.lanes > k.depth {
+			part = last
 		}
+		if offset%cacheLine == 0 {
+			e.Prefetch(vec.Address{Base: key, Index: ahead, Scale: 1, Offset: offset}, 1)
+		}
+		x, y := e.Load(e.lane, vec.At(query, i*e.lane.Size()), part), e.load(k.keys, vec.At(key, offset), part)
+		e.AddProduct(e.lane, sum, e.Keep(e.lane, part, x, zero), e.Keep(e.lane, part, y, zero))
 	}
-	e.Loop(depth, e.lanes, func() {
-		step(vec.All)
-		e.AddConst(query, e.lanes*e.lane.Size())
-		e.AddConst(group, e.lanes*keys.Size())
-	})
-	e.IfPositive(depth, func() { step(e.First(depth, e.lane)) })
-	return sums
+	return sum
 }
 
-// foldEach returns the vector whose lane i is the sum of the lanes of xs[i]. It
-// is a transpose that adds as it goes, and so halves its work at each step.
-func (e emitter) foldEach(xs []vec.Vec) vec.Vec {
-	for bytes := e.lane.Size(); len(xs) > 1; bytes *= 2 {
-		for i := range len(xs) / 2 {
-			even, odd := e.Exchange(xs[2*i], xs[2*i+1], bytes)
-			xs[i] = e.Apply(scalar.OpAdd, e.lane, even, odd)
-		}
-		xs = xs[:len(xs)/2]
+// foldEach takes count vectors from next, and adds up each one's lanes until it has
+// 1/count of the result's. It is a transpose that adds as it goes.
+func (e emitter) foldEach(count int, next func() vec.Vec) vec.Vec {
+	if count == 1 {
+		return next()
 	}
-	return xs[0]
+	first, second := e.foldEach(count/2, next), e.foldEach(count/2, next)
+	even, odd := e.Exchange(first, second, count/2*e.lane.Size())
+	return e.Apply(scalar.OpAdd, e.lane, even, odd)
 }

@@ -118,7 +118,7 @@ func (h *head) score(queries, keys interval, k panelView) {
 	if h.dots != nil {
 		stored := f.Operands[nest.AttentionK].DType.Size()
 		k := view{h.operand(nest.AttentionK, 0, keys.first).plus(0, stored), f.Keys.Strides[nest.AttentionK] * stored}
-		h.dots.run(view{at[0].origin, h.scoresRow * size}, q, k, queries.len(), keys.len(), f.Depth.Size, size)
+		h.dots.run(view{at[0].origin, h.scoresRow * size}, q, k, queries.len(), keys.len(), size)
 	} else {
 		h.args.k, h.args.resume = f.Depth.Size, 0
 		h.scoring.run(&h.args, q, k, at, queries.len(), h.scored(keys))
