@@ -174,7 +174,7 @@ def compare(case: Case, args: argparse.Namespace, table: harness.Table) -> None:
 
 def dumped(folder: Path, name: str) -> list[Any]:
     count = len(list(folder.glob(f"{name}_*.npy")))
-    return [np.load(folder / f"{name}_{i}.npy") for i in range(count)]
+    return [np.load(folder / f"{name}_{i}.npy").ravel() for i in range(count)]
 
 
 def finish(work: Work, device: str) -> None:

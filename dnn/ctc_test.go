@@ -92,21 +92,21 @@ func checkCTC(b bench, oracle ctcOracle, classes, blank int, lengths []int, labe
 		} else if at[0] == 1 && at[2] == 1 {
 			x.memory[x.offset(at)] = float32(math.Inf(-1))
 		}
-		logits.values[logits.place(at...)] = x.at(at)
+		logits.data[logits.place(at)] = x.at(at)
 	}
 	lossOf := func(sequence int) float64 {
 		p := newGrid(lengths[sequence], classes)
 		for step := range lengths[sequence] {
-			row, total := p.values[step*classes:][:classes], 0.0
+			row, total := p.data[step*classes:][:classes], 0.0
 			for class := range row {
-				row[class] = math.Exp(logits.at(step, sequence, class))
+				row[class] = math.Exp(logits.of(step, sequence, class))
 				total += row[class]
 			}
 			for class := range row {
 				row[class] /= total
 			}
 		}
-		return oracle(func(step, class int) float64 { return p.values[step*classes+class] }, lengths[sequence], classes, blank, labels[sequence])
+		return oracle(func(step, class int) float64 { return p.data[step*classes+class] }, lengths[sequence], classes, blank, labels[sequence])
 	}
 	args := ctcTargets(b, lengths, labels)
 	args.X, args.Loss = b.upload(x.Layout, x.memory).Tensor, loss.Tensor
@@ -126,7 +126,7 @@ func checkCTC(b bench, oracle ctcOracle, classes, blank int, lengths []int, labe
 		case math.IsInf(lossOf(at[1]), 1):
 			return 0
 		}
-		return centralDifference(func() float64 { return lossOf(at[1]) }, &logits.values[logits.place(at...)])
+		return centralDifference(func() float64 { return lossOf(at[1]) }, &logits.data[logits.place(at)])
 	})
 }
 

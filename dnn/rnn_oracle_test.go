@@ -2,50 +2,30 @@ package dnn
 
 import (
 	"math"
-
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // plainRNN is the oracle: it takes one sequence at a time through the formulas, in float64.
 type plainRNN struct {
 	RNNDesc
-	x, h0, c0 grid
+	x, h0, c0 *grid
 	weights   []plainLayer
 	lengths   []int
 	functions []func(float64) float64 // as Activations
 	// kept has, for each layer but the last, what dropout multiplies its outputs by.
-	kept []grid
+	kept []*grid
 }
 
-type plainLayer struct{ w, r, biasW, biasR, peepholes grid }
+type plainLayer struct{ w, r, biasW, biasR, peepholes *grid }
 
-// A grid is dense numbers. One that is unset reads as zeros.
-type grid struct {
-	shape  []int
-	values []float64
-}
+// of returns an element, or 0 if g is absent.
+func (g *grid) of(index ...int) float64 { return g.or(index, 0) }
 
-func newGrid(shape ...int) grid {
-	return grid{shape, make([]float64, tensor.Dense(f32, shape...).Len())}
-}
-
-func (g grid) place(index ...int) (place int) {
-	for axis, i := range index {
-		place = place*g.shape[axis] + i
-	}
-	return place
-}
-
-func (g grid) at(index ...int) float64 {
-	if g.shape == nil {
-		return 0
-	}
-	return g.values[g.place(index...)]
-}
+// from returns the elements from one on.
+func (g *grid) from(index ...int) []float64 { return g.data[g.place(index):] }
 
 func logistic64(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
-func (p *plainRNN) forward() (y, hn, cn grid) {
+func (p *plainRNN) forward() (y, hn, cn *grid) {
 	steps, batch, directions, hidden := p.X.Dim(0), p.X.Dim(1), p.directions(), p.hidden()
 	hn, cn = newGrid(len(p.weights)*directions, batch, hidden), newGrid(len(p.weights)*directions, batch, hidden)
 	x := p.x
@@ -54,31 +34,31 @@ func (p *plainRNN) forward() (y, hn, cn grid) {
 		for index := range indices([]int{batch, directions}) {
 			b, d := index[0], index[1]
 			state := layer*directions + d
-			h, c := hn.values[hn.place(state, b, 0):][:hidden], cn.values[cn.place(state, b, 0):][:hidden]
+			h, c := hn.from(state, b, 0)[:hidden], cn.from(state, b, 0)[:hidden]
 			for j := range h {
-				h[j], c[j] = p.h0.at(state, b, j), p.c0.at(state, b, j)
+				h[j], c[j] = p.h0.of(state, b, j), p.c0.of(state, b, j)
 			}
 			for step := range p.lengths[b] {
 				t := step
 				if d == 1 || p.Direction == LastToFirst {
 					t = p.lengths[b] - 1 - step
 				}
-				p.step(&p.weights[layer], d, x.values[x.place(t, b, 0):][:x.shape[2]], h, c)
-				copy(y.values[y.place(t, b, d, 0):], h)
+				p.step(&p.weights[layer], d, x.from(t, b, 0)[:x.shape[2]], h, c)
+				copy(y.from(t, b, d, 0), h)
 			}
 		}
-		for i := 0; layer < len(p.kept) && i < len(y.values); i++ {
-			y.values[i] *= p.kept[layer].values[i]
+		for i := 0; layer < len(p.kept) && i < len(y.data); i++ {
+			y.data[i] *= p.kept[layer].data[i]
 		}
-		x = grid{[]int{steps, batch, directions * hidden}, y.values}
+		x = &grid{[]int{steps, batch, directions * hidden}, y.data}
 	}
 	return y, hn, cn
 }
 
 func (p *plainRNN) step(l *plainLayer, d int, x, h, c []float64) {
 	hidden, old := len(h), append([]float64(nil), h...)
-	part := func(w, bias grid, gate, j int, v []float64) float64 {
-		sum, row := bias.at(d, gate*hidden+j), w.values[w.place(d, gate*hidden+j, 0):]
+	part := func(w, bias *grid, gate, j int, v []float64) float64 {
+		sum, row := bias.of(d, gate*hidden+j), w.from(d, gate*hidden+j, 0)
 		for k := range v {
 			sum += row[k] * v[k]
 		}
@@ -99,7 +79,7 @@ func (p *plainRNN) step(l *plainLayer, d int, x, h, c []float64) {
 	for j := range h {
 		switch p.Cell {
 		case LSTM:
-			peeping := func(g int) float64 { return activate(0, gate(g, j)+l.peepholes.at(d, g*hidden+j)*c[j]) }
+			peeping := func(g int) float64 { return activate(0, gate(g, j)+l.peepholes.of(d, g*hidden+j)*c[j]) }
 			input, forget := peeping(0), peeping(2)
 			if p.CoupleGates {
 				forget = 1 - input

@@ -30,7 +30,7 @@ type rnnTrial struct {
 }
 
 // deal returns random numbers up to reach, in both forms.
-func (r *rnnTrial) deal(reach float64, shape ...int) (array, grid) {
+func (r *rnnTrial) deal(reach float64, shape ...int) (array, *grid) {
 	l, g := tensor.Dense(f32, shape...), newGrid(shape...)
 	if r.scattered && l.Len() > 0 {
 		l = r.bench.scattered(shape...)
@@ -38,12 +38,12 @@ func (r *rnnTrial) deal(reach float64, shape ...int) (array, grid) {
 	a := array{tensor.Tensor{Layout: l}, make([]float32, l.Extent()/f32.Size())}
 	for index := range indices(shape) {
 		x := float32(reach * (2*r.Float64() - 1))
-		a.memory[a.offset(index)], g.values[g.place(index...)] = x, float64(x)
+		a.memory[a.offset(index)], g.data[g.place(index)] = x, float64(x)
 	}
 	return r.upload(l, a.memory), g
 }
 
-func (r *rnnTrial) fill(t *tensor.Tensor, g *grid, reach float64, shape ...int) {
+func (r *rnnTrial) fill(t *tensor.Tensor, g **grid, reach float64, shape ...int) {
 	a, numbers := r.deal(reach, shape...)
 	*t, *g = a.Tensor, numbers
 }
@@ -112,10 +112,10 @@ func (r *rnnTrial) dealInput(c rnnCase) {
 func (r *rnnTrial) checkForward(plan *RNN) {
 	r.run(func() error { return plan.Forward(r.h, r.args) })
 	y, hn, cn := r.forward()
-	r.expect("Y", r.y, 1e-5, func(at []int) float64 { return y.at(at...) })
-	r.expect("HN", r.hn, 1e-5, func(at []int) float64 { return hn.at(at...) })
+	r.expect("Y", r.y, 1e-5, func(at []int) float64 { return y.at(at) })
+	r.expect("HN", r.hn, 1e-5, func(at []int) float64 { return hn.at(at) })
 	if isSet(&r.CN) {
-		r.expect("CN", r.cn, 1e-5, func(at []int) float64 { return cn.at(at...) })
+		r.expect("CN", r.cn, 1e-5, func(at []int) float64 { return cn.at(at) })
 	}
 }
 
@@ -197,8 +197,8 @@ func TestRNNGradients(t *testing.T) {
 func (r *rnnTrial) findMasks() {
 	l := r.between()
 	for i := 0; i < len(r.Layers)-1 && r.Dropout > 0; i++ {
-		kept := grid{l.Shape(), slices.Repeat([]float64{1}, l.Len())}
-		x := tensor.From(kept.values, l.Shape()...)
+		kept := &grid{l.Shape(), slices.Repeat([]float64{1}, l.Len())}
+		x := tensor.From(kept.data, l.Shape()...)
 		plan, err := NewDropout(nil, DropoutDesc{X: x.Layout, Y: x.Layout, Rate: r.Dropout})
 		check(r, err)
 		check(r, plan.Forward(nil, DropoutArgs{X: x, Y: x, Seed: r.args.Seed, Offset: r.args.Offset + uint64(i*l.Len())}))
@@ -220,7 +220,7 @@ func (r *rnnTrial) checkGradients(plan *RNN) {
 	type pair struct {
 		gradient *tensor.Tensor
 		of       tensor.Tensor
-		numbers  grid
+		numbers  *grid
 	}
 	pairs := []pair{{&a.DX, a.X, r.x}, {&a.DH0, a.H0, r.h0}, {&a.DC0, a.C0, r.c0}}
 	for i, w := range a.Weights {
@@ -235,23 +235,26 @@ func (r *rnnTrial) checkGradients(plan *RNN) {
 
 	loss := func() (sum float64) {
 		y, hn, cn := r.forward()
-		for i, out := range []grid{y, hn, cn} {
+		for i, out := range []*grid{y, hn, cn} {
 			for index := range indices(out.shape) {
 				if given[i].memory != nil {
-					sum += given[i].at(index) * out.at(index...)
+					sum += given[i].at(index) * out.at(index)
 				}
 			}
 		}
 		return sum
 	}
 	for i, p := range pairs {
+		if p.numbers == nil {
+			continue
+		}
 		got := array{*p.gradient, hiptest.Download[float32](r, r.h.Stream(), p.gradient.Span())}
-		for range min(len(p.numbers.values), 10) {
+		for range min(len(p.numbers.data), 10) {
 			index := make([]int, len(p.numbers.shape))
 			for axis := range index {
 				index[axis] = r.IntN(p.numbers.shape[axis])
 			}
-			want := centralDifference(loss, &p.numbers.values[p.numbers.place(index...)])
+			want := centralDifference(loss, &p.numbers.data[p.numbers.place(index)])
 			if !(math.Abs(got.at(index)-want) <= 2e-5*max(math.Abs(want), 1)) {
 				r.Fatalf("gradient %d is %v at %v, want %v", i, got.at(index), index, want)
 			}

@@ -18,10 +18,15 @@ const (
 	CTCLabelLengths
 )
 
-// What a CTC can find wrong in its data, and the name that each is reported under.
-const BadLength, BadLabelLength, BadLabel, BlankLabel = 0, 1, 2, 3
+// What a CTC can find wrong in its data.
+const (
+	BadLength = iota
+	BadLabelLength
+	BadLabel
+	BlankLabel
+)
 
-// CTCFaults are those names.
+// CTCFaults are the names that those are reported under.
 var CTCFaults = [...]string{"Lengths", "LabelLengths", "Labels", "Labels, which must not hold the blank"}
 
 // CTC is the form of a problem.CTC.

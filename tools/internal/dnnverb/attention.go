@@ -37,7 +37,7 @@ var attentionVerb = verb{
 			}
 			plan, err := dnn.NewAttention(s.dev, dnn.AttentionDesc{
 				Q: a.Q.Layout, K: a.K.Layout, V: a.V.Layout, Y: a.Y.Layout, Mask: a.Mask.Layout, Softcap: *softcap, Causal: *causal, Offset: *offset,
-			})
+			}, s.h.Option())
 			s.add(step{
 				name: "forward", run: func() error { return plan.Forward(s.h, a) }, inputs: tensors(a.Q, a.K, a.V), outputs: tensors(a.Y),
 				flops: 2 * float64(a.Q.Len()+a.Y.Len()) * float64(keys),

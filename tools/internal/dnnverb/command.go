@@ -112,7 +112,7 @@ func (c *commonFlags) define(f *pflag.FlagSet) {
 	f.IntVarP(&c.verify, "verify", "V", 1, "1 compares the results with portable float64 kernels")
 	f.IntVarP(&c.iterations, "iter", "i", 10, "timed calls")
 	f.StringVar(&c.device, "device", "auto", "auto, cpu, gpu, gpu:N or N")
-	f.StringVar(&c.dump, "dump", "", "write the inputs and results to this folder, as flat .npy files")
+	f.StringVar(&c.dump, "dump", "", "write the inputs and results to this folder, as .npy files of float64")
 	f.IntVar(&c.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
 }
 

@@ -2,15 +2,18 @@ package dnnverb
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/npy"
 )
 
 // execute runs a line on the CPU. It returns what was printed, and the lines that dnn logged.
@@ -68,6 +71,14 @@ func TestLinesVerifyAndReplay(t *testing.T) {
 		"CBAInfer -k 5 -p 1 -u 2" + small,
 		"CBAInferfp16 -F 6 -g 2 -k 4 --layout NHWC --residual 1" + small,
 		"CBAInfer -F 2 -M 1 -m 8 -A 0.1" + small,
+		"attention --heads 4 --key_heads 2 --queries 9 --keys 20 --depth 8 --causal 1 --offset 11 --mask bool",
+		"attentionbfp16 -n 2 --heads 1 --queries 7 --values 5 --softcap 2 --mask float",
+		"rnn -m lstm -n 3,3,1 -k 4 -W 5 -H 6 -l 2 -r 1 -b 1 -U 1 -P 0.2",
+		"rnnfp16 -m gru -k 3 -H 9 -l 2 -r 1 -F 4",
+		"rnnbfp16 -m lstm -k 3 -b 1 -c 1",
+		"ctc -n 3 -k 12,9 -l 4,0,2 -c 5 -b 5",
+		"ctcfp16",
+		"ctcbfp16 -k 3 -l 4,1",
 	} {
 		output, _, err := execute(line + " -t 1 -i 1")
 		if err != nil || !strings.Contains(output, "GB/s") || !strings.Contains(output, "verified") {
@@ -98,21 +109,26 @@ func TestPoolStridesAreReversed(t *testing.T) {
 
 func TestWrongLinesNameTheirFault(t *testing.T) {
 	for line, want := range map[string]string{
-		"poolint8":              `unknown verb or type suffix "poolint8"`,
-		"pool --nonsense 1":     "--nonsense",
-		"pool -z same":          "--pad_mode",
-		"pool -y 40":            "the window spans 40",
-		"pool --input 2xx3":     `"2xx3"`,
-		"pool -n -1":            "negative size",
-		"activ -m 10":           "the first ten are also 0 to 9",
-		"softmax -B 1":          "--beta",
-		"softmax -i 0":          "-i 0",
-		"bnorm --forw 0":        "needs -b 1",
-		"bnorm --layout CHWN":   `layout "CHWN"`,
-		"reduce -D 2,3 -R 2":    "no axis 2",
-		"reduce -D 2 -R 0 -I 1": "only ReduceMin",
-		"groupnorm -g 2":        "divide the 3 channels",
-		"CBAInfer -m prelu":     "cannot be fused",
+		"poolint8":                `unknown verb or type suffix "poolint8"`,
+		"pool --nonsense 1":       "--nonsense",
+		"pool -z same":            "--pad_mode",
+		"pool -y 40":              "the window spans 40",
+		"pool --input 2xx3":       `"2xx3"`,
+		"pool -n -1":              "negative size",
+		"activ -m 10":             "the first ten are also 0 to 9",
+		"softmax -B 1":            "--beta",
+		"softmax -i 0":            "-i 0",
+		"bnorm --forw 0":          "needs -b 1",
+		"bnorm --layout CHWN":     `layout "CHWN"`,
+		"reduce -D 2,3 -R 2":      "no axis 2",
+		"reduce -D 2 -R 0 -I 1":   "only ReduceMin",
+		"groupnorm -g 2":          "divide the 3 channels",
+		"rnn -n 2,3":              "more sequences than the one before",
+		"rnn -p 1":                "--inputmode",
+		"rnn -c 1 -F 2":           "no backward pass",
+		"ctc -m 0":                "--apply_softmax_layer",
+		"attention --key_heads 5": "do not divide",
+		"CBAInfer -m prelu":       "cannot be fused",
 	} {
 		if _, _, err := execute(line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
@@ -134,5 +150,25 @@ func TestAWrongResultFailsToVerify(t *testing.T) {
 	})
 	if err == nil || !strings.Contains(err.Error(), "forward fails to verify: output 0: mismatch in 1 of 100 elements, first at [57]") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestDumpHoldsInputsAndResults(t *testing.T) {
+	folder := t.TempDir()
+	if _, _, err := execute("activ -m 5 -F 1 --dump " + folder + small); err != nil {
+		t.Fatal(err)
+	}
+	read := func(name string) []float64 {
+		file, readErr := os.ReadFile(filepath.Join(folder, name))
+		decoded, decodeErr := npy.Decode(file)
+		values, err := tensor.Data[float64](decoded)
+		if err := cmp.Or(readErr, decodeErr, err); err != nil {
+			t.Fatal(err)
+		}
+		return values
+	}
+	x, y := read("input_0.npy"), read("output_0.npy")
+	if len(x) != 3*6*7*9 || !slices.EqualFunc(x, y, func(x, y float64) bool { return x != 0 && y == max(x, -x) }) {
+		t.Errorf("the results %v are not the magnitudes of %v", y, x)
 	}
 }

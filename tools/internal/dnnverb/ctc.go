@@ -39,7 +39,7 @@ var ctcVerb = verb{
 			plan, err := dnn.NewCTC(s.dev, dnn.CTCDesc{
 				X: x, DX: x, Loss: a.Loss.Layout, Blank: *blank,
 				Labels: a.Labels.Layout, Lengths: a.Lengths.Layout, LabelLengths: a.LabelLengths.Layout,
-			})
+			}, s.h.Option())
 			s.add(step{name: "forward", run: func() error { return plan.Forward(s.h, a) }, inputs: tensors(a.X), outputs: tensors(a.Loss, a.DX)})
 			return err
 		}

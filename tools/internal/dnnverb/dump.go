@@ -1,16 +1,14 @@
 package dnnverb
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/sbinet/npyio"
-
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/npy"
 )
 
 // dump writes the inputs and the steps' results, so that another library can repeat the work.
@@ -20,7 +18,7 @@ func (s *session) dump(folder string, results [][]tensor.Tensor) error {
 	}
 	for name, list := range map[string][]tensor.Tensor{"input": s.inputs, "output": slices.Concat(results...)} {
 		for i, t := range list {
-			if err := writeFlat(filepath.Join(folder, fmt.Sprintf("%s_%d.npy", name, i)), t); err != nil {
+			if err := writeArray(filepath.Join(folder, fmt.Sprintf("%s_%d.npy", name, i)), t); err != nil {
 				return err
 			}
 		}
@@ -28,15 +26,10 @@ func (s *session) dump(folder string, results [][]tensor.Tensor) error {
 	return nil
 }
 
-// writeFlat writes t's elements in row-major order, as float64.
-func writeFlat(path string, t tensor.Tensor) error {
+func writeArray(path string, t tensor.Tensor) error {
 	values := make([]float64, t.Len())
 	if err := tensile.Copy(nil, tensor.From(values).Reshape(t.Shape()...), t); err != nil {
 		return err
 	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(npyio.Write(file, values), file.Close())
+	return os.WriteFile(path, npy.Encode(t.Shape(), values), 0o666)
 }

@@ -145,7 +145,7 @@ func (r *rnnFlags) plan(s *session, a *dnn.RNNArgs) (*dnn.RNN, error) {
 	for _, w := range a.Weights {
 		d.Layers = append(d.Layers, w.Layer())
 	}
-	plan, err := dnn.NewRNN(s.dev, d)
+	plan, err := dnn.NewRNN(s.dev, d, s.h.Option())
 	if !s.ok(err) {
 		return nil, s.err
 	}

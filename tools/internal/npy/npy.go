@@ -1,4 +1,4 @@
-// Package npy decodes NumPy's array files.
+// Package npy decodes and encodes NumPy's array files.
 package npy
 
 import (
