@@ -2,17 +2,11 @@ package lower
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 	"sort"
-	"sync"
-	"sync/atomic"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
-	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile"
-	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -38,28 +32,9 @@ type Binding struct {
 	current *ir.Instr
 	copies  map[copyKey]Operand
 	wholes  map[*ir.Value]whole
+	key     []byte
 	err     error
 }
-
-// A Step is one call of a library.
-type Step struct {
-	Kind  string
-	Instr *ir.Instr
-	// Writes and Reads list all the memory that it touches.
-	Writes, Reads []Operand
-	Run           runner
-	// Waits says that Run waits for the device, and so cannot be captured.
-	Waits bool
-
-	plan planner
-}
-
-type (
-	// A planner picks a step's kernel, and generates it if it is new.
-	planner func(dev *hipgo.Device, opts ...tensile.Option) (runner, error)
-	// A runner launches it, and allocates nothing.
-	runner func(c *Call) error
-)
 
 // Bind binds the segment after the earlier ones. Sizes has, by slot, the values of the symbols.
 func (p *Program) Bind(earlier []*Binding, sizes []int64) (*Binding, error) {
@@ -92,29 +67,6 @@ func (b *Binding) envErr() error {
 		return shapeError(err)
 	}
 	return nil
-}
-
-// planSteps plans on every core where that means calling a compiler.
-func (b *Binding) planSteps() error {
-	dev := b.program.Device
-	errs := make([]error, len(b.Steps))
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < len(b.Steps); i = int(next.Add(1)) - 1 {
-			step := b.Steps[i]
-			run, err := step.plan(dev, b.program.planOptions...)
-			step.Run, step.plan, errs[i] = run, nil, step.Instr.Blame(err)
-		}
-	}
-	var helpers sync.WaitGroup
-	if dev.Target().IsGPU() {
-		for range min(runtime.GOMAXPROCS(0), len(b.Steps)) - 1 {
-			helpers.Go(work)
-		}
-	}
-	work()
-	helpers.Wait()
-	return cmp.Or(errs...)
 }
 
 // Arena returns the region of the binding's arena.
@@ -178,20 +130,4 @@ func (b *Binding) memoryFor(v *ir.Value, order []int) Operand {
 		return part
 	}
 	return b.allocate(ordered(v.DType, shape, order))
-}
-
-// step adds a step for the current instruction, unless it has nothing to write.
-func (b *Binding) step(kind string, writes, reads []Operand, plan planner) {
-	if slices.ContainsFunc(writes, func(o Operand) bool { return o.Len() > 0 }) {
-		b.Steps = append(b.Steps, &Step{Kind: kind, Instr: b.current, Writes: writes, Reads: reads, plan: plan})
-	}
-}
-
-// kernel adds a step that solves one of tensile's problems.
-func (b *Binding) kernel(kind string, p problem.Problem, out Operand, inputs ...Operand) {
-	all := append([]Operand{out}, inputs...)
-	b.step(kind, all[:1], all[1:], func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
-		k, err := tensile.Plan(dev, p, opts...)
-		return func(c *Call) error { return k.Run(c.Handle, c.args(all)...) }, err
-	})
 }

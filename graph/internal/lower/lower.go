@@ -91,7 +91,7 @@ func Lower(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, er
 		return nil, err
 	}
 	defer handle.Close()
-	shared := &Shared{Device: dev, planOptions: opts, slots: map[sym.Dim]int{}}
+	shared := &Shared{Device: dev, planOptions: opts, slots: map[sym.Dim]int{}, plans: map[planKey]*planned{}}
 	l := &lowering{Program: &Program{Shared: shared}, handle: handle, stored: newStored()}
 	p, err := l.graph(g)
 	if err = errors.Join(err, handle.Sync()); err != nil {

@@ -1,8 +1,6 @@
 package lower
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/blas"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
@@ -28,21 +26,23 @@ func rowOrder(v *ir.Value) []int {
 }
 
 func bindMatMul(b *Binding, in *ir.Instr, packed *tensile.Packed) {
-	out, inputs := b.result(in.Result(), rowOrder(in.Result())), b.operands(in.Inputs())
-	left := stretch(b.memory(in.Args[0]), -2, out.Dim(-2))
-	var right Operand
+	out := b.result(in.Result(), rowOrder(in.Result()))
+	s := &Step{Kind: "matmul", Writes: []Operand{out}, Reads: b.operands(in.Args), packed: packed}
+	s.Reads[0] = stretch(b.memory(in.Args[0]), -2, out.Dim(-2))
+	r := recipe{op: in.Op, out: in.Out}
 	if packed != nil {
-		right.Layout = packed.Layout()
+		s.Reads[1], r.detail = Operand{Layout: packed.Layout()}, 1
 	} else {
-		right = stretch(b.memory(in.Args[1]), -1, out.Dim(-1))
+		s.Reads[1] = stretch(b.memory(in.Args[1]), -1, out.Dim(-1))
 	}
-	desc := blas.GemmDesc{A: left.Layout, B: right.Layout, C: out.Layout, PackedB: packed != nil, Epilogue: epilogue(in, inputs)}
-	b.step("matmul", []Operand{out}, slices.Concat([]Operand{left, right}, inputs), func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
-		plan, err := blas.NewGemmPlan(dev, desc, opts...)
+	b.share(s, r, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		plan, err := blas.NewGemmPlan(dev, blas.GemmDesc{
+			A: s.Reads[0].Layout, B: s.Reads[1].Layout, C: s.Writes[0].Layout, PackedB: packed != nil, Epilogue: epilogue(in, s.Reads[2:]),
+		}, opts...)
 		return func(c *Call) error {
-			args := blas.GemmArgs{A: c.tensor(&left), C: c.tensor(&out), PackedB: packed, Epilogue: c.args(inputs)}
-			if packed == nil {
-				args.B = c.tensor(&right)
+			args := blas.GemmArgs{A: c.input(0), C: c.output(), PackedB: c.step.packed, Epilogue: c.args(c.step.Reads[2:])}
+			if args.PackedB == nil {
+				args.B = c.input(1)
 			}
 			return plan.Run(c.Handle, args)
 		}, err

@@ -112,6 +112,7 @@ type Call struct {
 	Handle  *tensile.Handle
 	Regions []hipgo.Span
 
+	step    *Step // that is running
 	scratch [problem.MaxOperands]tensile.Arg
 }
 
@@ -133,18 +134,26 @@ func (c *Call) Span(o *Operand) hipgo.Span {
 func (c *Call) Forget() {
 	clear(c.Regions)
 	clear(c.scratch[:])
+	c.step = nil
 }
 
 func (c *Call) tensor(o *Operand) tensor.Tensor { return tensor.View(c.Span(o), o.Layout) }
 
+// output and input return the running step's operands.
+func (c *Call) output() tensor.Tensor { return c.tensor(&c.step.Writes[0]) }
+
+func (c *Call) input(i int) tensor.Tensor { return c.tensor(&c.step.Reads[i]) }
+
 // args returns the operands as a kernel's arguments, which last until the next call.
-func (c *Call) args(operands []Operand) []tensile.Arg {
+func (c *Call) args(lists ...[]Operand) []tensile.Arg {
 	args := c.scratch[:0]
-	for i := range operands {
-		if o := &operands[i]; o.source == problem.Memory {
-			args = append(args, tensile.Memory(c.Span(o)))
-		} else {
-			args = append(args, tensile.Value(int64(o.origin)))
+	for _, operands := range lists {
+		for i := range operands {
+			if o := &operands[i]; o.source == problem.Memory {
+				args = append(args, tensile.Memory(c.Span(o)))
+			} else {
+				args = append(args, tensile.Value(int64(o.origin)))
+			}
 		}
 	}
 	return args

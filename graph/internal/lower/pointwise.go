@@ -8,8 +8,10 @@ import (
 
 // compute adds a step that stores e in out.
 func (b *Binding) compute(kind string, out Operand, e expr.Expr, inputs ...Operand) {
-	p := problem.Map{Outputs: []problem.Output{{Layout: out.Layout, Value: e}}, Inputs: problemInputs(inputs)}
-	b.kernel(kind, p, out, inputs...)
+	s := &Step{Kind: kind, Writes: []Operand{out}, Reads: inputs}
+	b.share(s, recipe{op: ir.Map{}, out: e}, solve(func() problem.Problem {
+		return problem.Map{Outputs: []problem.Output{{Layout: s.Writes[0].Layout, Value: e}}, Inputs: problemInputs(inputs)}
+	}))
 }
 
 func bindMap(b *Binding, in *ir.Instr) {

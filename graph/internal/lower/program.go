@@ -3,6 +3,7 @@ package lower
 import (
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
@@ -32,6 +33,9 @@ type Shared struct {
 	planOptions []tensile.Option
 	slots       map[sym.Dim]int // each symbol's place among a run's sizes
 	owned       []io.Closer
+
+	mutex sync.Mutex
+	plans map[planKey]*planned
 }
 
 // AllSymbols returns how many sizes a run has.
@@ -161,6 +165,6 @@ func (p *Program) Close() error {
 	for _, c := range p.owned {
 		err = errors.Join(err, c.Close())
 	}
-	p.owned, p.Segments = nil, nil
+	p.owned, p.Segments, p.plans = nil, nil, nil
 	return err
 }

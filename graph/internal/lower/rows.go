@@ -75,9 +75,14 @@ func formulaOf(e expr.Expr, inputs []*ir.Value) formula {
 // rows is an instruction as dnn's primitives along rows take it: X, a prologue
 // that reads X as its result, and an epilogue.
 type rows struct {
-	y                  Operand
-	reads              []Operand // X, the prologue's inputs, and the epilogue's
+	x, y               tensor.Layout
 	prologue, epilogue problem.Epilogue
+}
+
+// args returns the arguments of the prologue and of the epilogue, which the step reads after X.
+func (r *rows) args(c *Call) (prologue, epilogue []tensile.Arg) {
+	args := c.args(c.step.Reads[1:])
+	return args[:len(r.prologue.Inputs)], args[len(r.prologue.Inputs):]
 }
 
 // lowerRows returns the binder of such an instruction, which plan plans.
@@ -99,15 +104,15 @@ func lowerRows(in *ir.Instr, plan func(dev *hipgo.Device, r *rows, opts ...tensi
 			sources = []Operand{b.allocate(tensor.Dense(in.In.Type()))}
 			b.compute("map", sources[0], before.value)
 		}
-		finishers := b.operands(after.inputs)
-		r := &rows{
-			y:        b.result(in.Result(), orderLike(b.shape(in.Result()), sources)),
-			reads:    slices.Concat(sources, finishers),
-			prologue: problem.Epilogue{Value: prologue, Inputs: problemInputs(sources[1:])},
-			epilogue: problem.Epilogue{Value: after.value, Inputs: problemInputs(finishers)},
-		}
-		b.step(in.Op.Traits().Name, []Operand{r.y}, r.reads, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
-			return plan(dev, r, opts...)
+		y := b.result(in.Result(), orderLike(b.shape(in.Result()), sources))
+		s := &Step{Kind: in.Op.Traits().Name, Writes: []Operand{y}, Reads: slices.Concat(sources, b.operands(after.inputs))}
+		split := len(sources)
+		b.share(s, recipe{in.Op, prologue, after.value, split}, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+			return plan(dev, &rows{
+				x: s.Reads[0].Layout, y: s.Writes[0].Layout,
+				prologue: problem.Epilogue{Value: prologue, Inputs: problemInputs(s.Reads[1:split])},
+				epilogue: problem.Epilogue{Value: after.value, Inputs: problemInputs(s.Reads[split:])},
+			}, opts...)
 		})
 	}
 }
@@ -116,11 +121,11 @@ func lowerSoftmax(in *ir.Instr) binder {
 	op := in.Op.(ir.Softmax)
 	return lowerRows(in, func(dev *hipgo.Device, r *rows, opts ...tensile.Option) (runner, error) {
 		plan, err := dnn.NewSoftmax(dev, dnn.SoftmaxDesc{
-			X: r.reads[0].Layout, Y: r.y.Layout, Axis: op.Axis, Log: op.Log, Prologue: r.prologue, Epilogue: r.epilogue,
+			X: r.x, Y: r.y, Axis: op.Axis, Log: op.Log, Prologue: r.prologue, Epilogue: r.epilogue,
 		}, opts...)
 		return func(c *Call) error {
-			args, split := c.args(r.reads[1:]), len(r.prologue.Inputs)
-			return plan.Forward(c.Handle, dnn.SoftmaxArgs{X: c.tensor(&r.reads[0]), Y: c.tensor(&r.y), Prologue: args[:split], Epilogue: args[split:]})
+			prologue, epilogue := r.args(c)
+			return plan.Forward(c.Handle, dnn.SoftmaxArgs{X: c.input(0), Y: c.output(), Prologue: prologue, Epilogue: epilogue})
 		}, err
 	})
 }
@@ -129,11 +134,11 @@ func lowerLayerNorm(in *ir.Instr) binder {
 	op := in.Op.(ir.LayerNorm)
 	return lowerRows(in, func(dev *hipgo.Device, r *rows, opts ...tensile.Option) (runner, error) {
 		plan, err := dnn.NewLayerNorm(dev, dnn.LayerNormDesc{
-			X: r.reads[0].Layout, Y: r.y.Layout, Axis: op.Axis, Epsilon: op.Epsilon, RMS: op.RMS, Prologue: r.prologue, Epilogue: r.epilogue,
+			X: r.x, Y: r.y, Axis: op.Axis, Epsilon: op.Epsilon, RMS: op.RMS, Prologue: r.prologue, Epilogue: r.epilogue,
 		}, opts...)
 		return func(c *Call) error {
-			args, split := c.args(r.reads[1:]), len(r.prologue.Inputs)
-			return plan.Forward(c.Handle, dnn.LayerNormArgs{X: c.tensor(&r.reads[0]), Y: c.tensor(&r.y), Prologue: args[:split], Epilogue: args[split:]})
+			prologue, epilogue := r.args(c)
+			return plan.Forward(c.Handle, dnn.LayerNormArgs{X: c.input(0), Y: c.output(), Prologue: prologue, Epilogue: epilogue})
 		}, err
 	})
 }
