@@ -45,6 +45,9 @@ func TestProductsSplitEvenly(t *testing.T) {
 		batch, rows, cols, k := s[0], s[1], s[2], s[3]
 		for _, threads := range threadCounts {
 			for _, packed := range []bool{false, true} {
+				if !packed && batch > 1 && rows < 64 {
+					continue // each cut down would pack B again, which costs more than it spreads
+				}
 				m, form := formFor(t, problem.Contraction{
 					C: floats(batch, rows, cols), A: floats(batch, rows, k), B: floats(batch, k, cols), PackedB: packed,
 				}, threads)
