@@ -2,8 +2,10 @@ package hipgo
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -60,11 +62,29 @@ func Compile(t Target, source string, options ...string) ([]byte, error) {
 }
 
 // Compile compiles source for d, as the function [Compile] does, and loads it.
+// It needs no compiler if d has a [Bundle] that holds the code.
 func (d *Device) Compile(source string, options ...string) (*Module, error) {
 	if err := d.needGPU("Compile"); err != nil {
 		return nil, err
 	}
+	if d.recorder != nil {
+		return d.recorder.note(source, options), nil
+	}
+	var refused error
+	if code := d.bundle.find(d.Target(), source, options); code != nil {
+		module, err := d.Load(code)
+		if !errors.Is(err, ErrDriver) { // a driver can be too old for another machine's compiler
+			return module, err
+		}
+		refused = err
+	}
 	code, err := Compile(d.Target(), source, options...)
+	if refused != nil && err != nil {
+		return nil, errors.Join(refused, err)
+	}
+	if d.bundle != nil && errors.Is(err, ErrNoCompiler) {
+		return nil, fmt.Errorf("%s: %w", d.bundle.whyNot(d.Target()), err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +98,7 @@ func compilerFor(t Target) (driver.Compiler, error) {
 	var name string
 	switch {
 	case t.Features.Has(Simulated):
-		name = "the simulator"
+		name = "the simulator and its C++ compiler"
 		compiler, err = loadSimulator()
 	case t.Vendor == AMD:
 		name = "ROCm's hiprtc"
@@ -103,7 +123,8 @@ func loadSimulator() (driver.Compiler, error) {
 		discover(library)
 	}
 	if compiler := simulator.Load(); compiler != nil {
-		return *compiler, nil
+		_, err := exec.LookPath(cmp.Or(os.Getenv("CXX"), "g++"))
+		return *compiler, err
 	}
 	return nil, fmt.Errorf("SHALE_HIP_LIBRARY does not name it")
 }

@@ -21,6 +21,8 @@ type Properties struct {
 type Device struct {
 	properties Properties
 	gpu        *gpu // nil for the CPU
+	bundle     *Bundle
+	recorder   *Recorder // nil if the GPU is there
 	hostInUse  atomic.Int64
 	shared     bool // the device that Host returns
 	closed     atomic.Bool

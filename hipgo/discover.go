@@ -89,13 +89,13 @@ func openGPU(index int, library string) (*Device, error) {
 // warnedOf holds each library whose GPUs were found unusable.
 var warnedOf sync.Map
 
-// firstUsableGPU returns a GPU that opens and has a compiler, or nil.
-func firstUsableGPU(library string) *Device {
+// firstUsableGPU returns a GPU that opens and has a compiler or the bundle's code, or else nil.
+func firstUsableGPU(library string, bundle *Bundle) *Device {
 	cards := len(discover(library).cards)
 	var cause error
 	for index := range max(cards, 1) {
 		d, err := openGPU(index, library)
-		if err == nil {
+		if err == nil && !bundle.RunsOn(d.Target()) {
 			_, err = compilerFor(d.Target())
 		}
 		if err == nil {

@@ -19,6 +19,7 @@ type settings struct {
 	threads int
 	maxISA  string
 	library string
+	bundle  *Bundle
 }
 
 // WithThreads sets how many threads a CPU device's kernels may use. The default,
@@ -47,6 +48,14 @@ func settingsOf(opts []Option) settings {
 // missing. "auto" then gives the CPU, and warns if a GPU is there but unusable.
 func Open(name string, opts ...Option) (*Device, error) {
 	s := settingsOf(opts)
+	d, err := open(name, s)
+	if err != nil {
+		return nil, err
+	}
+	return d.WithBundle(s.bundle), nil
+}
+
+func open(name string, s settings) (*Device, error) {
 	cpu, err := openCPU(s)
 	if err != nil {
 		return nil, err
@@ -55,7 +64,7 @@ func Open(name string, opts ...Option) (*Device, error) {
 	case "cpu":
 		return cpu, nil
 	case "auto":
-		return cmp.Or(firstUsableGPU(s.library), cpu), nil
+		return cmp.Or(firstUsableGPU(s.library, s.bundle), cpu), nil
 	case "gpu":
 		return openGPU(0, s.library)
 	}

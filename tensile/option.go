@@ -21,6 +21,9 @@ func WithStore(s Store) Option {
 	return Option{store: s}
 }
 
+// Store returns the Store that o attaches, or nil.
+func (o Option) Store() Store { return o.store }
+
 // WithObserver calls observe with all that is planned, perhaps from several goroutines:
 // each problem.Problem, and each description that a library above makes a choice for,
 // such as a dnn.ConvDesc. That is how to learn what a whole model has to tune.

@@ -92,7 +92,8 @@ func solvedBy(t hipgo.Target, p problem.Problem, s Solution) (nest.Form, error) 
 }
 
 // Plan returns the kernel for the solution that [Select] chooses.
-// A nil device means the CPU.
+// On a GPU that has no compiler, it settles for one whose code is in the
+// device's [hipgo.Bundle]. A nil device means the CPU.
 func Plan(dev *hipgo.Device, p problem.Problem, opts ...Option) (*Kernel, error) {
 	dev = orHost(dev)
 	f, solutions, err := candidates(dev.Target(), p)
@@ -100,7 +101,15 @@ func Plan(dev *hipgo.Device, p problem.Problem, opts ...Option) (*Kernel, error)
 		return nil, err
 	}
 	Observe(p, opts...)
-	return newKernel(dev, f, choose(dev.Target(), f, solutions, merge(opts).store).Solution)
+	k, err := newKernel(dev, f, choose(dev.Target(), f, solutions, merge(opts).store).Solution)
+	if errors.Is(err, hipgo.ErrNoCompiler) {
+		for _, s := range solutions {
+			if other, err := newKernel(dev, f, s); err == nil {
+				return other, nil
+			}
+		}
+	}
+	return k, err
 }
 
 func orHost(dev *hipgo.Device) *hipgo.Device {
