@@ -2,10 +2,12 @@ package graph
 
 import (
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/shale-go/shale/graph/internal/archive"
 	"github.com/shale-go/shale/graph/internal/onnx"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
 )
@@ -15,9 +17,12 @@ import (
 // until the last [Compile] has returned.
 type Model struct {
 	proto *proto.Model
+	// These come from a saved program.
+	options lasting
+	ahead   *ahead
 }
 
-// Load reads an ONNX file. External data is sought in the file's folder.
+// Load reads an ONNX file, or one that [Save] wrote. External data is sought in the file's folder.
 // If the model has operators that shale lacks, the error lists them all.
 func Load(path string) (*Model, error) {
 	absolute, err := filepath.Abs(path)
@@ -25,7 +30,7 @@ func Load(path string) (*Model, error) {
 		return nil, err
 	}
 	folder, name := filepath.Split(absolute)
-	m, err := checked(proto.NewFolder(os.DirFS(folder)).Decode(name))
+	m, err := loadFile(os.DirFS(folder), name)
 	if err != nil {
 		return nil, fmt.Errorf("loading %s: %w", path, err)
 	}
@@ -34,7 +39,7 @@ func Load(path string) (*Model, error) {
 
 // LoadFS is [Load] for a file of fsys, such as an embedded one.
 func LoadFS(fsys fs.FS, name string) (*Model, error) {
-	m, err := checked(proto.NewFolder(fsys).Decode(name))
+	m, err := loadFile(fsys, name)
 	if err != nil {
 		return nil, fmt.Errorf("loading %s: %w", name, err)
 	}
@@ -42,8 +47,28 @@ func LoadFS(fsys fs.FS, name string) (*Model, error) {
 }
 
 // LoadBytes is [Load] for the content of a file, which the model keeps and the
-// caller must not change. The model can have no external data.
-func LoadBytes(content []byte) (*Model, error) { return checked(proto.Decode(content)) }
+// caller must not change. An ONNX model can have no external data.
+func LoadBytes(content []byte) (*Model, error) { return decode(proto.InMemory(content)) }
+
+func loadFile(fsys fs.FS, name string) (*Model, error) {
+	file, err := proto.NewFolder(fsys).Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return decode(file)
+}
+
+func decode(file *proto.File) (m *Model, err error) {
+	err = file.Read(func(content *io.SectionReader) (err error) {
+		if archive.Is(content) {
+			m, err = readSaved(file, content)
+		} else {
+			m, err = checked(file.Decode())
+		}
+		return err
+	})
+	return m, err
+}
 
 func checked(m *proto.Model, err error) (*Model, error) {
 	if err != nil {
@@ -52,7 +77,7 @@ func checked(m *proto.Model, err error) (*Model, error) {
 	if err := onnx.Check(m); err != nil {
 		return nil, err
 	}
-	return &Model{m}, nil
+	return &Model{proto: m}, nil
 }
 
 // Operators returns the names of the operators that shale has, in order. One
@@ -61,7 +86,18 @@ func Operators() []string { return onnx.Operators() }
 
 // Inputs returns the inputs that a run must be given, as the model declares
 // them and in its order. Those that have an initializer are constants, and are left out.
-func (m *Model) Inputs() []Port { return declaredPorts(onnx.Inputs(m.proto.Graph)) }
+// A saved program's have the shapes that [WithInputShape] gave them.
+func (m *Model) Inputs() []Port {
+	ports := declaredPorts(onnx.Inputs(m.proto.Graph))
+	for i, port := range ports {
+		if sizes, given := m.options.Shapes[port.Name]; given {
+			ports[i].Shape = resized(port.Shape, sizes)
+		}
+	}
+	return ports
+}
 
 // Outputs returns the outputs, as the model declares them and in its order.
-func (m *Model) Outputs() []Port { return declaredPorts(m.proto.Graph.Outputs) }
+func (m *Model) Outputs() []Port {
+	return declaredPorts(outputsNamed(m.proto.Graph, m.options.Outputs))
+}

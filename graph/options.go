@@ -12,12 +12,21 @@ import (
 type Option func(*settings)
 
 type settings struct {
+	lasting
 	device      *hipgo.Device
 	threads     int
-	shapes      map[string][]int
-	unoptimized bool
+	bundle      *hipgo.Bundle
 	dump        io.Writer
 	planOptions []tensile.Option
+}
+
+// lasting holds the settings that decide what a program computes. A saved program
+// keeps them as JSON, so a field's tag and meaning never change, and it is left
+// out while zero: a release refuses a file with a field that it does not know.
+type lasting struct {
+	Shapes      map[string][]int `json:"shapes,omitempty"`
+	Outputs     []string         `json:"outputs,omitempty"`
+	Unoptimized bool             `json:"unoptimized,omitempty"`
 }
 
 // WithDevice compiles for a device, which the caller must keep open for as long
@@ -34,16 +43,23 @@ func WithThreads(n int) Option { return func(s *settings) { s.threads = n } }
 func WithInputShape(name string, shape ...int) Option {
 	shape = slices.Clone(shape)
 	return func(s *settings) {
-		if s.shapes == nil {
-			s.shapes = map[string][]int{}
+		if s.Shapes == nil {
+			s.Shapes = map[string][]int{}
 		}
-		s.shapes[name] = shape
+		s.Shapes[name] = shape
 	}
+}
+
+// WithOutputs makes the program give those values in place of the model's outputs,
+// and compute nothing that they do not need. They are outputs of any of [Model.Nodes].
+func WithOutputs(names ...string) Option {
+	names = slices.Clone(names)
+	return func(s *settings) { s.Outputs = names }
 }
 
 // WithoutOptimization runs the operators as the model spells them, with no
 // folding or fusion: a reference for checking the compiler.
-func WithoutOptimization() Option { return func(s *settings) { s.unoptimized = true } }
+func WithoutOptimization() Option { return func(s *settings) { s.Unoptimized = true } }
 
 // WithPlanOptions passes opts to every plan that the program makes. That is how
 // to attach tuning results:

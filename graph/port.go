@@ -44,6 +44,34 @@ func dimsOf(sizes []int) []Dim {
 	return dims
 }
 
+// resized returns axes of other sizes. Those that still vary keep their names.
+func resized(shape []Dim, sizes []int) []Dim {
+	dims := dimsOf(append([]int{}, sizes...))
+	for axis, dim := range dims {
+		if !dim.Fixed() && len(shape) == len(dims) {
+			dims[axis].Name = shape[axis].Name
+		}
+	}
+	return dims
+}
+
+// outputsNamed declares some values of g as its outputs. No names mean its own.
+func outputsNamed(g *proto.Graph, names []string) []proto.ValueInfo {
+	if len(names) == 0 {
+		return g.Outputs
+	}
+	declared := map[string]proto.ValueInfo{}
+	for _, info := range g.Outputs {
+		declared[info.Name] = info
+	}
+	outputs := make([]proto.ValueInfo, len(names))
+	for i, name := range names {
+		outputs[i] = declared[name]
+		outputs[i].Name = name
+	}
+	return outputs
+}
+
 // Fixed reports whether the axis has the same length in every run.
 func (d Dim) Fixed() bool { return d.Size >= 0 }
 

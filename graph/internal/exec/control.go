@@ -44,6 +44,7 @@ func (s *session) download(to, from hipgo.Span) error {
 	if err := s.call.Handle.Sync(); err != nil {
 		return err
 	}
+	defer s.owner.noteRead(to)
 	return s.stream().Copy(to, from)
 }
 

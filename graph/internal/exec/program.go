@@ -36,6 +36,9 @@ type Program struct {
 	slots chan struct{} // one is taken for each session in use
 	mutex sync.Mutex
 	idle  []*session
+
+	script *Script      // nil except in rehearsals
+	onRead func([]byte) // likewise, and in traces
 }
 
 // minSessions is how many runs may go on at once even on few cores: one may

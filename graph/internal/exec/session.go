@@ -108,6 +108,8 @@ func (s *session) runSegments(serial uint64, placeOutputs func([]tensor.Layout) 
 
 func (s *session) launch(p *plan, profile *[]Timing) error {
 	switch {
+	case s.owner.script != nil:
+		return s.rehearse(s.owner.script, p.Steps)
 	case profile != nil:
 		return s.timeSteps(p, profile)
 	case s.program.Device.Target().IsGPU() && len(p.Steps) > 0:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -112,6 +113,9 @@ func (b *Binding) define(v *ir.Value, o Operand) {
 // allocate returns new memory in the arena.
 func (b *Binding) allocate(l tensor.Layout) Operand {
 	b.fail(l.Err())
+	if limit := b.program.MaxBytes; limit > 0 && l.Extent() > limit {
+		b.fail(hipgo.ErrOutOfMemory)
+	}
 	buffer := &Buffer{Bytes: l.Extent(), Region: b.Arena()}
 	b.Buffers = append(b.Buffers, buffer)
 	return Operand{Layout: l, Buffer: buffer}

@@ -29,6 +29,8 @@ type Shared struct {
 	AllSegments int
 	// OnHost lists the nodes that run in plain Go, whatever the device.
 	OnHost []ir.Node
+	// MaxBytes, unless it is 0, makes Bind refuse any larger value.
+	MaxBytes int
 
 	planOptions []tensile.Option
 	slots       map[sym.Dim]int // each symbol's place among a run's sizes

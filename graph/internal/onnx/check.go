@@ -52,7 +52,7 @@ func Check(m *proto.Model) error {
 	var list []string
 	for _, name := range slices.Sorted(maps.Keys(missing)) {
 		nodes := missing[name]
-		where := fmt.Sprintf("node %q", nameOf(nodes[0]))
+		where := fmt.Sprintf("node %q", NameOf(nodes[0]))
 		if len(nodes) > 1 {
 			where += fmt.Sprintf(" and %d more", len(nodes)-1)
 		}

@@ -49,8 +49,8 @@ func (im *importing) stored(t *proto.Tensor) *ir.Value {
 	return im.Constant(t.Name, ir.TypeOf(layout), t.ReadInto)
 }
 
-// nameOf returns a node's name, or that of its first output if it has none.
-func nameOf(n *proto.Node) string {
+// NameOf returns a node's name, or that of its first output if it has none.
+func NameOf(n *proto.Node) string {
 	if len(n.Outputs) == 0 {
 		return n.Name
 	}
@@ -58,7 +58,7 @@ func nameOf(n *proto.Node) string {
 }
 
 func (s *scope) importNode(p *proto.Node) {
-	outer, name := s.Nodes, nameOf(p)
+	outer, name := s.Nodes, NameOf(p)
 	if s.caller != nil {
 		name = s.caller.name + "/" + name
 	}

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -66,42 +67,45 @@ func (s *scope) needed(name string) *ir.Value {
 	return v
 }
 
-// importNodes imports each node after those that it reads: some exporters list
+func (s *scope) importNodes() { s.Must(InOrder(s.nodes, s.importNode)) }
+
+// InOrder visits each node after those that it reads: some exporters list
 // them out of order. It keeps its own stack, which a long chain cannot overflow.
-func (s *scope) importNodes() {
+func InOrder(nodes []*proto.Node, visit func(*proto.Node)) error {
 	producers := make(map[string]*proto.Node)
-	for _, n := range s.nodes {
+	for _, n := range nodes {
 		for _, name := range n.Outputs {
 			producers[name] = n
 		}
 	}
 	delete(producers, "")
 	started, done := make(map[*proto.Node]bool), make(map[*proto.Node]bool)
-	pending := slices.Clone(s.nodes)
+	pending := slices.Clone(nodes)
 	for slices.Reverse(pending); len(pending) > 0; {
 		n := pending[len(pending)-1]
 		if started[n] {
 			if pending = pending[:len(pending)-1]; !done[n] {
-				s.importNode(n)
+				visit(n)
 			}
 			done[n] = true
 			continue
 		}
 		started[n] = true
-		for _, name := range slices.Backward(namesRead(n)) {
+		for _, name := range slices.Backward(NamesRead(n)) {
 			switch producer := producers[name]; {
 			case producer == nil || done[producer]:
 			case started[producer]:
-				s.Fail(errs.ErrModel, "%q depends on itself", name)
+				return fmt.Errorf("%w: %q depends on itself", errs.ErrModel, name)
 			default:
 				pending = append(pending, producer)
 			}
 		}
 	}
+	return nil
 }
 
-// namesRead lists a node's inputs, and the names that its subgraphs take from around them.
-func namesRead(n *proto.Node) []string {
+// NamesRead lists a node's inputs, and the names that its subgraphs take from around them.
+func NamesRead(n *proto.Node) []string {
 	names := n.Inputs
 	for _, a := range n.Attributes {
 		if a.Graph != nil {
@@ -117,7 +121,7 @@ func outerNames(g *proto.Graph) []string {
 		names[out.Name] = true
 	}
 	for _, n := range g.Nodes {
-		for _, name := range namesRead(n) {
+		for _, name := range NamesRead(n) {
 			names[name] = true
 		}
 	}

@@ -18,7 +18,7 @@ const (
 func DecodeValue(content []byte, info ValueInfo) (tensor.Value, error) {
 	var tensors []*Tensor
 	var present bool
-	if err := inMemory(content).decode(func(d *decoder) { tensors, present = d.value(d.whole(), info) }); err != nil || !present {
+	if err := InMemory(content).decode(func(d *decoder) { tensors, present = d.value(d.whole(), info) }); err != nil || !present {
 		return nil, err
 	}
 	list := make(tensor.Sequence, len(tensors))

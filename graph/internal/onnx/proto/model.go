@@ -15,6 +15,9 @@ type Model struct {
 	Opsets    map[string]int // by domain, the standard one being ""
 	Graph     *Graph
 	Functions []*Function
+
+	file      *File           // nil if it was built in Go
+	locations map[string]bool // of its external data
 }
 
 // Graph is a GraphProto.
@@ -64,23 +67,13 @@ func (n *Node) Attribute(name string) *Attribute {
 	return nil
 }
 
-// Decode decodes the model in a file of the folder.
-func (f *Folder) Decode(name string) (*Model, error) {
-	s, err := f.source(name)
-	if err != nil {
-		return nil, err
-	}
-	return decodeModel(s)
-}
-
-// Decode decodes a model, which keeps referring to content.
-func Decode(content []byte) (*Model, error) { return decodeModel(inMemory(content)) }
-
 const lfsPointer = "version https://git-lfs"
 
-func decodeModel(s *source) (*Model, error) {
-	m := &Model{Opsets: map[string]int{}}
+// Decode decodes the model that the file holds.
+func (s *File) Decode() (*Model, error) {
+	m := &Model{Opsets: map[string]int{}, file: s, locations: map[string]bool{}}
 	err := s.decode(func(d *decoder) {
+		d.locations = m.locations
 		if bytes.Equal(d.peek(extent{0, min(d.size, int64(len(lfsPointer)))}), []byte(lfsPointer)) {
 			d.fail(errors.New("this is a Git LFS pointer; fetch the model with git lfs pull"))
 			return
@@ -106,7 +99,7 @@ func decodeModel(s *source) (*Model, error) {
 }
 
 func notONNX(cause error) error {
-	return errors.New("not a whole ONNX model file: " + cause.Error())
+	return errors.New("not a whole ONNX model file, nor a saved program: " + cause.Error())
 }
 
 func (d *decoder) domain(f field) string {

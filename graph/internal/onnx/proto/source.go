@@ -12,26 +12,29 @@ import (
 	"github.com/shale-go/shale/graph/internal/errs"
 )
 
-// source is a file that tensors lie in. It is open only while one is read.
-type source struct {
+// File is a file that tensors lie in. It is open only while one is read.
+type File struct {
 	folder   *Folder // nil for a model that came without one
 	name     string
 	size     int64
 	modified time.Time
 	content  []byte // of a file that can only be read from its start
+	whole    *File  // of one that is a part of another, from offset
+	offset   int64
 }
 
 // Folder holds a model's file and its external data.
 type Folder struct {
 	files fs.FS
 	mutex sync.Mutex
-	seen  map[string]*source
+	seen  map[string]*File
 }
 
 // NewFolder returns the folder that files serves.
-func NewFolder(files fs.FS) *Folder { return &Folder{files: files, seen: map[string]*source{}} }
+func NewFolder(files fs.FS) *Folder { return &Folder{files: files, seen: map[string]*File{}} }
 
-func (f *Folder) source(name string) (*source, error) {
+// Open returns a file of the folder.
+func (f *Folder) Open(name string) (*File, error) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if s, ok := f.seen[name]; ok {
@@ -49,7 +52,7 @@ func (f *Folder) source(name string) (*source, error) {
 	if info.IsDir() {
 		return nil, fmt.Errorf("%w: %s is a folder; name the file in it", errs.ErrModel, name)
 	}
-	s := &source{folder: f, name: name, size: info.Size(), modified: info.ModTime()}
+	s := &File{folder: f, name: name, size: info.Size(), modified: info.ModTime()}
 	if _, ok := file.(io.ReaderAt); !ok || !info.Mode().IsRegular() {
 		if s.content, err = io.ReadAll(file); err != nil {
 			return nil, err
@@ -60,48 +63,59 @@ func (f *Folder) source(name string) (*source, error) {
 	return s, nil
 }
 
-func inMemory(content []byte) *source {
-	return &source{content: content, size: int64(len(content))}
+// InMemory returns a file that keeps referring to content.
+func InMemory(content []byte) *File {
+	return &File{content: content, size: int64(len(content))}
 }
 
 // sibling returns the file of external data at a location relative to s.
-func (s *source) sibling(location string) (*source, error) {
+func (s *File) sibling(location string) (*File, error) {
 	switch {
 	case s.folder == nil:
 		return nil, fmt.Errorf("%w: its data is in the file %q; load the model from its folder", errs.ErrModel, location)
 	case !fs.ValidPath(path.Clean(location)):
 		return nil, fmt.Errorf("%w: its data is in %q, outside the model's folder", errs.ErrModel, location)
 	}
-	other, err := s.folder.source(path.Join(path.Dir(s.name), location))
+	other, err := s.folder.Open(path.Join(path.Dir(s.name), location))
 	if err != nil {
 		return nil, fmt.Errorf("its data must lie beside the model: %w", err)
 	}
 	return other, nil
 }
 
+// Read calls use with the file's content.
+func (s *File) Read(use func(content *io.SectionReader) error) error {
+	switch {
+	case s.whole != nil:
+		return s.whole.Read(func(all *io.SectionReader) error { return use(io.NewSectionReader(all, s.offset, s.size)) })
+	case s.content != nil || s.size == 0:
+		return use(io.NewSectionReader(bytes.NewReader(s.content), 0, s.size))
+	}
+	file, err := s.folder.files.Open(s.name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	reader, ok := file.(io.ReaderAt)
+	if !ok || info.Size() != s.size || !info.ModTime().Equal(s.modified) {
+		return fmt.Errorf("%w: %s has changed since it was loaded; load it again", errs.ErrModel, s.name)
+	}
+	return use(io.NewSectionReader(reader, 0, s.size))
+}
+
 // decode calls use with a decoder of the file.
-func (s *source) decode(use func(d *decoder)) error {
-	d := &decoder{source: s, size: s.size, file: bytes.NewReader(s.content)}
-	if s.content == nil && s.size > 0 {
-		file, err := s.folder.files.Open(s.name)
-		if err != nil {
-			return err
+func (s *File) decode(use func(d *decoder)) error {
+	return s.Read(func(content *io.SectionReader) error {
+		d := &decoder{source: s, size: s.size, file: content}
+		if use(d); d.err != nil {
+			return fmt.Errorf("%w: %w", errs.ErrModel, d.err)
 		}
-		defer file.Close()
-		info, err := file.Stat()
-		if err != nil {
-			return err
-		}
-		reader, ok := file.(io.ReaderAt)
-		if !ok || info.Size() != s.size || !info.ModTime().Equal(s.modified) {
-			return fmt.Errorf("%w: %s has changed since it was loaded; load it again", errs.ErrModel, s.name)
-		}
-		d.file = reader
-	}
-	if use(d); d.err != nil {
-		return fmt.Errorf("%w: %w", errs.ErrModel, d.err)
-	}
-	return nil
+		return nil
+	})
 }
 
 // whole is the message that the file holds.

@@ -16,7 +16,7 @@ type Tensor struct {
 	Type DataType
 	Dims []int64
 
-	source   *source
+	source   *File
 	raw      extent
 	lists    []field           // of elements in float_data, int32_data and the like
 	external map[string]string // location, offset and length
@@ -55,7 +55,9 @@ func (d *decoder) tensor(message field) *Tensor {
 				t.external = map[string]string{}
 			}
 			key, value := d.pair(f)
-			t.external[key] = value
+			if t.external[key] = value; key == "location" && d.locations != nil {
+				d.locations[value] = true
+			}
 		}
 	}
 	return t
@@ -64,7 +66,7 @@ func (d *decoder) tensor(message field) *Tensor {
 // DecodeTensor decodes a file that holds one TensorProto.
 func DecodeTensor(content []byte) (*Tensor, error) {
 	var t *Tensor
-	err := inMemory(content).decode(func(d *decoder) { t = d.tensor(d.whole()) })
+	err := InMemory(content).decode(func(d *decoder) { t = d.tensor(d.whole()) })
 	return t, err
 }
 
@@ -106,7 +108,7 @@ func (t *Tensor) layout() (tensor.Layout, error) {
 }
 
 // locate returns the file in which t's raw bytes lie, and their offset.
-func (t *Tensor) locate(layout tensor.Layout) (*source, int64, error) {
+func (t *Tensor) locate(layout tensor.Layout) (*File, int64, error) {
 	want := int64(layout.Extent())
 	if t.external == nil {
 		if t.raw.length != want {

@@ -88,17 +88,19 @@ func (d *decoder) valueInfo(message field) ValueInfo {
 	return info
 }
 
+// The fields of a TypeProto.
+const tensorKind, sequenceKind, optionalKind = 1, 4, 9
+
 func (d *decoder) valueType(message field, info *ValueInfo) {
-	const tensorType, sequenceType, optionalType = 1, 4, 9
 	for kind := range d.fields(message) {
-		if kind.number != tensorType && kind.number != sequenceType && kind.number != optionalType {
+		if kind.number != tensorKind && kind.number != sequenceKind && kind.number != optionalKind {
 			continue
 		}
-		info.Sequence = info.Sequence || kind.number == sequenceType
-		info.Optional = info.Optional || kind.number == optionalType
+		info.Sequence = info.Sequence || kind.number == sequenceKind
+		info.Optional = info.Optional || kind.number == optionalKind
 		for f := range d.fields(kind) {
 			switch {
-			case kind.number != tensorType:
+			case kind.number != tensorKind:
 				d.valueType(f, info)
 			case f.number == 1:
 				info.Type = DataType(f.value)

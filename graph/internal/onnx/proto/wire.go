@@ -24,13 +24,15 @@ type field struct {
 // decoder walks the messages of a file through a small window, so that what it
 // skips is never read. Its first error sticks, and ends every walk.
 type decoder struct {
-	source *source
+	source *File
 	file   io.ReaderAt
 	size   int64
 	window []byte
 	start  int64 // of the window in the file
 	depth  int
-	err    error
+	// locations collects those of a model's external data.
+	locations map[string]bool
+	err       error
 }
 
 const (

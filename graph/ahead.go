@@ -1,0 +1,152 @@
+package graph
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/shale-go/shale/graph/internal/cover"
+	"github.com/shale-go/shale/graph/internal/exec"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
+)
+
+// ahead is what compiling a model ahead of time gives: a saved program's disposable part.
+type ahead struct {
+	version   string
+	bundle    hipgo.Bundle
+	tuning    map[string]string // the entries of the Store that chose the kernels
+	hostNodes []string
+}
+
+func (a *ahead) describe() *Saved {
+	return &Saved{Version: a.version, Target: a.bundle.Target, Kernels: len(a.bundle.Code), HostNodes: slices.Clone(a.hostNodes)}
+}
+
+// compileAhead rehearses runs on a device that is not there, and compiles the kernels that they ask for.
+func compileAhead(ctx context.Context, m *Model, s settings, config SaveConfig) (*ahead, error) {
+	a := &ahead{version: version(), bundle: hipgo.Bundle{Target: config.Target}}
+	onHost := s
+	onHost.device = hipgo.Host()
+	if !config.Target.IsGPU() {
+		p, err := compile(m, &onHost)
+		if err != nil {
+			return nil, err
+		}
+		a.hostNodes = p.HostNodes()
+		return a, p.Close()
+	}
+
+	recorder, err := hipgo.NewRecorder(config.Target)
+	if err != nil {
+		return nil, err
+	}
+	s.device = recorder.Device()
+	defer s.device.Close()
+	tuning := s.attachTuning(m)
+	p, err := compile(m, &s)
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	onHost.dump = nil
+	if err := p.rehearseSamples(ctx, m, &onHost, config.Samples); err != nil {
+		return nil, err
+	}
+	err = cover.Sweep(ctx, p.exec, recorder, axisNames(p.inputs))
+	if err != nil && len(config.Samples) == 0 {
+		return nil, fmt.Errorf("no shapes were found that the model takes, so it needs a sample of its inputs: %w", err)
+	}
+	bundle, err := recorder.Bundle(ctx)
+	if err != nil {
+		return nil, err
+	}
+	a.bundle, a.tuning, a.hostNodes = *bundle, tuning.used, p.HostNodes()
+	return a, nil
+}
+
+func (p *Program) rehearseSamples(ctx context.Context, m *Model, onHost *settings, samples []Values) error {
+	scriptOf := func(in Values) (exec.Script, error) { return p.exec.Shapes(in) }
+	if len(samples) > 0 && p.exec.NeedsTrace() {
+		cpu, err := compile(m, onHost)
+		if err != nil {
+			return err
+		}
+		defer cpu.Close()
+		scriptOf = func(in Values) (exec.Script, error) { return cpu.exec.Trace(ctx, in) }
+	}
+	for i, sample := range samples {
+		script, err := scriptOf(sample)
+		if err == nil {
+			err = p.exec.Rehearse(ctx, script)
+		}
+		if err != nil {
+			return fmt.Errorf("sample %d of %d: %w", i+1, len(samples), err)
+		}
+	}
+	return nil
+}
+
+func axisNames(inputs []Port) map[cover.Axis]string {
+	names := map[cover.Axis]string{}
+	for _, port := range inputs {
+		for index, dim := range port.Shape {
+			if dim.Name != "" && !port.Sequence && !port.Optional {
+				names[cover.Axis{Input: port.Name, Index: index}] = dim.Name
+			}
+		}
+	}
+	return names
+}
+
+// savedTuning is a Store that puts a saved program's entries behind the caller's, and notes which are used.
+type savedTuning struct {
+	caller tensile.Store // may be nil
+	saved  map[string]string
+	mutex  sync.Mutex
+	used   map[string]string
+}
+
+func (s *settings) attachTuning(m *Model) *savedTuning {
+	t := &savedTuning{caller: tensile.Combine(s.planOptions...).Store(), used: map[string]string{}}
+	if m.ahead != nil {
+		t.saved = m.ahead.tuning
+	}
+	s.planOptions = append(slices.Clip(s.planOptions), tensile.WithStore(t))
+	return t
+}
+
+func (t *savedTuning) Get(key string) (value string, ok bool) {
+	if t.caller != nil {
+		value, ok = t.caller.Get(key)
+	}
+	if !ok {
+		value, ok = t.saved[key]
+	}
+	if ok {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.used[key] = value
+	}
+	return value, ok
+}
+
+func (t *savedTuning) Put(key, value string) {
+	if t.caller != nil {
+		t.caller.Put(key, value)
+	}
+}
+
+// version returns this module's, as the Go command recorded it.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range info.Deps {
+			if module.Path == "github.com/shale-go/shale/graph" {
+				return module.Version
+			}
+		}
+	}
+	return "(devel)"
+}

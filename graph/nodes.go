@@ -1,0 +1,103 @@
+package graph
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/shale-go/shale/graph/internal/onnx"
+	"github.com/shale-go/shale/graph/internal/onnx/proto"
+)
+
+// A Node is one use of an operator in a model.
+type Node struct {
+	// Name is the model's, or that of the first output if it gives none.
+	Name string
+	// Op is the operator, named as for [Builder.Op].
+	Op string
+	// Inputs and Outputs name values; "" is one that is left out. After a node's own
+	// inputs come the values that its bodies take from around them.
+	Inputs, Outputs []string
+	// Attributes has each attribute as text for people, such as "strides=[2 2]".
+	Attributes []string
+}
+
+// Nodes returns the nodes of the main graph, each after those that it reads. It
+// fails if one depends on itself.
+func (m *Model) Nodes() ([]Node, error) {
+	var nodes []Node
+	err := onnx.InOrder(m.proto.Graph.Nodes, func(n *proto.Node) {
+		node := Node{Name: onnx.NameOf(n), Op: n.OpType, Inputs: slices.Clone(onnx.NamesRead(n)), Outputs: slices.Clone(n.Outputs)}
+		if n.Domain != "" {
+			node.Op = n.Domain + "." + n.OpType
+		}
+		for _, a := range n.Attributes {
+			node.Attributes = append(node.Attributes, a.Name+"="+attributeText(a))
+		}
+		nodes = append(nodes, node)
+	})
+	return nodes, err
+}
+
+// Weights describes the main graph's initializers.
+func (m *Model) Weights() []Port {
+	var ports []Port
+	for _, t := range m.proto.Graph.Initializers {
+		ports = append(ports, portOf(t))
+	}
+	return ports
+}
+
+// Opsets returns the version of each operator set that the model uses, the standard one being "".
+func (m *Model) Opsets() map[string]int { return maps.Clone(m.proto.Opsets) }
+
+func portOf(t *proto.Tensor) Port {
+	dtype, _ := t.Type.DType() // zero if shale lacks it
+	return Port{Name: t.Name, DType: dtype, Shape: dimsOf(convert[int](t.Dims))}
+}
+
+func attributeText(a *proto.Attribute) string {
+	switch {
+	case a.Tensor != nil:
+		port := portOf(a.Tensor)
+		return fmt.Sprintf("%v%v", port.DType, port.Shape)
+	case a.Graph != nil:
+		return fmt.Sprintf("{%d nodes}", len(a.Graph.Nodes))
+	case a.Type != nil:
+		return "{a type}"
+	case len(a.Strings) > 0:
+		return listText("%q", a.Strings)
+	case len(a.Floats) > 0:
+		return listText("%v", a.Floats)
+	}
+	return listText("%v", a.Ints)
+}
+
+func listText[T any](format string, list []T) string {
+	if len(list) == 1 {
+		return fmt.Sprintf(format, list[0])
+	}
+	return fmt.Sprintf(format, list)
+}
+
+// checkValues refuses a name that is neither a node's output nor the model's.
+func (m *Model) checkValues(names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, n := range m.proto.Graph.Nodes {
+		for _, name := range n.Outputs {
+			known[name] = name != ""
+		}
+	}
+	for _, out := range m.proto.Graph.Outputs {
+		known[out.Name] = true
+	}
+	for _, name := range names {
+		if !known[name] {
+			return fmt.Errorf("%w: no node of the model computes %q", ErrName, name)
+		}
+	}
+	return nil
+}
