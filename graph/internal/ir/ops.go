@@ -131,6 +131,16 @@ type (
 		Slides []Slide
 		Ceil   bool
 	}
+	// ArgPool gives, for each window of a max pooling, where in its operand the first largest element is.
+	ArgPool struct {
+		Pool      Pool
+		Numbering dnn.Numbering
+	}
+	// LRN divides by (K + Alpha·the mean square of Size neighbouring channels)^Beta.
+	LRN struct {
+		Size           int
+		Alpha, Beta, K float64
+	}
 )
 
 // Slide is how a window moves along one axis.
@@ -172,6 +182,8 @@ func (Conv) Traits() Traits      { return Traits{Name: "conv", Operands: 2, Out:
 func (Pool) Traits() Traits      { return Traits{Name: "pool", Operands: 1, Out: true} }
 
 func (ConvTranspose) Traits() Traits { return Traits{Name: "convtranspose", Operands: 2, Out: true} }
+func (ArgPool) Traits() Traits       { return Traits{Name: "argpool", Operands: 1} }
+func (LRN) Traits() Traits           { return Traits{Name: "lrn", Operands: 1} }
 func (Reinterpret) Traits() Traits   { return Traits{Name: "reinterpret", Operands: 1} }
 
 //revive:enable:exported

@@ -84,13 +84,43 @@ func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.Filter) {
 func bindPool(b *Binding, in *ir.Instr) {
 	op, x, inputs := in.Op.(ir.Pool), b.image(in.Args[0]), b.operands(in.Inputs())
 	y := b.result(in.Result(), ir.ChannelsLast(x.Rank()))
-	desc := dnn.PoolDesc{X: x.Layout, Y: y.Layout, Op: op.Op, Ceil: op.Ceil, Epilogue: epilogue(in, inputs)}
-	desc.Size, desc.Stride, desc.Dilation = window(op.Slides)
-	desc.Pad, desc.PadAfter = b.padding(op.Slides)
+	desc := b.poolDesc(op, x, y)
+	desc.Epilogue = epilogue(in, inputs)
 	b.step("pool", []Operand{y}, slices.Concat([]Operand{x}, inputs), func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
 		plan, err := dnn.NewPool(dev, desc, opts...)
 		return func(c *Call) error {
 			return plan.Forward(c.Handle, dnn.PoolArgs{X: c.tensor(&x), Y: c.tensor(&y), Epilogue: c.args(inputs)})
 		}, err
+	})
+}
+
+func bindArgPool(b *Binding, in *ir.Instr) {
+	op, x := in.Op.(ir.ArgPool), b.image(in.Args[0])
+	indices := b.result(in.Result(), ir.ChannelsLast(x.Rank()))
+	largest := b.allocate(ordered(x.DType(), indices.Shape(), ir.ChannelsLast(x.Rank())))
+	desc := b.poolDesc(op.Pool, x, largest)
+	desc.Indices, desc.Numbering = indices.Layout, op.Numbering
+	b.step("argpool", []Operand{indices, largest}, []Operand{x}, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		plan, err := dnn.NewPool(dev, desc, opts...)
+		return func(c *Call) error {
+			return plan.Forward(c.Handle, dnn.PoolArgs{X: c.tensor(&x), Y: c.tensor(&largest), Indices: c.tensor(&indices)})
+		}, err
+	})
+}
+
+func (b *Binding) poolDesc(op ir.Pool, x, y Operand) dnn.PoolDesc {
+	desc := dnn.PoolDesc{X: x.Layout, Y: y.Layout, Op: op.Op, Ceil: op.Ceil}
+	desc.Size, desc.Stride, desc.Dilation = window(op.Slides)
+	desc.Pad, desc.PadAfter = b.padding(op.Slides)
+	return desc
+}
+
+func bindLRN(b *Binding, in *ir.Instr) {
+	op, x := in.Op.(ir.LRN), b.memory(in.Args[0])
+	y := b.result(in.Result(), orderLike(x.Shape(), []Operand{x}))
+	desc := dnn.LRNDesc{X: x.Layout, Y: y.Layout, Size: op.Size, Alpha: op.Alpha, Beta: op.Beta, K: op.K}
+	b.step("lrn", []Operand{y}, []Operand{x}, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		plan, err := dnn.NewLRN(dev, desc, opts...)
+		return func(c *Call) error { return plan.Forward(c.Handle, dnn.LRNArgs{X: c.tensor(&x), Y: c.tensor(&y)}) }, err
 	})
 }

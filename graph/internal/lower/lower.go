@@ -71,6 +71,12 @@ func (l *lowering) binderFor(in *ir.Instr) (binder, error) {
 		return l.conv(in)
 	case ir.Pool:
 		return bindPool, nil
+	case ir.ArgPool:
+		return bindArgPool, nil
+	case ir.LRN:
+		return bindLRN, nil
+	case ir.RNN:
+		return l.rnn(in)
 	}
 	return nil, fmt.Errorf("the instruction %s has no lowering", in.Op.Traits().Name)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
@@ -114,6 +115,7 @@ type Call struct {
 
 	step    *Step // that is running
 	scratch [problem.MaxOperands]tensile.Arg
+	layer   [1]dnn.RNNWeights
 }
 
 // Span returns the memory that o reaches over. If that is not all there, it
@@ -135,6 +137,7 @@ func (c *Call) Forget() {
 	clear(c.Regions)
 	clear(c.scratch[:])
 	c.step = nil
+	clear(c.layer[:])
 }
 
 func (c *Call) tensor(o *Operand) tensor.Tensor { return tensor.View(c.Span(o), o.Layout) }

@@ -6,6 +6,7 @@ import (
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -16,16 +17,12 @@ type attention struct {
 	// bias is added to the scores, [batch, heads, queries, keys], and visible hides
 	// those where it is false. Each is broadcast, and may be nil.
 	bias, visible *ir.Value
+	// Attention hides, besides, the keys that follow a query.
+	ir.Attention
 	// capsBias says that the attribute softcap limits the scores with their bias, and not before it.
 	capsBias bool
 	// sink, which may be nil, is each head's score for one more key, whose value is 0.
 	sink *ir.Value
-}
-
-// attended is the result, [batch, heads, queries, width], and the stages of the scores on the way.
-type attended struct {
-	y                               *ir.Value
-	scaled, biased, capped, weights *ir.Value
 }
 
 // hide hides more scores: those where visible is false.
@@ -55,11 +52,6 @@ func (n *node) ahead(a *attention, start *ir.Value) *ir.Value {
 	})
 }
 
-// causal is whether a key does not follow a query; see ahead.
-func (n *node) causal(a *attention, start *ir.Value) *ir.Value {
-	return n.Unary(func(d expr.Expr) expr.Expr { return expr.LessEqual(d, like(d, 0)) }, n.ahead(a, start))
-}
-
 // firstKeys is whether a key is among the first so many, given a count for each of the batch.
 func (n *node) firstKeys(a *attention, counts *ir.Value) *ir.Value {
 	return n.Binary(expr.Less, n.Cast(n.Iota(a.k.Dim(2)), counts.DType), n.Unsqueeze(counts, 1, 3))
@@ -68,65 +60,89 @@ func (n *node) firstKeys(a *attention, counts *ir.Value) *ir.Value {
 // hiding is the bias at or below which exporters mean to hide a key.
 const hiding = -10000
 
-// attend reads the attributes scale and softcap. A query that sees no key gives zeros.
-func (n *node) attend(a *attention) (r attended) {
+// attend returns [batch, heads, queries, width]. It reads the attributes scale and
+// softcap. A query that sees no key gives zeros.
+func (n *node) attend(a *attention) *ir.Value {
 	n.SameType(a.q, a.k, a.v)
-	batch, heads, queries, keys, wide := a.q.Dim(0), a.q.Dim(1), a.q.Dim(2), a.k.Dim(2), n.floats(0).DType.Compute()
-	n.shaped(a.k, "the tensor of keys", batch, a.k.Dim(1), keys, a.q.Dim(3))
-	n.shaped(a.v, "the tensor of values", batch, a.k.Dim(1), keys, a.v.Dim(3))
-	// Heads that share their keys are more rows of one product.
-	rows := sym.Mul(n.quotient(heads, a.k.Dim(1)), queries)
-	product := func(x, y *ir.Value) *ir.Value {
-		return n.Reshape(n.MatMul(n.Reshape(x, batch, y.Dim(1), rows, x.Dim(3)), y), batch, heads, queries, y.Dim(3))
-	}
-	r.scaled = product(n.Binary(expr.Mul, n.widened(a.q), n.scoreScale(a, wide)), n.widened(n.Transpose(a.k, 0, 1, 3, 2)))
-	n.maskScores(a, &r)
-
-	scores := r.capped
+	n.shaped(a.k, "the tensor of keys", a.q.Dim(0), a.k.Dim(1), a.k.Dim(2), a.q.Dim(3))
+	n.shaped(a.v, "the tensor of values", a.q.Dim(0), a.k.Dim(1), a.k.Dim(2), a.v.Dim(3))
+	n.quotient(a.q.Dim(1), a.k.Dim(1))
 	if a.sink != nil {
-		scores = n.Concat(3, scores, n.Broadcast(n.Unsqueeze(n.Cast(a.sink, wide), 1, 2), batch, heads, queries, sym.One))
+		return n.byHeads(n.Cast(n.scores(a, normalized), a.v.DType), a.v)
 	}
-	r.weights = n.Softmax(ir.Softmax{Axis: 3}, scores)
-	if a.bias != nil || a.visible != nil {
-		r.weights = n.Unary(func(w expr.Expr) expr.Expr { return expr.Select(expr.IsNaN(w), like(w, 0), w) }, r.weights)
-	}
-	r.weights = n.part(n.Cast(r.weights, a.v.DType), 3, sym.Zero, keys)
-	r.y = product(r.weights, a.v)
-	return r
+	f := &formula{n: n}
+	score := n.score(f, a, expr.Result(0, a.q.DType), capped)
+	return n.Attention(a.Attention, a.q, a.k, a.v, score, f.inputs...)
 }
 
-func (n *node) scoreScale(a *attention, t tensor.DType) *ir.Value {
+// A stage is how far the scores have come. The numbers are those of qk_matmul_output_mode.
+type stage int
+
+const (
+	multiplied stage = iota
+	masked
+	capped
+	normalized
+)
+
+// score takes the product of a query and a key to a stage short of the last.
+func (n *node) score(f *formula, a *attention, product expr.Expr, upTo stage) expr.Expr {
+	t, shape := product.Type(), ir.With(a.q.Shape, 3, a.k.Dim(2))
 	if scale := n.float("scale", 0); scale != 0 {
-		return n.Scalar(t, scale)
+		product = scaled(product, scale)
+	} else if width, ok := a.q.Dim(3).Int(); ok {
+		product = scaled(product, 1/math.Sqrt(float64(width)))
+	} else {
+		product = expr.Div(product, expr.Sqrt(f.size(t, a.q.Dim(3))))
 	}
-	return n.fold(n.compute(t, func(f *formula) expr.Expr { return expr.Div(expr.Float(t, 1), expr.Sqrt(f.size(t, a.q.Dim(3)))) }))
+	if upTo == multiplied {
+		return product
+	}
+	limited := func(x expr.Expr) expr.Expr {
+		if limit := n.float("softcap", 0); limit > 0 && upTo == capped {
+			return scaled(expr.Tanh(scaled(x, 1/limit)), limit)
+		}
+		return x
+	}
+	score := limited(product)
+	if a.bias != nil {
+		bias := f.as(t, n.Broadcast(a.bias, shape...))
+		if score = expr.Add(score, bias); a.capsBias && limited(product) != product {
+			// Capped, a bias that is meant to hide a key would let it through.
+			score = expr.Select(expr.Less(like(bias, hiding), bias), limited(expr.Add(product, bias)), score)
+		}
+	}
+	if a.visible != nil {
+		score = expr.Select(f.read(n.Broadcast(a.visible, shape...)), score, like(score, math.Inf(-1)))
+	}
+	return score
 }
 
-func (n *node) maskScores(a *attention, r *attended) {
-	t, limit := r.scaled.DType, n.float("softcap", 0)
-	masked := func(limit float64) *ir.Value {
-		return n.compute(t, func(f *formula) expr.Expr {
-			capped := func(x expr.Expr) expr.Expr {
-				if limit > 0 {
-					return scaled(expr.Tanh(scaled(x, 1/limit)), limit)
-				}
-				return x
-			}
-			score := capped(f.read(r.scaled))
-			if a.bias != nil {
-				bias := f.as(t, n.fitted(a.bias, r.scaled))
-				if score = expr.Add(score, bias); a.capsBias && limit > 0 {
-					// Capped, a bias that is meant to hide a key would let it through.
-					score = expr.Select(expr.Less(like(bias, hiding), bias), capped(expr.Add(f.read(r.scaled), bias)), score)
-				}
-			}
-			if a.visible != nil {
-				score = expr.Select(f.read(n.fitted(a.visible, r.scaled)), score, like(score, math.Inf(-1)))
-			}
-			return score
-		})
+// scores stores all the scores at a stage, which attend does not.
+func (n *node) scores(given *attention, upTo stage) *ir.Value {
+	a := new(*given)
+	if a.Causal {
+		n.window(a, n.Size(tensor.Int64, a.Offset), -1, 0)
 	}
-	r.biased, r.capped = masked(0), masked(limit)
+	products := n.byHeads(n.widened(a.q), n.widened(n.Transpose(a.k, 0, 1, 3, 2)))
+	scores := n.compute(products.DType, func(f *formula) expr.Expr { return n.score(f, a, f.read(products), min(upTo, capped)) })
+	if upTo < normalized {
+		return scores
+	}
+	if a.sink != nil {
+		scores = n.Concat(3, scores, n.Broadcast(n.Unsqueeze(n.widened(a.sink), 1, 2), rowShape(scores, 3)...))
+	}
+	weights := n.compute(scores.DType, func(f *formula) expr.Expr {
+		best := f.read(n.Reduce(problem.Max, scores, rowShape(scores, 3)))
+		return onlyIf(expr.Not(expr.Equal(best, like(best, math.Inf(-1)))), f.read(n.Softmax(ir.Softmax{Axis: 3}, scores)))
+	})
+	return n.part(weights, 3, sym.Zero, a.k.Dim(2))
+}
+
+// byHeads multiplies each head of x by the one of y that it shares with its neighbours.
+func (n *node) byHeads(x, y *ir.Value) *ir.Value {
+	rows := sym.Mul(n.quotient(x.Dim(1), y.Dim(1)), x.Dim(2))
+	return n.Reshape(n.MatMul(n.Reshape(x, x.Dim(0), y.Dim(1), rows, x.Dim(3)), y), ir.With(x.Shape, 3, y.Dim(3))...)
 }
 
 // fitted requires that v broadcasts to the shape of x, and returns it so.

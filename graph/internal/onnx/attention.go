@@ -24,7 +24,8 @@ func standardAttention(n *node) *ir.Value {
 		q: n.splitHeads(n.in(0), "q_num_heads"), k: n.splitHeads(n.in(1), "kv_num_heads"), v: n.splitHeads(n.in(2), "kv_num_heads"),
 		capsBias: true,
 	}
-	start := n.Size(tensor.Int64, n.remember(a, n.optional(4), n.optional(5)))
+	a.Offset = n.remember(a, n.optional(4), n.optional(5))
+	start, after := n.Size(tensor.Int64, a.Offset), n.int("right_window_size", -1)
 	n.setOutput(1, a.k)
 	n.setOutput(2, a.v)
 	if mask := n.optional(3); mask != nil && mask.DType == tensor.Bool {
@@ -37,20 +38,21 @@ func standardAttention(n *node) *ir.Value {
 		n.hide(a, n.firstKeys(a, lengths))
 		start = n.Binary(expr.Sub, lengths, n.Size(tensor.Int64, a.q.Dim(2)))
 	}
-	if n.flag("is_causal") {
-		n.hide(a, n.causal(a, start))
+	if a.Causal = n.flag("is_causal"); a.Causal && n.optional(6) != nil {
+		a.Causal, after = false, 0 // each of the batch has its own offset
 	}
-	n.window(a, start, n.int("left_window_size", -1), n.int("right_window_size", -1))
-	r, mode := n.attend(a), n.int("qk_matmul_output_mode", 0)
-	stages := []*ir.Value{r.scaled, r.biased, r.capped, r.weights}
-	if mode < 0 || mode >= len(stages) {
-		n.invalid("its qk_matmul_output_mode is %d, and must be from 0 to 3", mode)
+	n.window(a, start, n.int("left_window_size", -1), after)
+	y, shown := n.attend(a), stage(n.int("qk_matmul_output_mode", 0))
+	if shown < multiplied || shown > normalized {
+		n.invalid("its qk_matmul_output_mode is %d, and must be from 0 to 3", shown)
 	}
-	n.setOutput(3, n.Cast(stages[mode], a.q.DType))
+	if n.wants(3) {
+		n.setOutput(3, n.Cast(n.scores(a, shown), a.q.DType))
+	}
 	if n.in(0).Rank() == 3 {
-		return n.joinHeads(r.y)
+		return n.joinHeads(y)
 	}
-	return r.y
+	return y
 }
 
 // window hides the keys that lie further before or after a query than so many. A negative count is no limit.

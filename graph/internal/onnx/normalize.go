@@ -16,6 +16,7 @@ var normalizations = family{
 	"Hardmax":                   alongRows(hardmax),
 	"InstanceNormalization":     instanceNorm,
 	"LayerNormalization":        layerNorm,
+	"LRN":                       lrn,
 	"LpNormalization":           lpNormalization,
 	"MeanVarianceNormalization": meanVarianceNorm,
 	"LogSoftmax":                alongRows(softmax(true)),
@@ -169,4 +170,9 @@ func meanVarianceNorm(n *node) *ir.Value {
 	return n.compute(x.DType, func(f *formula) expr.Expr {
 		return expr.Div(expr.Sub(f.read(x), f.read(mean)), plus(expr.Sqrt(f.read(variance)), 1e-9))
 	})
+}
+
+func lrn(n *node) *ir.Value {
+	op := ir.LRN{Size: n.positive("size", 0), Alpha: n.float("alpha", 1e-4), Beta: n.float("beta", 0.75), K: n.float("bias", 1)}
+	return n.Emit(op, n.floats(0).Type, n.ranked(0, 3))
 }

@@ -45,6 +45,7 @@ func init() {
 		{"Convolution and pooling", windows},
 		{"Normalisation", normalizations},
 		{"Attention", attentions},
+		{"Recurrent layers", recurrences},
 		{"Resampling", resamplers},
 		{"Signals", signalOperators},
 		{"Quantisation", quantizers},

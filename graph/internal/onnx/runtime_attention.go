@@ -58,7 +58,7 @@ func projectedAttention(n *node) *ir.Value {
 	if n.wants(1) {
 		n.setOutput(1, n.Concat(0, n.Unsqueeze(a.k, 0, 1), n.Unsqueeze(a.v, 0, 1)))
 	}
-	return n.joinHeads(n.attendPadded(a, past, n.optional(3), n.optional(5)).y)
+	return n.joinHeads(n.attendPadded(a, past, n.optional(3), n.optional(5)))
 }
 
 func multiHeadAttention(n *node) *ir.Value {
@@ -87,24 +87,24 @@ func multiHeadAttention(n *node) *ir.Value {
 	}
 	a := &attention{q: parts[0], k: parts[1], v: parts[2]}
 	past := n.remember(a, n.optional(6), n.optional(7))
-	r := n.attendPadded(a, past, n.optional(4), n.optional(5))
+	y := n.attendPadded(a, past, n.optional(4), n.optional(5))
 	n.setOutput(1, a.k)
 	n.setOutput(2, a.v)
-	n.setOutput(3, n.Cast(r.capped, a.q.DType))
-	return n.joinHeads(r.y)
+	if n.wants(3) {
+		n.setOutput(3, n.Cast(n.scores(a, capped), a.q.DType))
+	}
+	return n.joinHeads(y)
 }
 
 // attendPadded attends with a mask of padding and a bias, either of which may be nil.
-func (n *node) attendPadded(a *attention, past sym.Dim, mask, bias *ir.Value) attended {
+func (n *node) attendPadded(a *attention, past sym.Dim, mask, bias *ir.Value) *ir.Value {
 	n.addBias(a, bias)
 	if mask != nil {
 		n.addBias(a, n.compute(a.q.DType.Compute(), func(f *formula) expr.Expr {
 			return onlyIf(expr.Not(f.read(n.unpadded(a, mask))), expr.Const(float32(n.float("mask_filter_value", hiding))))
 		}))
 	}
-	if n.flag("unidirectional") {
-		n.hide(a, n.causal(a, n.Size(tensor.Int64, past)))
-	}
+	a.Causal, a.Offset = n.flag("unidirectional"), past
 	return n.attend(a)
 }
 
@@ -152,7 +152,8 @@ func groupQueryAttention(n *node) *ir.Value {
 		*fresh = n.part(cache, 2, sym.Zero, total)
 	}
 	if n.hide(a, n.firstKeys(a, lengths)); n.int("causal", 1) != 0 {
-		n.hide(a, n.causal(a, starts))
+		n.window(a, starts, -1, 0)
+		a.Causal, a.Offset = true, sym.Max(sym.Sub(total, queries), sym.Zero) // which spares work that none of the batch needs
 	}
 	n.window(a, starts, n.int("local_window_size", -1)-1, -1)
 	if n.optional(10) != nil {
@@ -161,7 +162,7 @@ func groupQueryAttention(n *node) *ir.Value {
 	if a.sink = n.optional(11); a.sink == nil && n.int("smooth_softmax", 0) > 0 {
 		a.sink = n.filled(a.q.DType, 0, sym.One)
 	}
-	return n.joinHeads(n.attend(a).y)
+	return n.joinHeads(n.attend(a))
 }
 
 func (n *node) groupedHeads() *attention {

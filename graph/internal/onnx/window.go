@@ -16,7 +16,7 @@ var windows = family{
 	"Conv":          conv,
 	"ConvTranspose": convTranspose,
 	"LpPool":        lpPool,
-	"MaxPool":       func(n *node) *ir.Value { return n.pool(dnn.MaxPool) },
+	"MaxPool":       maxPool,
 }
 
 // maxWindow bounds each parameter of a window, so that their products cannot overflow.
@@ -147,6 +147,17 @@ func (n *node) pool(op dnn.PoolOp) *ir.Value {
 func (n *node) kernelShape(x *ir.Value) []int {
 	n.need("kernel_shape")
 	return n.perAxis("kernel_shape", x.Rank()-2, 1)
+}
+
+func maxPool(n *node) *ir.Value {
+	y, numbering := n.pool(dnn.MaxPool), dnn.WithinTensor
+	if n.flag("storage_order") {
+		numbering = dnn.WithinTensorColumnMajor
+	}
+	if n.wants(1) {
+		n.setOutput(1, n.Emit(ir.ArgPool{Pool: y.Def.Op.(ir.Pool), Numbering: numbering}, integers(y.Shape...), n.in(0)))
+	}
+	return y
 }
 
 func averagePool(n *node) *ir.Value {
