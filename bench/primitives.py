@@ -95,7 +95,7 @@ def rnn(mode: str, batch: int, steps: int, size: int, training: bool = False) ->
 
         x, states = take(steps, batch, size), take_states()
         kind = {"tanh": torch.nn.RNN, "lstm": torch.nn.LSTM, "gru": torch.nn.GRU}[mode]
-        net = kind(size, size, layers, bidirectional=True, device=x.device)
+        net = kind(size, size, layers, bidirectional=True, device=x.device, dtype=x.dtype)
         parameters = load_weights(net, take, gates)
 
         def forward() -> list[Any]:
@@ -151,13 +151,16 @@ def compare(case: Case, args: argparse.Namespace, table: harness.Table) -> None:
     command += ["--threads", args.threads]
     with tempfile.TemporaryDirectory() as folder:
         harness.output_of([*command, "--dump", folder])
-        inputs, outputs = (iter(dumped(Path(folder), name)) for name in ("input", "output"))
-    work = case.repeat(
-        lambda *shape: torch.tensor(next(inputs), dtype=torch.float32, device=device).view(shape)
-    )
+        inputs, outputs = (dumped(Path(folder), name) for name in ("input", "output"))
+
+    def repeat_in(dtype: Any) -> Work:
+        tensors = (torch.tensor(each, dtype=dtype, device=device) for each in inputs)
+        return case.repeat(lambda *shape: next(tensors).view(shape))
+
+    work = repeat_in(torch.float32)
     error = max(
-        layout.relative_error({"": got}, {"": want.detach().cpu().double().numpy().ravel()})
-        for got, want in zip(outputs, work(), strict=True)
+        layout.relative_error({"": got}, {"": want.detach().cpu().numpy().ravel()})
+        for got, want in zip(outputs, repeat_in(torch.float64)(), strict=True)
     )
 
     def shale() -> dict[str, float]:
@@ -197,7 +200,7 @@ def main() -> None:
     for case in CASES:
         if any(word in case.name for word in args.words or [""]):
             compare(case, args, table)
-    table.finish("PyTorch")
+    table.finish("PyTorch in float64")
 
 
 if __name__ == "__main__":

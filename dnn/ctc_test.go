@@ -82,7 +82,7 @@ func (a *CTCArgs) desc(blank int) CTCDesc {
 type ctcOracle func(probability func(step, class int) float64, steps, classes, blank int, labels []int) float64
 
 // checkCTC compares the gradient with finite differences at every so many steps.
-func checkCTC(b bench, oracle ctcOracle, classes, blank int, lengths []int, labels [][]int, every int, tolerance float64) {
+func checkCTC(b bench, oracle ctcOracle, classes, blank int, lengths []int, labels [][]int, every int) {
 	shape := []int{slices.Max(lengths), len(lengths), classes}
 	x, dx, loss := b.random(b.layout(shape...)), b.random(b.layout(shape...)), b.random(tensor.Dense(f32, len(lengths)))
 	logits := newGrid(shape...)
@@ -117,7 +117,7 @@ func checkCTC(b bench, oracle ctcOracle, classes, blank int, lengths []int, labe
 		b.expect("loss", loss, 1e-5, func(at []int) float64 { return lossOf(at[0]) })
 	}
 	got := array{dx.Tensor, hiptest.Download[float32](b, b.h.Stream(), dx.Span())}
-	b.expect("gradient", dx, tolerance, func(at []int) float64 {
+	b.expect("gradient", dx, 2e-5, func(at []int) float64 {
 		switch {
 		case at[0] >= lengths[at[1]]:
 			return 0
@@ -133,14 +133,14 @@ func checkCTC(b bench, oracle ctcOracle, classes, blank int, lengths []int, labe
 func TestCTC(t *testing.T) {
 	eachDevice(t, func(b bench) {
 		labels := [][]int{{1, 2, 1}, {1, 1}, {2, 2}, {}, {}, {1}, {2}, {2, 1, 2, 1}}
-		checkCTC(b, ctcByEveryPath, 3, 0, []int{5, 3, 2, 4, 0, 0, 1, 4}, labels, 1, 1e-5)
+		checkCTC(b, ctcByEveryPath, 3, 0, []int{5, 3, 2, 4, 0, 0, 1, 4}, labels, 1)
 		if b.dev.Target().IsGPU() && testing.Short() {
 			return
 		}
-		checkCTC(b, ctcByEveryPath, 2, 1, []int{3}, [][]int{{}}, 1, 1e-5)
-		// The logarithms reach 500, where float32 is spaced by 3e-5.
+		checkCTC(b, ctcByEveryPath, 2, 1, []int{3}, [][]int{{}}, 1)
+		// The loss nears 500, where float32 is spaced by 3e-5. The gradient must not inherit that.
 		long := [][]int{b.list(135, 0, 1, 2, 3), b.list(20, 0, 3)}
-		checkCTC(b, ctcByPrefixes, 5, 4, []int{200, 45}, long, 33, 1e-3)
+		checkCTC(b, ctcByPrefixes, 5, 4, []int{200, 45}, long, 33)
 	})
 }
 

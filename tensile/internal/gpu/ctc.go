@@ -16,7 +16,7 @@ func ctcSolutions() []solution.Params { return []solution.Params{{Kernel: "ctc",
 
 type ctc struct {
 	*launch
-	workspaces [2]int // bytes of the lattices, and of the states
+	workspaces [3]int // bytes of the cells, the offsets and the states
 }
 
 func planCTC(f *nest.CTC, s solution.Params) plan {
@@ -32,7 +32,7 @@ func planCTC(f *nest.CTC, s solution.Params) plan {
 	g.needs(2 * f.Batch.Size * cells)
 	g.needs(f.Steps.Size * f.Classes.Size)
 	l.over(g, f.Batch.Size, s.Threads)
-	return &ctc{l, [2]int{2 * f.Batch.Size * cells * f.Compute().Size(), f.Batch.Size * f.States() * stateBytes}}
+	return &ctc{l, [3]int{2 * f.Batch.Size * cells * f.Compute().Size(), 2 * f.Batch.Size * max(f.Steps.Size, 1) * 8, f.Batch.Size * f.States() * stateBytes}}
 }
 
 // Run implements kernel.Runner.
