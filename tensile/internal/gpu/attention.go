@@ -99,7 +99,7 @@ func (c attentionConstants) elementBytes(f *nest.Attention) int {
 	return f.Compute().Size()
 }
 
-// sharedBytes is how much of attention_tiles.hip's Shared is used.
+// sharedBytes bounds how much of attention_tiles.hip's Shared is used.
 func (c attentionConstants) sharedBytes(t hipgo.Target, f *nest.Attention) int {
 	tile := func(lines, width int) int { return lines * (width*c.elementBytes(f) + chunkBytes) }
 	bytes := tile(c.TileM+c.TileN, c.DepthWidth) + tile(c.TileN, c.ValueWidth)

@@ -17,11 +17,19 @@ struct Geometry {
 template <int TILE_LINES, int TILE_WIDTH, bool ALONG_LINES> struct Tile {
   typedef Either<MATRIX_CORES, Stored1, Sum> Element;
   static constexpr bool K_MAJOR = ALONG_LINES;
-  static constexpr int LINES = TILE_LINES, WIDTH = TILE_WIDTH, CHUNK = 16 / sizeof(Element);
+  static constexpr int LINES = TILE_LINES, WIDTH = TILE_WIDTH, CHUNK = 16 / sizeof(Element), CHUNKS = WIDTH / CHUNK;
 
-  alignas(16) Element lines[LINES][WIDTH + CHUNK];  // a chunk of padding moves each line to other banks
+  // Neighbouring lines must lie on different banks. Permuting their chunks is better
+  // for asynchronous copies than padding, but needs a power of two.
+  static constexpr bool PERMUTED = MATRIX_CORES && (CHUNKS & (CHUNKS - 1)) == 0;
+  alignas(16) Element lines[LINES][PERMUTED ? WIDTH : WIDTH + CHUNK];
 
-  DEVICE Element* at(int row, int k) { return K_MAJOR ? &lines[row][k] : &lines[k][row]; }
+  DEVICE Element* in_line(u32 line, u32 place) {
+    constexpr u32 CYCLE = least(CHUNKS, 8);
+    return &lines[line][PERMUTED ? place ^ line / (8 / CYCLE) % CYCLE * CHUNK : place];
+  }
+
+  DEVICE Element* at(int row, int k) { return K_MAJOR ? in_line(row, k) : in_line(k, row); }
 };
 
 typedef Tile<TILE_M, DEPTH_WIDTH, true> TileQ;
@@ -40,7 +48,7 @@ struct Shared {
 // fetch starts the copy, and deposit ends it. The block computes in between.
 template <int OPERAND, class Stored, class Tile, Access ACCESS> struct Loader {
   typedef typename Tile::Element Element;
-  static constexpr int CHUNK = Tile::CHUNK, CHUNKS = Tile::WIDTH / CHUNK;  // in a line
+  static constexpr int CHUNK = Tile::CHUNK, CHUNKS = Tile::CHUNKS;
   static constexpr int COUNT = Tile::LINES * CHUNKS, TURNS = (COUNT + THREADS - 1) / THREADS;
   static constexpr bool ASYNC = HAS_ASYNC_COPY && ACCESS == WIDE && SAME_TYPE<Stored, Element>;
 
@@ -64,7 +72,7 @@ template <int OPERAND, class Stored, class Tile, Access ACCESS> struct Loader {
       const Index left = first_line + line < lines.length.size ? along.length.size - first - start : 0;
       const Stored* source = base + (left > 0 ? (first_line + line) * lines.stride.of[OPERAND] + (first + start) * stride : 0);
       if constexpr (ASYNC) {
-        copy_async(&tile.lines[line][start], source, left > 0);
+        copy_async(tile.in_line(line, start), source, left > 0);
       } else if constexpr (ACCESS == WIDE) {
         fetched[turn] = {};
         if (left > 0) fetched[turn] = *(const Pack<Stored, CHUNK>*)source;
@@ -79,7 +87,7 @@ template <int OPERAND, class Stored, class Tile, Access ACCESS> struct Loader {
       each_chunk([&](int turn, int line, int start) {
         Pack<Element, CHUNK> chunk;
         UNROLL for (int e = 0; e < CHUNK; e++) chunk.at[e] = element(fetched[turn].at[e]);
-        *(Pack<Element, CHUNK>*)&tile.lines[line][start] = chunk;
+        *(Pack<Element, CHUNK>*)tile.in_line(line, start) = chunk;
       });
     }
   }
