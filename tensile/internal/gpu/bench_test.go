@@ -35,6 +35,9 @@ var benchmarks = []struct {
 	{"sgemm", gemm(f32, f32, "nnn", 1, 4096, 4096, 4096)},
 	{"dgemm", gemm(tensor.Float64, tensor.Float64, "nnn", 1, 4096, 4096, 4096)},
 	{"hgemm", gemm(f16, f16, "nnn", 1, 4096, 4096, 4096)},
+	{"hgemm-1024", gemm(f16, f16, "nnn", 1, 1024, 1024, 1024)},
+	{"hgemm-linear", biased(gemm(f16, f16, "npn", 1, 4096, 3072, 768))},
+	{"hgemm-one-row", biased(gemm(f16, f16, "npn", 1, 1, 3072, 768))},
 	{"igemm", gemm(tensor.Int8, tensor.Int8, "ntn", 1, 4096, 4096, 4096)},
 	{"igemm-packed", gemm(tensor.Int8, tensor.Int8, "npn", 1, 4096, 4096, 4096)},
 }
@@ -122,8 +125,8 @@ func (s sequence) Run(c *kernel.Context, _ []kernel.Arg) error {
 	return nil
 }
 
-// BenchmarkResNet50 reports the device's time for the convolutions, one after another.
-func BenchmarkResNet50(b *testing.B) {
+// BenchmarkDeviceResNet50 reports the device's time for the convolutions, one after another.
+func BenchmarkDeviceResNet50(b *testing.B) {
 	for _, dev := range realGPUs(b) {
 		for _, c := range []struct {
 			dtype tensor.DType

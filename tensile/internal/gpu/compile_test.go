@@ -43,6 +43,12 @@ func sentBack(x, y tensor.Layout) problem.ReduceWindow {
 	}
 }
 
+func lowerTriangle(p problem.Contraction) problem.Contraction {
+	bound := tensor.Strided(tensor.Int64, []int{p.C.Dim(-2), p.C.Dim(-1)}, []int{1, -1})
+	p.Epilogue.Inputs = []problem.Input{{Layout: bound, Source: problem.Bound}}
+	return p
+}
+
 // families reach every .hip file, and every branch in them that depends on the architecture.
 var families = map[string]problem.Problem{
 	"functions":                 pointwise(tensor.Dense(f16, 1001), tensor.Dense(f32, 1001), everyFunction),
@@ -57,6 +63,8 @@ var families = map[string]problem.Problem{
 	"transform":                 transform(f16),
 	"window":                    window(problem.WeightedSum, f16, 1, 56, 64, 1),
 	"sgemm":                     gemm(f32, f32, "nnn", 1, 4096, 4096, 4096),
+	"triangular":                problem.Triangular{A: tensor.Dense(f64, 70, 70), B: tensor.Dense(f64, 70, 9), Solve: true, Scaled: true},
+	"lower triangle":            lowerTriangle(gemm(f16, f16, "ntn", 1, 2048, 2048, 512)),
 	"dgemm":                     gemm(f64, f64, "tnn", 1, 2048, 2048, 2048),
 	"turned bytes":              gemm(i8, u8, "tnn", 1, 1024, 1024, 256),
 	"hgemm":                     gemm(bf16, bf16, "nnn", 2, 4096, 4096, 4096),
@@ -85,7 +93,13 @@ func TestCompile(t *testing.T) {
 		check(t, err)
 		for name, p := range families {
 			f := formOf(t, p)
-			sources := Sources(target, f, Backend{}.Solutions(target, f)[0])
+			first := Backend{}.Solutions(target, f)[0]
+			sources := Sources(target, f, first)
+			if name == "transpose" { // also as RunEach launches it
+				listed := planFor(target, f, first).launches()[0].spec
+				listed.listed = true
+				sources = append(sources, listed.source(target))
+			}
 			unreached = slices.DeleteFunc(unreached, func(file string) bool {
 				return strings.Contains(strings.Join(sources, ""), "// ---- "+file)
 			})

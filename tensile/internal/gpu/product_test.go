@@ -37,12 +37,29 @@ func newRig(t testing.TB, dev *hipgo.Device, f nest.Form) *rig {
 			choices[i] = scalar.ValueOf(x).Convert(tensor.Float64, op.DType)
 		}
 		data, size := make([]byte, op.Extent), op.DType.Size()
-		for i := 0; i < len(data); i += size {
+		period := 65521 * size // a prime, so no stride shares it
+		for i := 0; i < min(len(data), period); i += size {
 			copy(data[i:], unsafe.Slice((*byte)(unsafe.Pointer(&choices[uint8(random.Uint32())])), size))
 		}
-		r.host, r.args = append(r.host, data), append(r.args, kernel.Arg{Span: hiptest.Upload(t, dev, data)})
+		for i := period; i < len(data); i += period {
+			copy(data[i:], data[:period])
+		}
+		r.host, r.args = append(r.host, data), append(r.args, kernel.Arg{Span: r.upload(t, data)})
 	}
 	return r
+}
+
+// upload spares benchmarks the guards, which are slow to check.
+func (r *rig) upload(t testing.TB, data []byte) hipgo.Span {
+	stream := r.context.Stream
+	if _, timed := t.(*testing.B); !timed {
+		return hiptest.Upload(t, stream.Device(), data)
+	}
+	buffer, err := stream.Device().Alloc(len(data))
+	check(t, err)
+	t.Cleanup(func() { check(t, buffer.Close()) })
+	check(t, stream.Copy(buffer.Span(), hipgo.SpanOf(data)))
+	return buffer.Span()
 }
 
 // run does what tensile's root does around a Runner.

@@ -97,6 +97,14 @@ template <class R> DEVICE Complex<R> multiply_add(Complex<R> x, Complex<R> y, Co
 
 template <class T> DEVICE T op_min(T x, T y) { return x < y || x != x ? x : y; }
 template <class T> DEVICE T op_max(T x, T y) { return x > y || x != x ? x : y; }
+
+#if NVIDIA_ARCH >= 800  // epilogues are full of these, and here each is one instruction
+DEVICE f32 op_min(f32 x, f32 y) { asm("min.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x; }
+DEVICE f32 op_max(f32 x, f32 y) { asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y)); return x; }
+template <> DEVICE i32 convert<i32, f32>(f32 x) { return __float2int_rz(x); }
+template <> DEVICE bf16 narrow<bf16>(f32 x) { bf16 y; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y.bits) : "f"(x)); return y; }
+#endif
+
 DEVICE bool op_not(bool x) { return !x; }
 
 // The templates serve integers, and the overloads after them floats.
