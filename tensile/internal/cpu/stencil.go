@@ -144,7 +144,8 @@ func (p *stencilPlan) generate(heightsOf func(stretch[interval]) []int) bool {
 			p.code = append(p.code, p.code[i-1])
 			continue
 		}
-		codes, ok := make([]pixelsCode, slices.Max(append(heights, 0))+1), true
+		var ok bool
+		codes := make([]pixelsCode, slices.Max(append(heights, 0))+1)
 		for _, height := range heights {
 			key := stencilKey{p.key, segment.common, height}
 			if codes[height], ok = key.codeFor(p.form.Channels.Size, func() *jit.Code { return stencilCodes.get(&key, key.build) }); !ok {
