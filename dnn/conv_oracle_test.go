@@ -47,6 +47,7 @@ type convTrial struct {
 	out     array
 	inputs  []array // of the epilogue
 	want    []float64
+	again   bool       // it then runs more times, which must allocate nothing
 	largest float64    // of the sums
 	plan    *conv.Plan // unless nil, what runs in place of the plan that NewConv makes
 }
@@ -171,6 +172,9 @@ func (c *convTrial) run(b bench, solver string) *Conv {
 	}
 	if err != nil {
 		b.Fatalf("%s: %v\n%+v", solver, err, d)
+	}
+	if c.again {
+		b.run(func() error { return runConv(plan, b.h, &args) })
 	}
 	return plan
 }

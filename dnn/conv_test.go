@@ -156,7 +156,9 @@ func TestSolversInPairs(t *testing.T) {
 				d := example.desc
 				d.Direction, d.PackedW = direction, direction == ConvForward && i < 3
 				arrange := []arrangement{ChannelsLast, tensor.Dense}[(i+j+i/3)%2]
-				newConvTrial(b, b.complete(d, convTypes[(i/3+j)%3], arrange, example.x, example.w), i%4 == j).run(b, solver.Name)
+				trial := newConvTrial(b, b.complete(d, convTypes[(i/3+j)%3], arrange, example.x, example.w), i%4 == j)
+				trial.again = true
+				trial.run(b, solver.Name)
 			}
 		}
 	})

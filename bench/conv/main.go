@@ -11,6 +11,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/shale-go/shale/dnn"
@@ -21,6 +22,7 @@ import (
 type settings struct {
 	batch, threads, rounds int
 	find, exact            bool
+	networks               string
 	only                   *regexp.Regexp
 }
 
@@ -32,6 +34,7 @@ func main() {
 	flag.IntVar(&s.rounds, "rounds", 5, "turns that each library takes")
 	flag.BoolVar(&s.find, "find", false, "also measure every solver, and compare the default with the best")
 	flag.BoolVar(&s.exact, "exact", false, "rule out Winograd and FFT")
+	flag.StringVar(&s.networks, "networks", "resnet50,mobilenetv2", "these, or assorted")
 	flag.TextVar(s.only, "only", s.only, "run the rows whose network, direction and layer match this `regexp`")
 	if flag.Parse(); min(s.batch, s.threads, s.rounds) < 1 {
 		log.Fatal("-batch, -threads and -rounds must be 1 or more")
@@ -64,7 +67,10 @@ func (s *settings) run() error {
 	fmt.Fprintf(table, "%v, float32, batch %d\nlayer\tsolver\tµs\tGFLOP/s\toneDNN µs\tspeed\toneDNN's kernel\n", dev, s.batch)
 	var all, regret mean
 	var summary string
-	for _, network := range []string{"resnet50", "mobilenetv2"} {
+	for network := range strings.SplitSeq(s.networks, ",") {
+		if networks[network] == nil {
+			return fmt.Errorf("there is no network %q", network)
+		}
 		for direction := range dnn.ConvBackwardBias {
 			var speed mean
 			layers := networks[network]()

@@ -10,7 +10,7 @@ var naive = Solver{
 	Name: "naive", Exact: true,
 	applies: func(*Problem) bool { return true },
 	cost: func(p *Problem, m machine) float64 {
-		const slowness = 4 // beside a Window, which keeps its sums in registers
+		const slowness = 16 // beside a Window, which keeps its sums in registers
 		return slowness*m.window*p.patchElements(p.In)*float64(p.Out) + m.step*float64(p.tapCount()+1)
 	},
 	correlate: func(r *Recipe, c correlation) { sumRegions(r, c, 0) },

@@ -49,6 +49,7 @@ func generate(isa *vec.ISA, name string, emit func(vec.Builder) bool) *jit.Code 
 		hipgo.Logger().Debug("a kernel runs in Go", "kernel", name, "reason", err)
 		return nil
 	}
+	hipgo.Logger().Debug("generated a kernel", "kernel", name, "bytes", len(text))
 	code, err := jit.Load(name, text)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		warnOnce.Do(func() { hipgo.Logger().Warn("generated code cannot run; kernels will be slow", "reason", err) })

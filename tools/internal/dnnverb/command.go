@@ -16,6 +16,7 @@ import (
 )
 
 var verbs = []verb{
+	convVerb,
 	batchNormVerb,
 	layerNormVerb,
 	groupNormVerb,

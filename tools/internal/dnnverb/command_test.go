@@ -46,6 +46,11 @@ func TestLinesVerifyAndReplay(t *testing.T) {
 		t.Skip("the log goes to standard error")
 	}
 	for _, line := range []string{
+		"conv -n 2 -c 16 -H 14 -W 14 -k 16 -y 3 -x 3 -p 1 -q 1 -u 1 -v 1 -l 1 -j 1 -m conv -g 1 -F 0",
+		"convfp16 -k 4 -g 2 -u 2 -j 2 -z same -b 1 --in_layout NHWC --fil_layout NCHW -S -1" + small,
+		"convbfp16 -k 4 -m trans -u 2 -Y 1 --pad_after 1,0 -F 3 --packed 1 -S im2col-gemm" + small,
+		"conv -k 2 --spatial_dim 3 --in_d 4 --fil_d 2 --pad_d 1 --conv_stride_d 2 -F 4 --workspace -1" + small,
+		"convint8 -k 5 -F 1 -b 1 -s 1" + small,
 		"bnorm -n 8 -c 256 -H 14 -W 14 -m 1 --forw 1 -b 0 -s 1 -r 1",
 		"bnormfp16fp32 -m 1 --forw 0 -b 1 -s 1 --layout NHWC" + small,
 		"bnormbfp16 -m 0 -F 2 -r 1 -b 1 -D 2" + small,
@@ -90,9 +95,6 @@ func TestLinesVerifyAndReplay(t *testing.T) {
 			t.Errorf("%s logged nothing", line)
 		}
 		for _, call := range logged {
-			if strings.HasPrefix(call, "shale dnn conv") { // a chain's own convolution
-				continue
-			}
 			if _, again, err := execute(call + " -V 0"); err != nil || !slices.Contains(again, call) {
 				t.Errorf("%s: %v; it logged %q", call, err, again)
 			}
@@ -129,6 +131,12 @@ func TestWrongLinesNameTheirFault(t *testing.T) {
 		"ctc -m 0":                "--apply_softmax_layer",
 		"attention --key_heads 5": "do not divide",
 		"CBAInfer -m prelu":       "cannot be fused",
+		"conv -S 85":              "have names",
+		"conv -S fft":             "not among those that apply",
+		"conv -g 2":               "must divide",
+		"conv -u 0 -z same":       "Stride",
+		"conv -F 8":               "--forw",
+		"convint8":                "forward only",
 	} {
 		if _, _, err := execute(line); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)

@@ -43,6 +43,9 @@ func (c *commonFlags) drive(out io.Writer, p precision, setUp func(*session) err
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintf(table, "%v, %v\n", dev, p.data)
+	for _, note := range s.notes {
+		fmt.Fprintln(table, note)
+	}
 	for i, st := range s.steps {
 		if st.hidden {
 			continue

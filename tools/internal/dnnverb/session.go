@@ -28,6 +28,7 @@ type session struct {
 	inputs  []tensor.Tensor // on the host, as they began
 	buffers []*hipgo.Buffer
 	steps   []step
+	notes   []string // rows to print before the steps
 	err     error
 }
 
