@@ -1,8 +1,9 @@
 LIBRARIES := hipgo tensile blas dnn graph
 MODULES := $(LIBRARIES) tools bench
+COMMA := ,
 DEMO := run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
 
-.PHONY: test-arm build sim demo test test-full conformance bench lint tidy
+.PHONY: bench-conv test-arm build sim demo test test-full conformance bench lint tidy
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
@@ -35,6 +36,11 @@ conformance: build
 # Name a PYTHON that has bench/requirements.txt, or one is set up in bench/.venv.
 bench: build $(if $(PYTHON),,bench/.venv/installed)
 	$(or $(PYTHON),bench/.venv/bin/python) bench/cpu.py $(BENCHFLAGS)
+
+# It needs oneDNN 3, built with OpenMP. ONEDNN names its prefix, if that is not the system's.
+bench-conv:
+	CGO_CXXFLAGS='-O2 $(ONEDNN:%=-I%/include)' CGO_LDFLAGS='$(foreach p,$(ONEDNN),-L$p/lib -Wl$(COMMA)-rpath=$p/lib)' \
+		go run -tags onednn ./bench/conv $(BENCHFLAGS)
 
 bench/.venv/installed: bench/requirements.txt
 	python3 -m venv bench/.venv

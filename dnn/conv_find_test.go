@@ -27,6 +27,7 @@ func TestDefaultSolver(t *testing.T) {
 		{[]int{1, 64, 28, 28}, []int{96, 64, 1, 1}, 1, 1, ConvForward, "1x1-gemm"},
 		{[]int{1, 64, 28, 28}, []int{96, 64, 1, 1}, 1, 2, ConvForward, "implicit-gemm"},
 		{[]int{1, 3, 99, 99}, []int{32, 3, 5, 5}, 1, 2, ConvForward, "direct"},
+		{[]int{1, 128, 28, 28}, []int{128, 128, 3, 3}, 1, 2, ConvBackwardWeights, "im2col-gemm"},
 		{[]int{1, 3, 99, 99}, []int{32, 3, 5, 5}, 1, 2, ConvBackwardData, "im2col-gemm"},
 		{[]int{1, 64, 28, 28}, []int{64, 1, 3, 3}, 64, 2, ConvBackwardWeights, "depthwise"},
 		{[]int{1, 64, 40, 40}, []int{64, 64, 3, 3}, 1, 1, ConvForward, "winograd-4x4"},
@@ -67,8 +68,8 @@ func TestFindRanksWhatIsAllowed(t *testing.T) {
 			limits ConvDesc
 			want   string
 		}{
-			{ConvDesc{PackedW: true}, "im2col-gemm implicit-gemm naive winograd-2x2 winograd-4x4"},
-			{ConvDesc{Exact: true, Direction: ConvBackwardWeights}, "im2col-gemm implicit-gemm naive"},
+			{ConvDesc{PackedW: true}, "direct im2col-gemm implicit-gemm naive winograd-2x2 winograd-4x4"},
+			{ConvDesc{Exact: true, Direction: ConvBackwardWeights}, "direct im2col-gemm implicit-gemm naive"},
 			{ConvDesc{MaxWorkspace: NoWorkspace}, "implicit-gemm naive"},
 			{ConvDesc{Solver: "naive"}, "naive"},
 		} {
@@ -184,8 +185,8 @@ func TestANewLengthIsNoSlowPath(t *testing.T) {
 				b.expect(d, y, 1e-4, func(index []int) float64 { return want[y.offset(index)] })
 			}
 		}
-		convolve(100, 106)
-		if made := codeMade(b.T, func() { convolve(106, 150) }); made != 0 {
+		convolve(100, 114)
+		if made := codeMade(b.T, func() { convolve(114, 150) }); made != 0 {
 			b.Errorf("new lengths made %d kernels", made)
 		}
 	})

@@ -49,7 +49,7 @@ func randomConv(b bench, trial int) ConvDesc {
 	}
 	in, out, taps := pick(b, 1, 3, 8), pick(b, 1, 5, 18), b.list(axes, 1, 2, 3)
 	d := ConvDesc{
-		Groups: pick(b, 1, 1, 2, 3), Stride: b.list(axes, 1, 1, 2, 3), Dilation: b.list(axes, 1, 1, 2),
+		Groups: pick(b, 1, 1, 2, 3, 4), Stride: b.list(axes, 1, 1, 2, 3), Dilation: b.list(axes, 1, 1, 2),
 		Pad: b.list(axes, 0, 1, 3), PadAfter: b.list(axes, 0, 1, 2),
 		Direction: convDirections[trial/6%3], Transposed: b.IntN(4) == 0,
 	}

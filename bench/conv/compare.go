@@ -125,15 +125,17 @@ func (c *testCase) race(r *result, run func() error) error {
 
 // turn lets the other's threads stop spinning, warms up, and returns the time of a run.
 func (c *testCase) turn(contender func(runs int) (time.Duration, error)) (time.Duration, error) {
-	const rest, length = 8 * time.Millisecond, 3 * time.Millisecond
+	const rest, length = 4 * time.Millisecond, 3 * time.Millisecond
 	if c.threads > 1 {
 		time.Sleep(rest)
 	}
-	once, err := contender(1)
-	if err != nil {
-		return 0, err
+	runs := 1
+	for start := time.Now(); time.Since(start) < length; runs++ {
+		if _, err := contender(1); err != nil {
+			return 0, err
+		}
 	}
-	return contender(int(length/once) + 1)
+	return contender(max(runs-1, 1))
 }
 
 func agree(got, want []float32) error {

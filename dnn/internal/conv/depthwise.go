@@ -10,7 +10,10 @@ var depthwise = Solver{
 		summed, _ := p.channels()
 		return summed == 1 && !p.Sum.IsComplex() && (p.Direction != Weights || p.Axes < problem.MaxSpatial)
 	},
-	cost:      windowCost,
+	cost: func(p *Problem, m machine) float64 {
+		_, made := p.channels()
+		return windowCost(p, m, p.Groups*made)
+	},
 	correlate: slide,
 	gradient: func(r *Recipe, g gradient) {
 		g.x = r.channelsLast(g.x)
@@ -18,9 +21,10 @@ var depthwise = Solver{
 	},
 }
 
-func windowCost(p *Problem, m machine) float64 {
-	summed, made := p.channels()
-	cost := m.window*p.positions()*float64(p.tapCount()*summed+6)*lanes(p.Groups*made) + m.step
+// windowCost returns the cost of a Window that makes so many of p's channels.
+func windowCost(p *Problem, m machine, made int) float64 {
+	summed, _ := p.channels()
+	cost := m.window*p.positions()*float64(p.tapCount()*summed+6)*lanes(made) + m.step*float64(product(p.classes()))
 	if p.Direction == Weights && !m.lanesOnly {
 		cost *= p.positions() // each thread would make a whole sum
 	}

@@ -2,28 +2,51 @@ package conv
 
 import "github.com/shale-go/shale/tensile/problem"
 
-// fewChannels is as many as a first layer has.
-const fewChannels = 4
+// fewChannels is the most whose pixels lie close enough to share the first level of cache.
+const fewChannels = 64
 
-// direct keeps a tile of results in registers, and reads the image where it lies.
-// It applies to one group of few channels, whose patches are too short to copy well.
+// direct keeps a tile of results in registers, and reads the image where it lies, a
+// group at a time. It applies to few channels, whose patches are too short to copy well.
 var direct = Solver{
 	Name: "direct", Exact: true,
 	applies: func(p *Problem) bool {
+		const mostGroups = 256
 		summed, _ := p.channels()
-		return p.Groups == 1 && summed <= fewChannels && p.Axes < problem.MaxSpatial && !p.Sum.IsComplex()
+		return p.Groups <= mostGroups && summed <= fewChannels && p.Axes < problem.MaxSpatial && !p.Sum.IsComplex()
 	},
-	cost:      windowCost,
-	correlate: func(r *Recipe, c correlation) { slide(r, c.alongChannels()) },
-	gradient:  slideGradient,
-}
-
-// slideGradient slides Y over X, a band at a time, since each channel and each row of taps
-// reads the band again. X is padded first, so that a row of taps is one tile.
-func slideGradient(r *Recipe, g gradient) {
-	bands := g.bands(r.machine.cache/2/(g.y.dim(-1)*g.y.dtype.Size()), 1)
-	r.accumulate(g.w, bands, true, func(band gradient) {
-		band.x, band.slides = r.padded(band.x, band.slides, reaches(band.slides, positions(band.y))), unpadded(band.slides)
-		slide(r, band.exchanged().alongChannels())
-	})
+	cost: func(p *Problem, m machine) float64 {
+		_, made := p.channels()
+		cost := float64(p.Groups) * windowCost(p, m, made)
+		if p.Groups > 1 || p.Direction == Weights {
+			cost += copying(m.move, float64(p.X.Len()), p.In) + m.step*float64(p.Groups*product(p.classes()))
+		}
+		return cost
+	},
+	correlate: func(r *Recipe, c correlation) {
+		for group := range c.w.dim(0) {
+			r.scoped(func() {
+				one := c
+				one.x, one.w, one.y = c.x.slice(1, group, 1, 1), c.w.slice(0, group, 1, 1), c.y.slice(1, group, 1, 1)
+				if c.w.dim(0) > 1 { // or the other groups would keep its pixels far apart
+					one.x = r.dense(one.x)
+				}
+				slide(r, one.alongChannels())
+			})
+		}
+	},
+	// Y slides over X a band at a time, since each channel and each row of taps reads
+	// the band again. X is padded first, so that a row of taps is one tile.
+	gradient: func(r *Recipe, g gradient) {
+		bands := g.bands(r.machine.cache/2/(g.y.dim(1)*g.y.dim(-1)*g.y.dtype.Size()), 1)
+		r.accumulate(g.w, bands, true, func(band gradient) {
+			sizes := reaches(band.slides, positions(band.y))
+			for group := range g.w.dim(0) {
+				r.scoped(func() {
+					x := r.padded(band.x.slice(1, group, 1, 1), band.slides, sizes)
+					one := gradient{x, band.y.slice(1, group, 1, 1), band.w.slice(0, group, 1, 1), unpadded(band.slides)}
+					slide(r, one.exchanged().alongChannels())
+				})
+			}
+		})
+	},
 }

@@ -42,7 +42,9 @@ type Filter struct {
 // keepsPlain reports whether a solver that needs more than panels can be the best.
 func (g *Geometry) keepsPlain(t hipgo.Target) bool {
 	narrow := machineFor(t, g.DType).wide > 1 // and no transformed product can compete
-	return min(g.In, g.Out) <= fewChannels || g.tapCount() >= manyTaps || g.suitsWinograd() && !narrow
+	summed, made := g.channels()
+	thin := min(summed, made) <= 4 || summed <= fewChannels && g.tapCount() > 1
+	return thin || g.tapCount() >= manyTaps || g.suitsWinograd() && !narrow
 }
 
 // UseFilter makes p read W from a Filter.

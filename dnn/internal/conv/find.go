@@ -132,7 +132,7 @@ const hopeless = 3
 // race times the recipes in turns, so that a change in the device's clock or load
 // touches all alike. One that cannot run, for lack of memory say, is left out.
 func (w *workbench) race(recipes []*Recipe, opts []tensile.Option) (trials []Trial, failure error) {
-	const rounds = 5
+	const rounds, brief = 5, 20 * time.Millisecond // a brief run may only have been interrupted
 	for _, r := range recipes {
 		t, err := w.enter(r, opts)
 		if w.ctx.Err() != nil {
@@ -147,9 +147,12 @@ func (w *workbench) race(recipes []*Recipe, opts []tensile.Option) (trials []Tri
 	if len(trials) == 0 {
 		return nil, failure
 	}
-	for range rounds {
+	for round := range rounds {
 		sortByTime(trials)
-		for i := 0; i < len(trials) && trials[i].Time <= hopeless*trials[0].Time; i++ {
+		for i := range trials {
+			if t := trials[i].Time; t > hopeless*trials[0].Time && (round > 0 || t > brief) {
+				break
+			}
 			took, err := w.time(trials[i].Plan, trials[i].Time)
 			if err != nil {
 				return nil, err

@@ -24,7 +24,7 @@ type machine struct {
 // from the ratio of its arithmetic to its bandwidth.
 func machineFor(t hipgo.Target, dtype tensor.DType) machine {
 	if t.WarpSize == 0 {
-		return machine{move: 5, gather: 4, stream: 10, step: 1e4, window: 1.05, wide: 1, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
+		return machine{move: 5, gather: 4, stream: 10, step: 4e4, window: 1.05, wide: 1, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
 	}
 	wide := 1.0
 	if t.Features.Has(hipgo.MatrixCores) && dtype.Size() < 4 {
@@ -39,7 +39,8 @@ func lanes(columns int) float64 { return float64(ceilDiv(columns, 16) * 16) }
 // product returns the cost of a product with so many rows and columns, whose second factor is weights.
 func (m machine) product(rows float64, columns, depth int) float64 {
 	const storing = 6 // a result, in steps of the sum
-	return max(rows*float64(depth+storing), m.stream*float64(depth)) * lanes(columns)
+	const narrowest = 22 // columns that a tile pays for, since one vector waits for its loads
+	return max(rows*float64(depth+storing), m.stream*float64(depth)) * max(lanes(columns), narrowest)
 }
 
 // products returns the cost of p as one product for each group.

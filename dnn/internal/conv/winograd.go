@@ -3,7 +3,6 @@ package conv
 import (
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // A winograd nests a toomCook algorithm for three taps along two axes. It transforms
@@ -51,72 +50,16 @@ func (w *winograd) cost(p *Problem, m machine) float64 {
 		tiles, points = tiles*float64(ceilDiv(p.Y.Dim(2+i), line.outputs())), points*float64(line.points())
 	}
 	summed, made := p.channels()
-	cost := m.wide * m.product(tiles, made, summed)
-	if p.Direction == Weights {
-		cost = m.wide * m.product(float64(summed), made, int(tiles))
+	cost := m.wide * m.product(float64(summed), made, int(tiles))
+	if p.Direction != Weights {
+		n := mergeable(p.Groups, summed, made)
+		points, summed, made = points/float64(n), n*summed, n*made
+		cost = m.wide * m.product(tiles, made, summed)
 	}
 	if !p.Packed {
 		cost += 4 * m.move * float64(summed) * lanes(made)
 	}
 	return points*(cost+1.5*m.move*tiles*(lanes(summed)+lanes(made))) + 3*m.step
-}
-
-// A tiling is the algorithms down and across one image.
-type tiling [2]toomCook
-
-// each returns the expressions of one of the matrices, down and across.
-func (t tiling) each(values func(toomCook) []expr.Expr) [2][]expr.Expr {
-	return [2][]expr.Expr{values(t[0]), values(t[1])}
-}
-
-// transform takes refs as problem.Transform takes layouts.
-func (r *Recipe) transform(y output, x ref, lines [2][]expr.Expr, slides ...problem.Slide) {
-	r.then(problem.Transform{
-		Y: y.layout(), X: x.layout(), Down: lines[0], Across: lines[1], Slides: slides, Epilogue: y.fused(x.dtype),
-	}, append([]ref{y.ref, x}, y.inputs...)...)
-}
-
-// tiles reserves [batch, down, across, height, width, channels], in which each point of the tile has a matrix.
-func (t tiling) tiles(r *Recipe, dtype tensor.DType, batch, down, across, channels int) ref {
-	// An odd number of cache lines from one point to the next keeps them in different sets.
-	line := 64 / dtype.Compute().Size()
-	size := batch * down * across * channels
-	v := r.temporary(dtype.Compute(), t[0].points(), t[1].points(), (ceilDiv(size, line)|1)*line)
-	return v.slice(-1, 0, size, 1).split(-1, batch).split(-1, down).split(-1, across).move(0, -2).move(0, -2)
-}
-
-// matrices views the tiles of images as [point, group, tile, channels].
-func matrices(tiles ref, groups int) ref {
-	return tiles.join(3, 4).join(0, 2).split(-1, groups).move(0, -2)
-}
-
-// cut transforms the tiles of x that lie under the tiles of y, and are as large as the lines take.
-func (t tiling) cut(r *Recipe, x, y ref, pads []problem.Slide, side func(toomCook) (int, []expr.Expr)) ref {
-	var lines [2][]expr.Expr
-	slides := make([]problem.Slide, 2)
-	for i, line := range t {
-		slides[i] = problem.Slide{Stride: line.outputs(), Pad: pads[i].Pad}
-		slides[i].Taps, lines[i] = side(line)
-	}
-	tiles := t.covering(r, x.dtype, y, x.dim(1)*x.dim(-1))
-	r.transform(output{ref: tiles}, x.move(1, -2).join(-2, -1), lines, slides...)
-	return tiles
-}
-
-// covering reserves the tiles that cover images y.
-func (t tiling) covering(r *Recipe, dtype tensor.DType, y ref, channels int) ref {
-	return t.tiles(r, dtype, y.dim(0), ceilDiv(y.dim(2), t[0].outputs()), ceilDiv(y.dim(3), t[1].outputs()), channels)
-}
-
-// cutImage returns Bᵀ·d for each tile d of x.
-func (t tiling) cutImage(r *Recipe, x, y ref, slides []problem.Slide) ref {
-	return t.cut(r, x, y, slides, func(l toomCook) (int, []expr.Expr) { return l.points(), l.bt.times(x.dtype) })
-}
-
-// band returns how many positions to transform at a time, for the filter w.
-func (t tiling) band(r *Recipe, w ref, leastTiles int) int {
-	bytes := t[0].points() * t[1].points() * w.dim(0) * (w.dim(-2) + w.dim(-1)) * w.dtype.Compute().Size()
-	return max(r.machine.cache/2/bytes, leastTiles) * t[0].outputs() * t[1].outputs()
 }
 
 func (w *winograd) tilingOf(filter ref) tiling {
@@ -129,8 +72,32 @@ func filterTiles(w ref) ref { return w.move(-2, 1).repeat(1, 1) }
 // filterMatrices views the tiles of a filter as [point, group, C, K].
 func filterMatrices(tiles ref) ref { return tiles.at(1, 0).join(2, 3).move(2, 0) }
 
+// mergeable returns how many groups together are still no wider than one vector.
+func mergeable(groups, summed, made int) int {
+	n := max(int(lanes(1))/max(summed, made, 1), 1)
+	for groups%n != 0 {
+		n--
+	}
+	return n
+}
+
+// mergeGroups returns w with fewer, wider groups, whose matrices have the old ones
+// along their diagonals. The zeros between them take lanes that would be idle.
+func (r *Recipe) mergeGroups(w ref) ref {
+	n := mergeable(w.dim(0), w.dim(-2), w.dim(-1))
+	if n == 1 {
+		return w
+	}
+	merged := r.temporary(w.dtype, w.dim(0)/n, w.dim(1), w.dim(2), n*w.dim(-2), n*w.dim(-1))
+	r.zero(output{ref: merged}, w.dtype)
+	diagonal := axis{n, w.dim(-2)*merged.stride(-2) + w.dim(-1)}
+	blocks := merged.slice(-2, 0, w.dim(-2), 1).slice(-1, 0, w.dim(-1), 1).replace(1, 1, diagonal)
+	r.copy(output{ref: blocks}, w.split(0, merged.dim(0)))
+	return merged
+}
+
 func (w *winograd) transformFilter(r *Recipe, filter ref) ref {
-	filter = planarFilter(filter)
+	filter = r.mergeGroups(planarFilter(filter))
 	t := w.tilingOf(filter)
 	tiles := t.tiles(r, filter.dtype, filter.dim(0), 1, filter.dim(-2), filter.dim(-1))
 	r.scoped(func() {
@@ -145,12 +112,13 @@ func (w *winograd) transformFilter(r *Recipe, filter ref) ref {
 func (w *winograd) correlate(r *Recipe, c correlation) {
 	const leastTiles = 48 // or the weights would be fetched for too little work
 	c = c.planar()
-	t, groups, filter := w.tilingOf(c.w), c.w.dim(0), r.weights(c, &w.transformed)
+	t, filter := w.tilingOf(c.w), r.weights(c, &w.transformed)
+	groups := filter.dim(1)
 	back := t.each(func(l toomCook) []expr.Expr { return l.a.transposedTimes(c.x.dtype) })
 	c.x = r.channelsLast(c.x)
 	for _, band := range c.bands(t.band(r, c.w, leastTiles), t[0].outputs()) {
 		r.scoped(func() {
-			products := t.covering(r, c.x.dtype, band.y.ref, groups*c.w.dim(-1))
+			products := t.covering(r, c.x.dtype, band.y.ref, groups*filter.dim(-1))
 			r.multiply(output{ref: matrices(products, groups)}, matrices(t.cutImage(r, band.x, band.y.ref, band.slides), groups), filter)
 			y := band.y.view(func(y ref) ref { return y.move(1, -2) })
 			r.through(y, c.x.dtype, y.isDenseAlong(-2), func(y output) {

@@ -74,7 +74,8 @@ func newStencil(m machine, f *nest.Window) step {
 	copy(p.slides[missing:], f.Slides)
 	copy(p.positions[missing:], f.Positions)
 	copy(p.taps[missing:], f.TapStrides)
-	if s := &p.slides[byPixel]; s.Taps > stencilWidth || s.Out <= stencilWidth && p.tapRows() > s.Taps*s.Out {
+	shared := f.Channels.Strides[nest.WindowX] == 0 // then a plane of taps is too little work for a call
+	if s := &p.slides[byPixel]; s.Taps > stencilWidth || s.Taps > s.Out && !shared {
 		return newLongStencil(m, p)
 	}
 	s := &stencil{stencilPlan: p}

@@ -21,13 +21,14 @@ const (
 
 func windowSolutions(m machine, f *nest.Window) []solution.Params {
 	solutions := []solution.Params{{Kernel: acrossChannels}, {Kernel: alongPixels}}
-	pixels, x := f.Positions[len(f.Positions)-1].Size, f.Channels.Strides[nest.WindowX]
-	if (x != 0 && x != 1 || f.Channels.Size < 4) && pixels >= min(f.Channels.Size, 4) {
+	line, x := f.Slides[len(f.Slides)-1], f.Channels.Strides[nest.WindowX]
+	const few = 4
+	if (x != 0 && x != 1 || f.Channels.Size < few && abs(line.InStride) < few) && line.Out >= min(f.Channels.Size, few) {
 		slices.Reverse(solutions)
 	} else if suitsStencil(m, f) {
 		// If the channels share X, a tile of several vectors reuses it as well as a short stencil does.
-		place, line := 0, f.Slides[len(f.Slides)-1]
-		if x == 0 && min(line.Taps, line.Out) <= 3 {
+		place := 0
+		if x == 0 && min(line.Taps, line.Out) <= 3 && f.Channels.Size > m.tileShape(f.Operands[nest.WindowX].DType.Compute()).lanes {
 			place = 1
 		}
 		return slices.Insert(solutions, place, solution.Params{Kernel: asStencil})
