@@ -36,6 +36,21 @@ unsupported (float[2] x) => (float[2] z) {
 }
 """
 
+APPEND = """
+<ir_version: 8, opset_import: ["": 18]>
+append (seq(float[length]) list, optional(float[2]) extra)
+    => (seq(float[length]) longer, optional(float[2]) same) {
+    given = OptionalHasElement(extra)
+    longer = If(given) <
+        then_branch = yes () => (seq(float[length]) a) {
+            last = OptionalGetElement(extra)
+            a = SequenceInsert(list, last)
+        },
+        else_branch = no () => (seq(float[length]) b) { b = Identity(list) }>
+    same = Identity(extra)
+}
+"""
+
 TEXTS = [
     "The cats sat, unbothered, on the mat.",
     "Crème BRÛLÉE at the cafe\u0301; İstanbul, ΟΔΟΣ, Straße",
@@ -69,6 +84,21 @@ def command(folder: Path) -> None:
     np.save(folder / "ids.npy", inputs["ids"])
     np.save(folder / "ids-fortran.npy", np.asfortranarray(inputs["ids"]).astype(">i8"))
     np.save(folder / "ids-too-large.npy", np.array([[0, 3]]))
+
+
+def containers(folder: Path) -> None:
+    """A model of a sequence and an optional, in files that ONNX's own helpers write."""
+    folder.mkdir(parents=True, exist_ok=True)
+    onnx.save(onnx.parser.parse_model(APPEND), folder / layout.MODEL)
+    first, extra = np.array([1, 2, 3], dtype=np.float32), np.array([4, 5], dtype=np.float32)
+    for index, (given, longer) in enumerate(((extra, [first, extra]), (None, [first]))):
+        data_set = layout.data_set(folder, index)
+        data_set.mkdir(exist_ok=True)
+        optional = onnx.numpy_helper.from_optional(given, dtype=onnx.OptionalProto.TENSOR)
+        for kind, tensors in (("input", [first]), ("output", longer)):
+            sequence = onnx.numpy_helper.from_list(tensors)
+            (data_set / f"{kind}_0.pb").write_bytes(sequence.SerializeToString())
+            (data_set / f"{kind}_1.pb").write_bytes(optional.SerializeToString())
 
 
 def vocabulary() -> dict[str, int]:
@@ -125,4 +155,5 @@ def search(folder: Path) -> None:
 
 if __name__ == "__main__":
     command(TOOLS / "cmd" / "shale" / "testdata")
+    containers(TOOLS / "cmd" / "shale" / "testdata" / "append")
     search(TOOLS / "examples" / "search" / "testdata")

@@ -62,6 +62,15 @@ func TestOnlyTheBranchTakenMustFit(t *testing.T) {
 	}
 }
 
+func TestABadIndexInABranchNotTaken(t *testing.T) {
+	s := newSketch()
+	x := s.floats("x", 1)
+	y := s.either(s.Input("c", tensor.Bool),
+		func(s sketch) graph.Ref { return s.op("Gather", s.Constant(vector(1, 2)), s.ints(5)) },
+		func(sketch) graph.Ref { return x })
+	wantOutputs(t, mustCompile(t, s.gives(y), hipgo.Host()), graph.Values{"x": vector(7), "c": tensor.Scalar(false)}, "[1]:[7]")
+}
+
 func TestASqueezeThatMayNotApply(t *testing.T) {
 	s := newSketch()
 	x := s.floats("x", 2, -1)

@@ -129,6 +129,15 @@ var passCases = map[string][]passCase{
 			return refs{y, s.batchNorm(y, 2)}
 		}},
 	},
+	"masks": {
+		{"compares positions with lengths in 32 bits", func(s sketch) refs {
+			lengths := s.Constant(tensor.From([]int64{2, -1 << 32, 1 << 32}, 3, 1))
+			return refs{s.op("Less", s.op("Range", s.int(0), s.op("Size", s.floats("x", -1)), s.int(1)), lengths)}
+		}},
+		{"keeps integers that are not positions", func(s sketch) refs {
+			return refs{s.op("Less", s.cast(s.floats("x", -1), tensor.Int64), s.cast(s.floats("y", -1, 1), tensor.Int64))}
+		}},
+	},
 	"constants": {
 		{"computes from weights", func(s sketch) refs { return refs{s.op("Abs", s.op("Neg", s.weights(100)))} }},
 		{"keeps a view", func(s sketch) refs { return refs{s.transpose(s.weights(10, 10), 1, 0)} }},
@@ -167,6 +176,14 @@ var passCases = map[string][]passCase{
 			y := s.op("Neg", s.floats("x", 2, 4))
 			return refs{y, s.op("Softmax", y)}
 		}},
+	},
+	"distribution": {
+		{"rotates halves without a copy", func(s sketch) refs {
+			x := s.floats("x", 3, 4)
+			halves := s.OpN("Split", 2, graph.Attrs{"axis": 1, "num_outputs": 2}, x)
+			return refs{s.op("Add", x, s.op("Mul", s.concat(1, s.op("Neg", halves[1]), halves[0]), s.floats("sine", 4)))}
+		}},
+		{"keeps parts that are computed in place", func(s sketch) refs { return refs{s.op("Neg", s.concat(0, s.product(), s.floats("y", 1, 4)))} }},
 	},
 	"layout": {
 		{"asks for channels-last, and looks through a transpose", func(s sketch) refs {

@@ -14,17 +14,17 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-var randomGraphs = flag.Int("graphs", 400, "how many random graphs to try on each CPU device")
+var randomGraphs = flag.Int("graphs", 1000, "how many random graphs to try on each CPU device; a fifth as many under -short")
 
 // TestRandomGraphs finds optimised and unoptimised results equal to within rounding.
 func TestRandomGraphs(t *testing.T) {
 	hiptest.Each(t, func(t *testing.T, dev *hipgo.Device) {
 		count := *randomGraphs
+		if testing.Short() {
+			count /= 5
+		}
 		if dev.Target().IsGPU() { // each kernel must be compiled
-			count /= 100
-			if testing.Short() {
-				count = 1
-			}
+			count /= 200
 		}
 		for seed := range count {
 			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

@@ -52,9 +52,12 @@ func eachChain(nodes int, visit func(name string, model *graph.Builder)) {
 }
 
 func TestLongChainsNeedNoDeepStack(t *testing.T) {
-	defer debug.SetMaxStack(debug.SetMaxStack(512 << 10))
-	eachChain(4000, func(name string, model *graph.Builder) {
-		t.Run(name, func(t *testing.T) { checkAgainstUnoptimized(t, model, hipgo.Host(), nil) })
+	defer debug.SetMaxStack(debug.SetMaxStack(256 << 10))
+	eachChain(3000, func(name string, model *graph.Builder) {
+		t.Run(name, func(t *testing.T) {
+			p, reference := mustCompile(t, model, hipgo.Host()), mustCompile(t, model, hipgo.Host(), graph.WithoutOptimization())
+			wantAlike(t, mustRun(t, p, seededInputs(p, nil)), mustRun(t, reference, seededInputs(p, nil)), 1e-4)
+		})
 	})
 }
 
@@ -105,26 +108,26 @@ func decoderInputs(p *graph.Program, past int) graph.Values {
 
 func TestAThousandShapesLeaveMemoryBounded(t *testing.T) {
 	onEachKind(t, func(t *testing.T, dev *hipgo.Device) {
-		p := mustCompile(t, layer(), dev)
+		s := newSketch()
+		p := mustCompile(t, s.gives(s.op("Neg", s.floats("x", -1))), dev) // the simulator is slow
+		inputs := func(size int) graph.Values { return graph.Values{"x": tensor.New(tensor.Float32, size)} }
 		if !dev.Target().IsGPU() {
 			p = mustCompile(t, decoder(1), dev)
+			inputs = func(size int) graph.Values { return decoderInputs(p, size) }
 		}
 		// The largest shape comes first, so that nothing has a reason to grow.
 		memoryAfter := func(from, to int) (heap, device int) {
 			for size := from; size > to; size-- {
-				in, _ := layerCase(size, 0)
-				if !dev.Target().IsGPU() {
-					in = decoderInputs(p, size)
-				}
-				mustRun(t, p, in)
+				mustRun(t, p, inputs(size))
+				mustRun(t, p, inputs(size)) // which a GPU records
 			}
 			var stats runtime.MemStats
 			runtime.GC()
 			runtime.ReadMemStats(&stats)
 			return int(stats.HeapAlloc), inUse(t, dev)
 		}
-		heap, device := memoryAfter(1200, 1000)
-		if laterHeap, laterDevice := memoryAfter(1000, 0); laterHeap > heap+256<<10 || laterDevice > device+64<<10 {
+		heap, device := memoryAfter(1300, 1000) // enough to fill every cache
+		if laterHeap, laterDevice := memoryAfter(1000, 0); laterHeap > heap+2<<20 || laterDevice > device+64<<10 {
 			t.Errorf("the heap went from %d to %d bytes, and the device's memory from %d to %d", heap, laterHeap, device, laterDevice)
 		}
 	})

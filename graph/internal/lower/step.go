@@ -96,7 +96,7 @@ type planKey struct {
 }
 
 // maxShared bounds the plans that are kept for sharing. When it is reached they are all forgotten.
-const maxShared = 1024
+const maxShared = 256
 
 // share adds a step whose plan serves every step of that recipe and those layouts,
 // so its runner must take the operands from its Call's step. Layers are alike, and

@@ -9,6 +9,7 @@ import (
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
 	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -24,7 +25,7 @@ type branch struct {
 
 func (n *node) tryBranch(g *proto.Graph) *branch {
 	b := &branch{inner: n.within(n.NewBody()), graph: g}
-	if b.misfit = ir.Catch(func() { b.outputs = b.expand(g) }); !errors.Is(b.misfit, tensor.ErrShape) {
+	if b.misfit = ir.Catch(func() { b.outputs = b.expand(g) }); !errors.Is(b.misfit, tensor.ErrShape) && !errors.Is(b.misfit, tensile.ErrIndex) {
 		ir.Rethrow(b.misfit)
 	}
 	return b

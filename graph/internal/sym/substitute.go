@@ -36,12 +36,12 @@ type Equalities struct {
 // Len counts the equalities learned.
 func (e *Equalities) Len() int { return len(e.solved) }
 
-// Learn takes cond to hold, and reports whether that tells something new: that
-// a symbol is a formula of others, or that some other part is a constant.
-func (e *Equalities) Learn(cond Dim) bool {
+// Learn takes cond to hold. That may tell that a symbol is a formula of others,
+// or that some other part is a constant.
+func (e *Equalities) Learn(cond Dim) {
 	equal, ok := e.Rewrite(cond).is(kindEqual)
 	if !ok || !isModest(equal.args[0]) || !isModest(equal.args[1]) {
-		return false
+		return
 	}
 	difference := Sub(equal.args[0], equal.args[1])
 	for _, t := range difference.split() {
@@ -50,10 +50,9 @@ func (e *Equalities) Learn(cond Dim) bool {
 				e.solved = make(map[unique.Handle[node]]Dim)
 			}
 			e.solved[t.monomial.terms], e.rewritten = value, nil
-			return true
+			return
 		}
 	}
-	return false
 }
 
 // solve returns the value of t's monomial that makes zero 0.

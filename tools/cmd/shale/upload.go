@@ -20,9 +20,10 @@ func (m *deviceMemory) upload(values graph.Values) (graph.Values, error) {
 	defer stream.Close()
 	copies := graph.Values{}
 	for name := range values {
-		t, err := tensorOf(values, name)
-		if err != nil {
-			return nil, err
+		t, ok := values[name].(tensor.Tensor)
+		if !ok { // a sequence or an optional, which a run packs on the host
+			copies[name] = values[name]
+			continue
 		}
 		buffer, err := m.device.Alloc(t.Extent())
 		if err != nil {
