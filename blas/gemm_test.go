@@ -1,7 +1,6 @@
 package blas
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -130,29 +129,4 @@ func TestGemmAllocatesNothing(t *testing.T) {
 			t.Errorf("%v allocations", allocations)
 		}
 	})
-}
-
-// With alpha 0 and beta 1 no kernel runs, which leaves this package's own cost.
-func BenchmarkGemm(b *testing.B) {
-	h, err := tensile.NewHandle(nil)
-	check(b, err)
-	defer h.Close()
-	run := func(name string, h *tensile.Handle, n int, alpha, beta float32) {
-		square := func() Matrix[float32] { return RowMajor(make([]float32, n*n), n, n, n) }
-		x, y, z := square(), square(), square()
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for range b.N {
-				if err := Gemm(h, alpha, x, y, beta, z); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-	run("checks", h, 16, 0, 1)
-	run("16/nil", nil, 16, 1, 0)
-	run("16/scaled", h, 16, 2, 3)
-	for _, n := range []int{1, 16, 64, 512} {
-		run(fmt.Sprint(n), h, n, 1, 0)
-	}
 }
