@@ -1,6 +1,7 @@
 package blas
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/shale-go/shale/hipgo"
@@ -25,13 +26,15 @@ type variant struct {
 	alpha, beta kind
 }
 
-// types has those of a routine's operands. Where it has none, the operand has the scalars' type.
-type types [maxViews]tensor.DType
+// types has a byte for each operand: its type, or 0 for that of the scalars. Unlike an array, it fits a register.
+type types uint64
+
+func typeOf[T tensor.Element](operand int) types { return types(tensor.DTypeOf[T]()) << (8 * operand) }
 
 // A prepared call is a checked signature with its kernels.
 type prepared struct {
 	signature
-	dtypes    types
+	dtypes    [maxViews]tensor.DType
 	extents   [maxViews]int // the bytes that each operand, or each entry of a list, reaches over
 	pairs     []pair        // of operands that must not overlap
 	entries   int           // in the operands that are lists; 0 if none is
@@ -65,7 +68,7 @@ const (
 
 // call runs r on operands of one type. The views are in the order of r.operands.
 func call[T Scalar](h *tensile.Handle, r *routine, alpha, beta T, views ...*view) error {
-	return callMixed(h, r, types{}, alpha, beta, views...)
+	return callMixed(h, r, 0, alpha, beta, views...)
 }
 
 func callMixed[T Scalar](h *tensile.Handle, r *routine, t types, alpha, beta T, views ...*view) error {
@@ -79,55 +82,66 @@ func callMixed[T Scalar](h *tensile.Handle, r *routine, t types, alpha, beta T, 
 	if err := p.checkMemory(views); err != nil {
 		return err
 	}
-	var memory hipgo.Span
 	if p.workspace > 0 {
-		scope := h.Enter()
-		defer scope.Exit()
-		if memory, err = scope.Workspace(p.workspace * max(p.entries, 1)); err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
-		}
-		h = scope.Handle()
+		err = runInWorkspace(h, p, alpha, beta, views)
+	} else {
+		err = run(h, p, alpha, beta, views, hipgo.Span{})
 	}
-	for i := range p.steps {
-		s := &p.steps[i]
-		var room [8]tensile.Arg
-		args := room[:0]
-		for _, b := range s.arguments {
+	if err != nil {
+		return fmt.Errorf("%s: %w", r.name, err)
+	}
+	return nil
+}
+
+func runInWorkspace[T Scalar](h *tensile.Handle, p *prepared, alpha, beta T, views []*view) error {
+	scope := h.Enter()
+	defer scope.Exit()
+	workspace, err := scope.Workspace(p.workspace * max(p.entries, 1))
+	if err != nil {
+		return err
+	}
+	return run(scope.Handle(), p, alpha, beta, views, workspace)
+}
+
+func run[T Scalar](h *tensile.Handle, p *prepared, alpha, beta T, views []*view, workspace hipgo.Span) (err error) {
+	var room [8]tensile.Arg
+	for i := 0; i < len(p.steps) && err == nil; i++ {
+		s, args := &p.steps[i], room[:]
+		if len(s.arguments) > len(room) {
+			args = make([]tensile.Arg, len(s.arguments))
+		}
+		args = args[:len(s.arguments)]
+		for j, b := range s.arguments {
 			switch {
 			case b.source < fromWorkspace && b.offset == 0:
-				args = append(args, tensile.Memory(views[b.source].span))
+				args[j] = tensile.Memory(views[b.source].span)
 			case b.source < fromWorkspace:
-				args = append(args, tensile.Memory(from(views[b.source].span, b.offset)))
+				args[j] = tensile.Memory(from(views[b.source].span, b.offset))
 			case b.source == fromWorkspace:
-				args = append(args, tensile.Memory(from(memory, b.offset)))
+				args[j] = tensile.Memory(from(workspace, b.offset))
 			case b.source == fromAlpha:
-				args = append(args, tensile.Value(alpha))
+				args[j] = tensile.Value(alpha)
 			case b.source == fromBeta:
-				args = append(args, tensile.Value(beta))
+				args[j] = tensile.Value(beta)
 			default:
-				args = append(args, tensile.Value[int64](0))
+				args[j] = tensile.Value[int64](0)
 			}
 		}
 		if p.entries == 0 {
 			err = s.kernel.Run(h, args...)
 		} else {
-			err = s.kernel.RunEach(h, p.listArguments(s, args, views, memory))
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
+			err = s.kernel.RunEach(h, p.listArguments(s, args, views, workspace))
 		}
 	}
-	return nil
+	return err
 }
 
 // prepare checks s, and plans its kernels.
 func prepare(s *signature) (*prepared, error) {
-	p, r := &prepared{signature: *s, dtypes: s.types}, s.routine
+	p, r := &prepared{signature: *s}, s.routine
 	parts, work := make([]part, len(r.operands)), false
 	for i := range parts {
-		if p.dtypes[i] == 0 {
-			p.dtypes[i] = s.scalars
-		}
+		p.dtypes[i] = cmp.Or(tensor.DType(s.types>>(8*i)), s.scalars)
 		var err error
 		if parts[i], err = r.operands[i].check(&s.operands[i], p.dtypes[i]); err != nil {
 			return nil, r.blame(i, err)

@@ -13,12 +13,10 @@ import (
 
 // reduceTo runs a routine whose last operand takes one number of type R for each vector of a batch.
 func reduceTo[T Number, R tensor.Element](h *tensile.Handle, r *routine, views ...*view) error {
-	var t types
-	t[len(views)-1] = tensor.DTypeOf[R]()
 	if result := views[len(views)-1]; result.count == 1 && result.lines != 1 && !result.has(listed) {
 		result.count, result.stride, result.lines = result.lines, result.ld, 1
 	}
-	return callMixed[T](h, r, t, 0, 0, views...)
+	return callMixed[T](h, r, typeOf[R](len(views)-1), 0, 0, views...)
 }
 
 // reduce is like reduceTo for one vector. It waits for the result, and returns it.

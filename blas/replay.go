@@ -17,7 +17,7 @@ func logging() bool { return hipgo.Logger().Enabled(context.Background(), slog.L
 type line struct {
 	function    string
 	x           []storage // the operands
-	dtypes      types
+	dtypes      [maxViews]tensor.DType
 	scalars     tensor.DType
 	alpha, beta complex128
 	words       []string

@@ -3,7 +3,6 @@ package blas
 import (
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // Rot applies a plane rotation to each pair of elements:
@@ -30,7 +29,7 @@ var rot = routine{
 // two, and b[i] receives the reference's z, from which c and s can be recovered. For a
 // complex type, r has the phase of a[i], and b is left as it is.
 func Rotg[T Number, R Real](h *tensile.Handle, a, b Vector[T], c Vector[R], s Vector[T]) error {
-	return callMixed[T](h, &rotg, types{2: tensor.DTypeOf[R]()}, 0, 0, &a.view, &b.view, &c.view, &s.view)
+	return callMixed[T](h, &rotg, typeOf[R](2), 0, 0, &a.view, &b.view, &c.view, &s.view)
 }
 
 var rotg = routine{

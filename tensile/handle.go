@@ -42,7 +42,7 @@ func (h *Handle) Device() *hipgo.Device {
 // value changes whenever [Tune] or [Remember] stores a result, so that plans cached
 // under it are made again.
 func (h *Handle) Option() Option {
-	if h == nil {
+	if h == nil || h.option.store == nil && h.option.observe == nil {
 		return Option{}
 	}
 	return Combine(h.option)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/internal/cpu"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
@@ -58,6 +59,13 @@ func (k *Kernel) Solution() Solution { return k.solution }
 // lists. It allocates nothing once h's workspace has grown. On a GPU it returns
 // before the work is done, and [Handle.Sync] reports a bad index.
 func (k *Kernel) Run(h *Handle, args ...Arg) error {
+	if d := cpu.DirectOf(k.runner); d != nil && k.runDirect(h, d, args) {
+		return nil
+	}
+	return k.run(h, args)
+}
+
+func (k *Kernel) run(h *Handle, args []Arg) error {
 	scope := h.Enter()
 	defer scope.Exit()
 	h = scope.Handle()

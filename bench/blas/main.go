@@ -72,6 +72,9 @@ func measure(cases []*benchCase, libraries []library) [][]float64 {
 					if round == 0 && !c.data.isRight(c) {
 						log.Fatalf("%v: %s is WRONG", c, l.name)
 					}
+					if round == 0 && once < 10*turn.Seconds() { // it may have been spent loading or generating code
+						once = timed(run, 1)
+					}
 					best[i][j] = min(best[i][j], fastest(run, once))
 				}
 			}

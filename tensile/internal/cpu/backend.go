@@ -80,13 +80,12 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newTransform(m, f)}
 	case *nest.Contraction:
 		if s.Kernel == dotProducts {
-			dots := asDots(f)
-			steps, workspace = newReduce(m, dots, reduceSolutions(dots)[0])
+			steps, workspace = newDots(m, f)
 		} else {
 			steps = []step{newContraction(m, f, s)}
 		}
 	}
-	return &runner{operands: f.Args().Operands, steps: steps, workspace: workspace}, nil
+	return newRunner(m, f.Args().Operands, steps, workspace), nil
 }
 
 // Panel implements kernel.Backend.

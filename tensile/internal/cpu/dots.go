@@ -18,6 +18,14 @@ func suitsDots(f *nest.Contraction) (applies, preferred bool) {
 	return applies, applies && f.K.Size >= shortest && f.K.Strides[nest.A] == 1 && f.K.Strides[nest.B] == 1
 }
 
+func newDots(m machine, f *nest.Contraction) (steps []step, workspace int) {
+	if s := newMatVec(m, f); s != nil {
+		return []step{s}, 0
+	}
+	dots := asDots(f)
+	return newReduce(m, dots, reduceSolutions(dots)[0])
+}
+
 func asDots(f *nest.Contraction) *nest.Reduce {
 	t := f.Operands[nest.A].DType.Compute()
 	a, b := expr.Arg(0, t), expr.Arg(1, t)

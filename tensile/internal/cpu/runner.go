@@ -26,7 +26,8 @@ type step interface {
 type runner struct {
 	operands  []nest.Operand
 	steps     []step
-	workspace int // bytes that carry data from step to step
+	workspace int     // bytes that carry data from step to step
+	direct    *Direct // if that is all there is to it
 }
 
 // A call is one run of a kernel. Each handle has one, and reuses it.

@@ -1,0 +1,184 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// newMatVec plans the dot products of a matrix's rows with one vector, or returns nil if
+// a Reduce must do. Several rows share each load of the vector, and a vector's worth
+// of rows share the folding of their lanes and the epilogue.
+func newMatVec(m machine, f *nest.Contraction) step {
+	const fewestRows = 4
+	operands, matrix, vector := f.Operands, nest.A, nest.B
+	if f.N.Size > 1 {
+		f, matrix, vector = f.Transposed(), nest.B, nest.A
+	}
+	sum := operands[matrix].DType.Compute()
+	ports := portsOf(f.Operands, &nest.Axis{}, &f.M)
+	ports = slices.Concat(ports[:1], ports[f.FirstInput:])
+	if m.isa == nil || sum != tensor.Float32 && sum != tensor.Float64 || f.N.Size > 1 || f.M.Size < fewestRows ||
+		f.K.Size > maxFusedRow || f.K.Strides[nest.A] != 1 || f.K.Strides[nest.B] != 1 ||
+		len(f.Batch) > 1 || len(operands) > MaxDirect || slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) {
+		return nil
+	}
+	key := matVecKey{tileKey: tileKey{isa: m.isa, sum: sum, a: operands[matrix].DType, b: operands[vector].DType}}
+	key.setEpilogue(f.Value, ports)
+	batch, lanes := f.Batch[0], m.isa.Bytes/sum.Size()
+	batch.Strides[matrix], batch.Strides[vector] = batch.Strides[nest.A], batch.Strides[nest.B]
+
+	groups := ceilDiv(f.M.Size, lanes)
+	tasks := m.tasksFor(2*float64(batch.Size*groups)*float64(f.K.Size+lanes), batch.Size*groups)
+	parts := min(ceilDiv(tasks, batch.Size), groups)
+	var s directStep
+	for part := range parts {
+		first, end := share(groups, parts, part)
+		whole := min(end, f.M.Size/lanes)
+		var d Direct
+		for i, run := range [2]interval{{first, whole}, {whole, end}} {
+			if run.len() == 0 {
+				continue
+			}
+			key.rows = [2]int{lanes, f.M.Size % lanes}[i]
+			call := directCall[rowsArgs]{code: matVecCode(&key)}
+			if call.code == nil {
+				return nil
+			}
+			row := f.M.Strides[nest.A] * key.a.Size()
+			call.args.rows, call.args.cols, call.args.views[len(ports)].row = run.len(), f.K.Size, row
+			call.addresses = appendEpilogue([]address{
+				{len(ports), matrix, run.first * lanes * row}, {len(ports) + 1, vector, 0},
+			}, f, ports, 0, run.first*lanes)
+			d.rows = append(d.rows, call)
+		}
+		s = append(s, d.over(&batch, operands, min(tasks, batch.Size))...)
+	}
+	return s
+}
+
+type matVecKey struct {
+	tileKey
+	rows int // in a group
+}
+
+var matVecCodes cache[matVecKey, *jit.Code]
+
+// matVecCode takes a rowsArgs, whose rows count groups. Its views are the output, the
+// epilogue's inputs, the matrix and the vector.
+func matVecCode(key *matVecKey) *jit.Code {
+	return matVecCodes.get(key, func() *jit.Code {
+		return generate(key.isa, fmt.Sprintf("matvec %v rows=%d", key.a, key.rows), func(b vec.Builder) (ok bool) {
+			e := matVecEmitter{matVecKey: *key, stored: storable(key.value, key.operands[0].dtype)}
+			if e.emitter, ok = newEmitter(b, key.isa, e.operands[:], 1, e.stored, scalar.Int(key.sum, 0)); ok {
+				e.emit()
+			}
+			return ok
+		})
+	})
+}
+
+type matVecEmitter struct {
+	emitter
+	matVecKey
+	stored      scalar.Expr
+	row, stride vec.Word // the matrix's next row, and the bytes from one to another
+	zero        vec.Vec
+}
+
+// rowsAtOnce is how many rows share a load of the vector.
+const rowsAtOnce = 4
+
+func (e *matVecEmitter) pointer(view int) vec.Word {
+	first, _ := e.viewFields(unsafe.Offsetof(rowsArgs{}.views), view)
+	return e.LoadWord(first)
+}
+
+func (e *matVecEmitter) emit() {
+	_, stride := e.viewFields(unsafe.Offsetof(rowsArgs{}.views), e.count)
+	e.row, e.stride, e.zero = e.pointer(e.count), e.LoadWord(stride), e.constant(scalar.Root(scalar.Int(e.sum, 0)))
+	column := e.ConstWord(0)
+	e.Loop(e.word(unsafe.Offsetof(rowsArgs{}.rows)), 1, func() {
+		var folded []vec.Vec
+		for first := 0; first < e.lanes; first += rowsAtOnce {
+			folded = append(folded, e.fold(e.dots(min(e.rows-first, rowsAtOnce)), e.sum.Size()))
+		}
+		e.finish(e.fold(folded, rowsAtOnce*e.sum.Size()), column)
+		e.advance(column, 1)
+	})
+}
+
+// fold adds neighbouring pieces of the given bytes, then twice that and so on, until xs
+// have become one vector. When there were as many as lanes, lane i is the total of xs[i].
+func (e *matVecEmitter) fold(xs []vec.Vec, bytes int) vec.Vec {
+	for ; len(xs) > 1; xs, bytes = xs[:len(xs)/2], 2*bytes {
+		for i := range len(xs) / 2 {
+			even, odd := e.Exchange(xs[2*i], xs[2*i+1], bytes)
+			xs[i] = e.Apply(scalar.OpAdd, e.sum, even, odd)
+		}
+	}
+	return xs[0]
+}
+
+// dots returns rowsAtOnce vectors: those whose lanes add up to the next n rows' dot products, and then zeros.
+func (e *matVecEmitter) dots(n int) []vec.Vec {
+	totals := slices.Repeat([]vec.Vec{e.zero}, rowsAtOnce)
+	if n <= 0 {
+		return totals
+	}
+	rows, sums := make([]vec.Word, n), make([][2]vec.Vec, n)
+	for i := range rows {
+		rows[i], sums[i] = e.CopyWord(e.row), [2]vec.Vec{e.Copy(e.zero), e.Copy(e.zero)}
+		e.AddWord(e.row, e.stride)
+	}
+	x, left, k := e.pointer(e.count+1), e.word(unsafe.Offsetof(rowsArgs{}.cols)), e.ConstWord(0)
+	step := func(vectors int, part vec.Part) {
+		load := func(t tensor.DType, from vec.Word, v int) vec.Vec {
+			return e.Keep(e.sum, part, e.load(t, e.element(from, k, t, v), part), e.zero)
+		}
+		for v := range vectors {
+			y := load(e.b, x, v)
+			for i, row := range rows {
+				e.AddProduct(e.sum, sums[i][v], load(e.a, row, v), y)
+			}
+		}
+		e.advance(k, vectors)
+	}
+	e.Loop(left, 2*e.lanes, func() { step(2, vec.All) })
+	e.IfPositive(left, func() {
+		e.Loop(left, e.lanes, func() { step(1, vec.All) })
+		e.IfPositive(left, func() { step(1, e.First(left, e.sum)) })
+	})
+	for i, pair := range sums {
+		totals[i] = e.Apply(scalar.OpAdd, e.sum, pair[0], pair[1])
+	}
+	return totals
+}
+
+// finish applies the epilogue to a group's sums, and stores them.
+func (e *matVecEmitter) finish(sums vec.Vec, column vec.Word) {
+	part := vec.All
+	if e.rows < e.lanes {
+		part = e.First(e.ConstWord(e.rows), e.lane)
+	}
+	value := e.newBatch(1, func(x scalar.Expr, _ int) vec.Vec {
+		switch n := scalar.Root(x); {
+		case n.Op == scalar.OpResult:
+			return sums
+		case n.Op != scalar.OpArg:
+			return 0
+		case e.operands[1+n.Index].perRow:
+			return e.splat(e.operands[1+n.Index].dtype, vec.At(e.pointer(1+n.Index), 0))
+		default:
+			t := e.operands[1+n.Index].dtype
+			return e.load(t, e.element(e.pointer(1+n.Index), column, t, 0), part)
+		}
+	}).eval(e.stored)[0]
+	e.store(e.operands[0].dtype, e.element(e.pointer(0), column, e.operands[0].dtype, 0), value, part)
+}
