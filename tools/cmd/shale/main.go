@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shale-go/shale/tools/internal/blasverb"
 	"github.com/shale-go/shale/tools/internal/dnnverb"
 )
 
@@ -28,6 +29,7 @@ var verbs = []func() *cobra.Command{
 	kernelsVerb,
 	dbVerb,
 	devicesVerb,
+	blasverb.Command,
 	dnnverb.Command,
 }
 
@@ -64,7 +66,7 @@ func main() {
 	cmd, err := root.ExecuteC()
 	switch {
 	case err == nil:
-	case !started || errors.As(err, new(usageError)) || errors.As(err, new(dnnverb.UsageError)):
+	case !started || errors.As(err, new(usageError)) || errors.As(err, new(dnnverb.UsageError)) || errors.As(err, new(blasverb.UsageError)):
 		fmt.Fprintf(os.Stderr, "shale: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		os.Exit(2)
 	case errors.Is(err, errReported):
