@@ -16,7 +16,7 @@ import "errors"
 
 // Errors that [errors.Is] tells apart.
 var (
-	// ErrShort says that a matrix reaches past the end of its slice or span.
+	// ErrShort says that a matrix or a vector reaches past the end of its slice or span.
 	ErrShort = errors.New("memory too short")
 	// ErrStride says that a leading dimension or a batch's stride is too small.
 	ErrStride = errors.New("bad stride")
