@@ -73,42 +73,33 @@ func (b *BatchNormDesc) running(d *draft, n *normalisation) func(*formula.Step, 
 	return func(s *formula.Step, t tensor.DType) expr.Expr { return n.inverseDeviation(s, s.ReadAs(t, variance)) }
 }
 
-// freeze gives n the running statistics, with any factor in its invStdDev. That takes a
-// step, and leaves no root and no quotient for each element.
-func (b *BatchNormDesc) freeze(d *draft, n *normalisation, factor formula.Ref) {
-	t, running := b.X.DType().Compute(), b.running(d, n)
-	n.invStdDev = n.statistic(d, t)
-	d.Map(n.invStdDev.Layout.Shape(), func(s *formula.Step) { s.Write(n.invStdDev, expr.Mul(running(s, t), s.ReadOr(t, factor, 1))) })
-}
-
 func (b *batchNorm) forward(d *draft) {
 	if b.check(d); d.Failed() {
 		return
 	}
-	x, y := d.input("X", b.X), d.output("Y", b.Y, "X", "Residual")
+	t, x, y := b.X.DType().Compute(), d.input("X", b.X), d.output("Y", b.Y, "X", "Residual")
 	n, finish := b.normalisation(d), b.after.declare(d)
 	n.bias = b.perMean(d, d.input("Bias", b.Bias))
-	if !b.Training {
-		b.freeze(d, n, n.scale)
-		d.Map(n.shape, func(s *formula.Step) {
-			scaled, _ := n.restore(s, x)
-			value, _ := finish(s, n.shifted(s, scaled))
-			s.Write(y, value)
+	a := affine{factor: n.statistic(d, t)}
+	if b.Training {
+		a.mean = n.statistic(d, t)
+		n.channelMoments(d, x, func(s *formula.Step, mean, variance expr.Expr) {
+			invStdDev, count := n.inverseDeviation(s, variance), float64(s.Length())
+			s.Write(a.mean, mean)
+			s.Write(a.factor, n.scaled(s, invStdDev))
+			s.Write(b.perMean(d, d.output("Mean", b.Mean)), mean)
+			s.Write(b.perMean(d, d.output("InvStdDev", b.InvStdDev)), invStdDev)
+			b.follow(s, b.perMean(d, d.output("RunningMean", b.RunningMean)), mean, 1)
+			b.follow(s, b.perMean(d, d.output("RunningVariance", b.RunningVariance)), variance, count/max(count-1, 1))
 		})
-		return
+	} else {
+		running := b.running(d, n)
+		a.mean = n.mean
+		d.Map(a.factor.Layout.Shape(), func(s *formula.Step) { s.Write(a.factor, n.scaled(s, running(s, t))) })
 	}
-	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-		in := s.Read(x)
-		mean, variance := n.moments(s, in)
-		invStdDev := n.inverseDeviation(s, variance)
-		value, _ := finish(s, n.shifted(s, n.scaled(s, n.standardised(in, mean, invStdDev))))
+	d.Map(n.shape, func(s *formula.Step) {
+		value, _ := finish(s, n.apply(s, a, s.Read(x)))
 		s.Write(y, value)
-		s.Write(b.perMean(d, d.output("Mean", b.Mean)), mean)
-		s.Write(b.perMean(d, d.output("InvStdDev", b.InvStdDev)), invStdDev)
-
-		count := float64(s.Length())
-		b.follow(s, b.perMean(d, d.output("RunningMean", b.RunningMean)), mean, 1)
-		b.follow(s, b.perMean(d, d.output("RunningVariance", b.RunningVariance)), variance, count/max(count-1, 1))
 	})
 }
 
@@ -120,6 +111,18 @@ func (b *BatchNormDesc) follow(s *formula.Step, running formula.Ref, value expr.
 	}
 }
 
+// restoreStatistics gives n the statistics that the forward direction used.
+func (b *BatchNormDesc) restoreStatistics(d *draft, n *normalisation, x formula.Ref) {
+	if b.Training {
+		n.mean, n.invStdDev = b.perMean(d, d.input("Mean", b.Mean)), b.perMean(d, d.input("InvStdDev", b.InvStdDev))
+		n.recompute(d, x)
+		return
+	}
+	t, running := b.X.DType().Compute(), b.running(d, n)
+	n.invStdDev = n.statistic(d, t)
+	d.Map(n.invStdDev.Layout.Shape(), func(s *formula.Step) { s.Write(n.invStdDev, running(s, t)) })
+}
+
 func (b *batchNorm) backward(d *draft) {
 	t := b.X.DType().Compute()
 	x, dy, dx := d.input("X", b.X), d.input("DY", b.Y), d.output("DX", b.X, "X", "DY")
@@ -127,26 +130,32 @@ func (b *batchNorm) backward(d *draft) {
 	if b.after.function.Op != Identity {
 		n.bias = b.perMean(d, d.input("Bias", b.Bias))
 	}
-	if b.Training {
-		n.mean, n.invStdDev = b.perMean(d, d.input("Mean", b.Mean)), b.perMean(d, d.input("InvStdDev", b.InvStdDev))
-		n.recompute(d, x)
-	} else {
-		b.freeze(d, n, formula.Ref{})
-	}
-	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-		standard, invStdDev := n.restore(s, x)
-		g := s.ReadAs(t, dy)
+	b.restoreStatistics(d, n, x)
+	// read returns x, standardised, and the gradient by the activation's input.
+	read := func(s *formula.Step) (in, standard, g expr.Expr) {
+		in, g = s.Read(x), s.ReadAs(t, dy)
+		standard, _ = n.restore(s, in)
 		if b.after.function.Op != Identity {
 			_, slope := finish(s, n.shifted(s, n.scaled(s, standard)))
 			g = expr.Mul(g, slope)
 		}
-		sum, productSum := s.Sum(g), s.Sum(expr.Mul(g, standard))
+		return in, standard, g
+	}
+	a, c := affine{n.mean, n.statistic(d, t)}, correction{}
+	if b.Training {
+		c = correction{n.statistic(d, t), n.statistic(d, t)}
+	}
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		_, standard, g := read(s)
+		sum, productSum, invStdDev := s.Sum(g), s.Sum(expr.Mul(g, standard)), s.ReadAs(t, n.invStdDev)
 		s.Write(b.perMean(d, d.output("DBias", b.Bias)), sum)
 		s.Write(b.perMean(d, d.output("DScale", b.Scale)), productSum)
+		s.Write(a.factor, n.scaled(s, invStdDev))
+		c.write(s, n.scaled(s, sum), n.scaled(s, productSum), invStdDev, s.Length())
+	})
+	d.Map(n.shape, func(s *formula.Step) {
+		in, _, g := read(s)
+		s.Write(dx, a.gradient(s, c, in, g))
 		s.Write(d.output("DResidual", b.after.residual, "Residual", "DY"), g)
-		if b.Training {
-			g = n.projected(s, g, standard, sum, productSum)
-		}
-		s.Write(dx, expr.Mul(g, n.scaled(s, invStdDev)))
 	})
 }

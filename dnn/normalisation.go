@@ -71,19 +71,6 @@ func (n *normalisation) shifted(s *formula.Step, x expr.Expr) expr.Expr {
 	return x
 }
 
-// forward adds the step that normalises what source reads, and saves any statistics.
-func (n *normalisation) forward(d *draft, source func(*formula.Step) expr.Expr, y formula.Ref, epilogue formula.Fused) {
-	n.checkEpsilon(d)
-	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-		x := source(s)
-		mean, variance := n.moments(s, x)
-		invStdDev := n.inverseDeviation(s, variance)
-		s.Write(y, s.Apply(epilogue, n.shifted(s, n.scaled(s, n.standardised(x, mean, invStdDev)))))
-		s.Write(n.mean, mean)
-		s.Write(n.invStdDev, invStdDev)
-	})
-}
-
 // statistic returns workspace with one value of type t for each mean.
 func (n *normalisation) statistic(d *draft, t tensor.DType) formula.Ref {
 	return d.Temporary(tensor.Dense(t, formula.Collapsed(n.shape, n.axes)...))
@@ -103,49 +90,10 @@ func (n *normalisation) recompute(d *draft, x formula.Ref) {
 	})
 }
 
-// restore reads x and the statistics, and returns x standardised.
-func (n *normalisation) restore(s *formula.Step, x formula.Ref) (standard, invStdDev expr.Expr) {
-	t := x.Layout.DType().Compute()
-	invStdDev = s.ReadAs(t, n.invStdDev)
-	return n.standardised(s.Read(x), s.ReadOr(t, n.mean, 0), invStdDev), invStdDev
-}
-
-// projected takes from g, the gradient of the standardised values, what only moves
-// their mean and variance. It needs the sums of g and of g · standard.
-func (n *normalisation) projected(s *formula.Step, g, standard, sum, productSum expr.Expr) expr.Expr {
-	share := s.Scalar(g.Type(), 1/float64(s.Length()))
-	if !n.uncentred {
-		g = expr.Sub(g, expr.Mul(sum, share))
-	}
-	return expr.Sub(g, expr.Mul(standard, expr.Mul(productSum, share)))
-}
-
-// backward adds the steps that compute the gradients. DX comes last, so it may be DY or X.
-func (n *normalisation) backward(d *draft, x, dy, dx, dScale, dBias formula.Ref) {
-	t := x.Layout.DType().Compute()
-	n.recompute(d, x)
-	if dScale.IsSet() {
-		axes := formula.Repeated(dScale.Layout, n.shape)
-		d.Reduce(n.shape, axes, func(s *formula.Step) {
-			standard, _ := n.restore(s, x)
-			g := s.ReadAs(t, dy)
-			s.Write(dScale, s.Sum(expr.Mul(g, standard)))
-			if dBias.IsSet() && slices.Equal(axes, formula.Repeated(dBias.Layout, n.shape)) {
-				s.Write(dBias, s.Sum(g))
-				dBias = formula.Ref{}
-			}
-		})
-	}
-	d.sumInto(dBias, n.shape, func(s *formula.Step) expr.Expr { return s.ReadAs(t, dy) })
-	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-		standard, invStdDev := n.restore(s, x)
-		g := n.scaled(s, s.ReadAs(t, dy))
-		var sum expr.Expr
-		if !n.uncentred {
-			sum = s.Sum(g)
-		}
-		s.Write(dx, expr.Mul(n.projected(s, g, standard, sum, s.Sum(expr.Mul(g, standard))), invStdDev))
-	})
+// restore reads the statistics, and returns x standardised.
+func (n *normalisation) restore(s *formula.Step, x expr.Expr) (standard, invStdDev expr.Expr) {
+	invStdDev = s.ReadAs(x.Type(), n.invStdDev)
+	return n.standardised(x, s.ReadOr(x.Type(), n.mean, 0), invStdDev), invStdDev
 }
 
 // viewed returns r under a shape, which must be its own but for axes of size 1.

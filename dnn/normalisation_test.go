@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
@@ -139,6 +140,36 @@ func TestBatchNormVarianceDoesNotCancel(t *testing.T) {
 		y, _, variance = train(slices.Repeat([]float64{777.7}, 64)...)
 		if !(variance >= 0 && slices.Max(y) <= 1 && slices.Min(y) >= -1) {
 			b.Errorf("equal values: got %v, variance %v", y, variance)
+		}
+	})
+}
+
+// Past the size of a cache, the variance is taken about the mean of a sample. Here
+// the mean is large, and the sample lies as far from it as can be.
+func TestBatchNormOfLargeImages(t *testing.T) {
+	eachDevice(t, func(b bench) {
+		if b.dev.Target().Features.Has(hipgo.Simulated) && testing.Short() {
+			b.Skip("too slow")
+		}
+		const images, channels, outlier = 16, 4, 16
+		pixels := (b.dev.Target().L2/f32.Size()/images/channels + 2) &^ 1
+		for _, lay := range []func(tensor.DType, ...int) tensor.Layout{tensor.Dense, ChannelsLast} {
+			values := newGrid(images, channels, pixels)
+			for i := range values.data {
+				if values.data[i] = 9999 + float64(i%2*2); i < channels*pixels {
+					values.data[i] += outlier
+				}
+			}
+			x, each := b.put(lay(f32, values.shape...), values), tensor.Dense(f32, channels)
+			args := BatchNormArgs{X: x, Y: x, Mean: b.put(each, newGrid(channels)), InvStdDev: b.put(each, newGrid(channels))}
+			plan, err := NewBatchNorm(b.dev, BatchNormDesc{X: x.Layout, Y: x.Layout, Training: true, Mean: each, InvStdDev: each})
+			check(b, err)
+			check(b, plan.Forward(b.h, args))
+			// The mean is 10001, and the variance 1 + 15.
+			mean, invStdDev, y := b.get(args.Mean)[channels-1], b.get(args.InvStdDev)[channels-1], b.get(x)
+			if !agrees(mean, 10001, 2e-7) || !agrees(invStdDev, 0.25, 1e-5) || !agrees(y[0], 3.5, 2e-4) {
+				b.Errorf("%v: the mean is %v, the inverse deviation %v, and the first result %v", x.Layout, mean, invStdDev, y[0])
+			}
 		}
 	})
 }

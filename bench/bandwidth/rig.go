@@ -87,7 +87,7 @@ func (r *rig) copy() error {
 	return cmp.Or(toErr, fromErr)
 }
 
-// race lets two calls take turns, and returns the median seconds of each.
+// race lets two calls take turns, and returns the least seconds that each took.
 func (r *rig) race(first, second func() error) (float64, float64) {
 	calls := 1
 	if r.dev.Target().IsGPU() { // back to back, so that waiting for the last one counts for little
@@ -105,9 +105,7 @@ func (r *rig) race(first, second func() error) (float64, float64) {
 			}
 		}
 	}
-	slices.Sort(times[0])
-	slices.Sort(times[1])
-	return times[0][r.rounds/2], times[1][r.rounds/2]
+	return slices.Min(times[0]), slices.Min(times[1])
 }
 
 // compare checks that a chain gave the same result both ways, up to rounding.

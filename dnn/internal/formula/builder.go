@@ -101,6 +101,9 @@ func (b *Builder) Reduce(shape, axes []int, write func(*Step)) {
 	}
 	s := &Step{builder: b, shape: shape, image: shape, axes: axes}
 	write(s)
+	if len(s.outputs) == 0 {
+		return
+	}
 	if len(s.passes) == 0 {
 		b.add(problem.Map{Outputs: s.outputs, Inputs: s.inputs}, s.homes())
 		return

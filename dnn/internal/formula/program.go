@@ -20,7 +20,7 @@ type launch struct {
 func (p *Program) Run(h *tensile.Handle, args []tensile.Arg) error {
 	scope := h.Enter()
 	defer scope.Exit()
-	temporaries := make([]tensile.Arg, 0, 4) // on the stack
+	temporaries := make([]tensile.Arg, 0, 10) // on the stack
 	for _, bytes := range p.temporaries {
 		span, err := scope.Workspace(bytes)
 		if err != nil {

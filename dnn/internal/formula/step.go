@@ -25,7 +25,17 @@ type Step struct {
 func (s *Step) homes() []home { return slices.Concat(s.written, s.read) }
 
 // Read returns the current element of r, which is broadcast to the step's shape.
-func (s *Step) Read(r Ref) expr.Expr { return s.input(r, s.shape) }
+func (s *Step) Read(r Ref) expr.Expr {
+	if r.Source == problem.Memory {
+		full := r.Layout.Broadcast(s.shape...)
+		for i := range s.inputs {
+			if s.read[i] == r.home && s.inputs[i].Layout == full && !slices.Contains(s.atTap, i) { // so that it is loaded once
+				return expr.Arg(i, full.DType())
+			}
+		}
+	}
+	return s.input(r, s.shape)
+}
 
 // Tap returns the element of r that a pass has come to. Under a window, r is broadcast to the image.
 func (s *Step) Tap(r Ref) expr.Expr {

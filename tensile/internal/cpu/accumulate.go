@@ -8,40 +8,49 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// An accumulation is one pass over all rows. Its first and its last operand are
-// both the partial results, [parts, rows]: each part covers a share of every row.
+// An accumulation is one round of passes over all rows. Its first operands, and again its
+// last, are each pass's partial results, [parts, rows]: each part covers a share of every row.
 type accumulation struct {
 	sweep
-	outer       int // how many of the loops choose rows
-	parts, rows int
-	identity    *block
+	outer               int // how many of the loops choose rows
+	passes, parts, rows int
+	identity            *block
 }
 
 // Besides sharing out few long rows, parts keep a sum of floats from drifting,
 // as it would if it took many more than longRun terms one after another.
 const maxParts, longRun = 1024, 64
 
-func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer int, p nest.Pass, across bool) *accumulation {
-	t, last := p.Value.Type(), len(operands)-1
-	sofar := scalar.Leaf(scalar.OpArg, last-1, t)
-	rows, cols := outer-1, len(axes)-1
-	f := formula{[]nest.Pass{p}, []scalar.Expr{scalar.Apply(p.Op, sofar, scalar.Leaf(scalar.OpResult, 0, t))}}
-	limit := blockElements
+func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer int, passes []nest.Pass, across bool) *accumulation {
+	rows, cols, limit := outer-1, len(axes)-1, blockElements
+	f := formula{passes: passes}
 	if across {
-		rows, cols, limit = cols, rows, stageElements
-		f = formula{values: []scalar.Expr{scalar.Apply(p.Op, sofar, p.Value)}}
+		rows, cols, limit, f.passes = cols, rows, stageElements, nil
+	}
+	var results []port
+	var identities []scalar.Expr
+	drifts := false
+	for i, p := range passes {
+		t := p.Value.Type()
+		sofar, more := scalar.Leaf(scalar.OpArg, len(operands)-2*len(passes)+i, t), scalar.Leaf(scalar.OpResult, i, t)
+		if across {
+			more = p.Value
+		}
+		f.values = append(f.values, scalar.Apply(p.Op, sofar, more))
+		results, identities = append(results, port{dtype: t, col: 1}), append(identities, p.Identity)
+		drifts = drifts || t != tensor.Bool && !t.IsInteger()
 	}
 	ports := portsOf(operands, &axes[rows], &axes[cols])
 	colStep := evenStep(axes[cols].Size, limit, 32)
 	width := max(min(colStep, axes[cols].Size), 1)
-	a := &accumulation{outer: outer, rows: nest.Count(axes[:outer])}
+	a := &accumulation{outer: outer, passes: len(passes), rows: nest.Count(axes[:outer])}
 	a.block = newBlock(m, ports, f, width)
 	height := blockElements / width
 	if across {
 		height = min(height, longRun)
 	}
 	a.tiling = newTiling(axes, rows, evenStep(axes[rows].Size, height, 1), cols, colStep)
-	a.identity = newBlock(m, []port{{dtype: t, col: 1}}, formula{values: []scalar.Expr{p.Identity}}, max(a.rows, 1))
+	a.identity = newBlock(m, results, formula{values: identities}, max(a.rows, 1))
 
 	kept, reduced := blocks(a.loops[:outer]), blocks(a.loops[outer:])
 	tasks := m.tasksFor(float64(nest.Count(axes))*a.block.cycles, kept*reduced)
@@ -49,7 +58,7 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 	if across {
 		run = nest.Count(axes[outer:])
 	}
-	if a.parts = ceilDiv(tasks, kept); t != tensor.Bool && !t.IsInteger() {
+	if a.parts = ceilDiv(tasks, kept); drifts {
 		a.parts = max(a.parts, run/longRun)
 	}
 	a.parts = max(min(a.parts, reduced, maxParts), 1)
@@ -67,8 +76,10 @@ func (a *accumulation) do(c *call, task int, scratch unsafe.Pointer) {
 	kept, reduced := blocks(a.loops[:a.outer]), blocks(a.loops[a.outer:])
 	locate := func(group, part, block int) (rows, cols int) {
 		rows, cols = a.locate(group*reduced+block, at)
-		at[0].offset += part * a.rows
-		at[len(at)-1].offset = at[0].offset
+		for i := range a.passes {
+			at[i].offset += part * a.rows
+			at[len(at)-a.passes+i].offset = at[i].offset
+		}
 		return rows, cols
 	}
 	for piece, last := share(kept*a.parts, a.tasks, task); piece < last; piece++ {

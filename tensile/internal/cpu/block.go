@@ -45,6 +45,10 @@ type block struct {
 	ports   []port
 	outputs int
 	kernel  *rowsKernel // nil for a copy that move makes, which needs no staging
+	// These are what kernel was made from, and its twin for operands that no cache holds, if there are any.
+	operands []operand
+	formula  formula
+	far      *rowsKernel
 
 	bound     int // which operand is a problem.Bound, unless 0
 	boundPort port
@@ -70,7 +74,7 @@ func newBlock(m machine, ports []port, f formula, maxCols int) *block {
 	operands := make([]operand, len(ports))
 	staged := false
 	for i := range ports {
-		operands[i] = operand{ports[i].dtype, ports[i].col == 0}
+		operands[i] = operand{dtype: ports[i].dtype, perRow: ports[i].col == 0}
 	}
 	b.kernel = rowsKernelFor(m.isa, operands, f)
 	for i := range ports {
@@ -87,8 +91,10 @@ func newBlock(m machine, ports []port, f formula, maxCols int) *block {
 		}
 		t := typeOfSize[ports[0].dtype.Size()]
 		operands[0].dtype, operands[1].dtype = t, t
-		b.kernel = rowsKernelFor(m.isa, operands, formula{values: []scalar.Expr{scalar.Leaf(scalar.OpArg, 0, t)}})
+		f = formula{values: []scalar.Expr{scalar.Leaf(scalar.OpArg, 0, t)}}
+		b.kernel = rowsKernelFor(m.isa, operands, f)
 	}
+	b.operands, b.formula = operands, f
 	b.cycles = b.kernel.cycles
 	b.scratch.take(b.kernel.scratch(maxCols))
 	if staged {
@@ -147,7 +153,7 @@ func (b *block) runWhole(at []cursor, rows, cols int, scratch unsafe.Pointer) {
 			g := b.strided(at, i, 0, 0)
 			args.views[i] = view{g.first, g.row}
 		}
-		b.kernel.run(&args)
+		b.kernelFor(&args).run(&args)
 	default:
 		for row := 0; row < rows; row += b.stageRows {
 			for col := 0; col < max(cols, 1); col += b.stageCols {
@@ -175,7 +181,7 @@ func (b *block) runStaged(at []cursor, row, col, rows, cols int, scratch unsafe.
 		}
 		args.views[i] = view{g.first, g.row}
 	}
-	b.kernel.run(&args)
+	b.kernelFor(&args).run(&args)
 	for i := range b.outputs {
 		if g := stage(i); b.ports[i].isStaged() {
 			b.machine.move(b.strided(at, i, row, col), g, rows, cols, g.col)

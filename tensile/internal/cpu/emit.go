@@ -100,13 +100,18 @@ func storable(value scalar.Expr, t tensor.DType) scalar.Expr {
 }
 
 func (e emitter) store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part) {
+	e.Store(rawType(t), to, e.raw(t, x), part)
+}
+
+// raw turns what storable gave into lanes to write as rawType(t).
+func (e emitter) raw(t tensor.DType, x vec.Vec) vec.Vec {
 	switch t {
 	case tensor.Bool:
 		x = e.Apply(scalar.OpAnd, tensor.Int32, x, e.int32(1))
 	case tensor.BFloat16:
 		x = e.Apply(scalar.OpShiftRight, tensor.Int32, x, e.int32(16))
 	}
-	e.Store(rawType(t), to, x, part)
+	return x
 }
 
 func (e emitter) constant(n scalar.Node) vec.Vec {

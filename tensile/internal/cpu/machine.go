@@ -14,13 +14,14 @@ import (
 
 // A machine is what the kernels know of a processor.
 type machine struct {
-	isa     *vec.ISA // nil if no code is generated
-	threads int
-	l1, l2  int
+	isa        *vec.ISA // nil if no code is generated
+	threads    int
+	l1, l2, l3 int
+	streams    bool // transposes write past the caches
 }
 
 func machineFor(t hipgo.Target) machine {
-	m := machine{threads: max(t.Units, 1), l1: t.L1, l2: t.L2}
+	m := machine{threads: max(t.Units, 1), l1: t.L1, l2: t.L2, l3: t.L3}
 	switch runtime.GOARCH + " " + t.Arch {
 	case "amd64 avx2", "amd64 avx512":
 		m.isa = x86.ISA(x86.Options{AVX512: t.Arch == "avx512", VNNI: t.Features.Has(hipgo.VNNI), BF16: t.Features.Has(hipgo.BF16)})

@@ -70,7 +70,8 @@ type transposeArgs struct {
 // not even one fits. It reports false if they would be mostly empty.
 func (m machine) transpose(to, from grid, rows, cols, size int) bool {
 	lanes := m.isa.Bytes / size
-	s := square{m.isa, size, min(rows, lanes), min(cols, lanes)}
+	s := square{isa: m.isa, size: size, rows: min(rows, lanes), cols: min(cols, lanes)}
+	s.streams = m.streams && m.isa.Bytes == cacheLine && cols%lanes == 0 && inWholeLines(view{to.first, to.row}, rows)
 	if s.rows*s.cols < 2*lanes {
 		return false
 	}
@@ -95,6 +96,7 @@ func (m machine) transpose(to, from grid, rows, cols, size int) bool {
 type square struct {
 	isa              *vec.ISA
 	size, rows, cols int
+	streams          bool
 }
 
 var transposers cache[square, *jit.Code]
@@ -136,7 +138,11 @@ func (s square) emit(e emitter) {
 			}
 		}
 		for _, x := range lines[:s.rows] {
-			e.Store(e.lane, vec.At(to, 0), x, stored)
+			if s.streams {
+				e.Stream(e.lane, vec.At(to, 0), x)
+			} else {
+				e.Store(e.lane, vec.At(to, 0), x, stored)
+			}
 			e.AddWord(to, toRow)
 		}
 		e.AddConst(from, s.rows*e.lane.Size())

@@ -43,7 +43,7 @@ type pixelsKey struct {
 func newPixelsKey(m machine, ports []port, firstInput int, value scalar.Expr) (pixelsKey, bool) {
 	key := pixelsKey{isa: m.isa, firstInput: firstInput, count: len(ports), value: value}
 	for i, p := range ports {
-		key.operands[i] = operand{p.dtype, p.col == 0}
+		key.operands[i] = operand{dtype: p.dtype, perRow: p.col == 0}
 	}
 	return key, m.isa != nil && ports[0].col == 1 && !slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() })
 }

@@ -30,7 +30,7 @@ func (b *block) reserveNumbering() {
 		return
 	}
 	value := expr.Add(expr.Arg(0, t), expr.Mul(expr.Arg(1, t), expr.Arg(2, t)))
-	k := rowsKernelFor(b.machine.isa, []operand{{t, false}, {t, true}, {t, true}, {t, false}}, formula{values: []expr.Expr{value}})
+	k := rowsKernelFor(b.machine.isa, []operand{{dtype: t}, {dtype: t, perRow: true}, {dtype: t, perRow: true}, {dtype: t}}, formula{values: []expr.Expr{value}})
 	if k.code != nil {
 		b.numbering, b.firstNumbers = k, b.scratch.take((1+b.stageRows)*t.Size())
 	}

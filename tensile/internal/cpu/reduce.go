@@ -66,15 +66,15 @@ func newReduce(m machine, f *nest.Reduce, s solution.Params) (steps []step, work
 		machine: m, across: s.Kernel == acrossRows, outer: len(f.Outer), outputs: f.Outputs,
 		operands: slices.Clone(f.Operands), homes: argumentHomes(len(f.Operands)), axes: slices.Concat(f.Outer, f.Inner),
 	}
-	for _, p := range f.Passes {
-		r.addPass(p)
+	for done := 0; done < len(f.Passes); {
+		done += r.addRound(f.Passes, done)
 	}
 	r.addOutputs(f, false)
 	r.addOutputs(f, true)
 	return r.steps, r.workspace.bytes
 }
 
-// passByPass plans a Reduce as a step for each pass. A pass leaves its results
+// passByPass plans a Reduce as a step for each round of passes. A pass leaves its results
 // in the workspace, where later steps read them as one more input.
 type passByPass struct {
 	machine   machine
@@ -109,28 +109,34 @@ func (r *passByPass) readingResults(e scalar.Expr) scalar.Expr {
 	return resultsAsInputs(e, len(r.operands)-r.outputs-r.results)
 }
 
-func (r *passByPass) addPass(p nest.Pass) {
-	t, rows := p.Value.Type(), nest.Count(r.axes[:r.outer])
-	// The result is an input too, since a block adds to what the blocks before it left.
-	result := len(r.operands)
-	r.operands, r.homes, r.results = append(r.operands, nest.Operand{DType: t}), append(r.homes, home{}), r.results+1
-	for i, stride := r.outer-1, 1; i >= 0; i, stride = i-1, stride*r.axes[i].Size {
-		r.axes[i].Strides[result] = stride
+// addRound adds the passes from first on that can be made together, and returns how many those are.
+func (r *passByPass) addRound(all []nest.Pass, first int) int {
+	passes := slices.Clone(all[first:][:nest.Round(all, first)])
+	width := func(p nest.Pass) int { return p.Value.Type().Size() }
+	if other := slices.IndexFunc(passes, func(p nest.Pass) bool { return width(p) != width(passes[0]) }); other > 0 {
+		passes = passes[:other] // lanes of two widths have no vector code
 	}
-	p.Value = r.readingResults(p.Value)
-	operands, homes, axes := r.pick(r.axes, result)
-	a := newAccumulation(r.machine, operands, axes, r.outer, p, r.across)
-	r.homes[result] = inWorkspace(r.workspace.take(rows * t.Size()))
-	partials := r.homes[result]
-	if a.parts > 1 {
-		partials = inWorkspace(r.workspace.take(a.parts * rows * t.Size()))
+	passes = passes[:min(len(passes), (maxOperands-len(r.operands)+r.outputs)/2)]
+
+	// A result is an input too, since a block adds to what the blocks before it left.
+	rows, results := nest.Count(r.axes[:r.outer]), make([]int, len(passes))
+	for j, p := range passes {
+		passes[j].Value, results[j] = r.readingResults(p.Value), len(r.operands)
+		r.operands, r.results = append(r.operands, nest.Operand{DType: p.Value.Type()}), r.results+1
+		r.homes = append(r.homes, inWorkspace(r.workspace.take(rows*width(p))))
+		for i, stride := r.outer-1, 1; i >= 0; i, stride = i-1, stride*r.axes[i].Size {
+			r.axes[i].Strides[results[j]] = stride
+		}
 	}
-	homes[0], homes[len(homes)-1] = partials, partials
-	a.homes = homes
-	r.steps = append(r.steps, a)
-	if a.parts > 1 {
-		r.addFold(p, r.homes[result], partials, rows, a.parts)
+	operands, homes, axes := r.pick(r.axes, results...)
+	a := newAccumulation(r.machine, operands, axes, r.outer, passes, r.across)
+	a.homes, r.steps = homes, append(r.steps, a)
+	for j := 0; j < len(passes) && a.parts > 1; j++ {
+		partials := inWorkspace(r.workspace.take(a.parts * rows * width(passes[j])))
+		homes[j], homes[len(homes)-len(passes)+j] = partials, partials
+		r.addFold(passes[j], r.homes[results[j]], partials, rows, a.parts)
 	}
+	return len(passes)
 }
 
 // addFold combines partial results, [parts, rows], into the result.

@@ -16,6 +16,8 @@ import (
 type operand struct {
 	dtype  tensor.DType
 	perRow bool // it has one element for each row; otherwise a row is dense
+	// far says that no cache holds it. An output is then streamed, and an input's next row is fetched ahead.
+	far bool
 }
 
 // A formula says what to compute for each row: the passes, and then the value

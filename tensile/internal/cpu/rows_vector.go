@@ -65,8 +65,12 @@ func (e emitter) viewFields(offset uintptr, i int) (first, row vec.Address) {
 func (r *rowsEmitter) reserveBuffers(exprs []scalar.Expr) {
 	var args rowsArgs
 	var next vec.Word
+	end := 0 // of the current round
 	for i, p := range r.passes {
-		if n := scalar.Root(p.Value); len(n.Operands()) == 0 || n.Type.IsComplex() || !slices.Contains(scalar.Order(exprs[i+1:]...), p.Value) {
+		if i == end {
+			end += nest.Round(r.passes, i)
+		}
+		if n := scalar.Root(p.Value); len(n.Operands()) == 0 || n.Type.IsComplex() || !slices.Contains(scalar.Order(exprs[end:]...), p.Value) {
 			continue
 		}
 		if next == 0 {
@@ -85,8 +89,8 @@ func (r *rowsEmitter) emit() {
 	}
 	r.Loop(r.LoadWord(r.field(unsafe.Offsetof(args.rows))), 1, func() {
 		r.uniform = map[scalar.Expr]vec.Vec{}
-		for i, p := range r.passes {
-			r.uniform[scalar.Leaf(scalar.OpResult, i, p.Value.Type())] = r.pass(p, r.buffers[i])
+		for i := 0; i < len(r.passes); i += nest.Round(r.passes, i) {
+			r.round(i)
 		}
 		r.outputs()
 		for i, pointer := range r.pointers {
@@ -115,7 +119,9 @@ func (r *rowsEmitter) hoist(exprs ...scalar.Expr) {
 }
 
 // along calls body for the row's vectors: several at a time, then singly, then the part of one.
-func (r *rowsEmitter) along(body func(b *batch, part vec.Part)) {
+// It is the loop of the round that starts at pass first, or past them all that of the outputs.
+func (r *rowsEmitter) along(first int, body func(b *batch, part vec.Part)) {
+	fetchAhead := r.fetcher(first)
 	left := r.LoadWord(r.field(unsafe.Offsetof(rowsArgs{}.cols)))
 	r.column = r.ConstWord(0)
 	step := func(width int, part vec.Part) {
@@ -133,48 +139,12 @@ func (r *rowsEmitter) along(body func(b *batch, part vec.Part)) {
 	}
 	for _, width := range []int{r.unroll, 1} {
 		r.Loop(left, width*r.lanes, func() {
+			fetchAhead(width)
 			step(width, vec.All)
 			r.advance(r.column, width)
 		})
 	}
 	r.IfPositive(left, func() { step(1, r.First(left, r.lane)) })
-}
-
-// pass returns the result of p in every lane. If there is a buffer, it leaves p's values there.
-func (r *rowsEmitter) pass(p nest.Pass, buffer vec.Word) vec.Vec {
-	t, identity := p.Value.Type(), r.constant(scalar.Root(p.Identity))
-	op := scalar.Root(scalar.Vectorise(scalar.Apply(p.Op, scalar.Leaf(scalar.OpArg, 0, t), scalar.Leaf(scalar.OpArg, 1, t)))).Op
-	r.hoist(p.Value)
-	sums := make([]vec.Vec, r.unroll)
-	for i := range sums {
-		sums[i] = r.Copy(identity)
-	}
-	r.along(func(b *batch, part vec.Part) {
-		if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && buffer == 0 && part == vec.All && r.buffered[p.Value] == 0 {
-			for i, x := range b.eval(n.Args[0]) {
-				r.AddProduct(t, sums[i], x, b.eval(n.Args[1])[i])
-			}
-			return
-		}
-		for i, x := range b.eval(p.Value) {
-			if buffer != 0 {
-				r.Store(r.lane, r.element(buffer, r.column, r.lane, i), x, vec.All)
-			}
-			r.Set(sums[i], r.Apply(op, t, sums[i], r.Keep(r.lane, part, x, identity)))
-		}
-	})
-	if buffer != 0 {
-		r.buffered[p.Value] = buffer
-	}
-	for ; len(sums) > 1; sums = sums[2:] {
-		sums = append(sums, r.Apply(op, t, sums[0], sums[1]))
-	}
-	sum := sums[0]
-	for bytes := r.lane.Size(); bytes < r.lanes*r.lane.Size(); bytes *= 2 {
-		even, odd := r.Exchange(sum, sum, bytes)
-		sum = r.Apply(op, t, even, odd)
-	}
-	return sum
 }
 
 // outputs stores every value. All are computed before any is stored, since an output may be an input.
@@ -187,14 +157,18 @@ func (r *rowsEmitter) outputs() {
 		}
 	}
 	if len(dense) > 0 {
-		r.along(func(b *batch, part vec.Part) {
+		r.along(len(r.passes), func(b *batch, part vec.Part) {
 			for _, out := range dense {
 				b.eval(r.values[out])
 			}
 			for _, out := range dense {
 				t := r.operands[out].dtype
 				for i, x := range b.eval(r.values[out]) {
-					r.store(t, r.element(r.pointers[out], r.column, t, i), x, part)
+					if to := r.element(r.pointers[out], r.column, t, i); r.operands[out].far && part == vec.All {
+						r.Stream(rawType(t), to, r.raw(t, x))
+					} else {
+						r.store(t, to, x, part)
+					}
 				}
 			}
 		})

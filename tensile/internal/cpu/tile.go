@@ -67,7 +67,7 @@ type tileKey struct {
 func (k *tileKey) setEpilogue(value scalar.Expr, ports []port) {
 	k.value, k.count = value, len(ports)
 	for i, port := range ports {
-		k.operands[i] = operand{port.dtype, port.col == 0}
+		k.operands[i] = operand{dtype: port.dtype, perRow: port.col == 0}
 	}
 }
 

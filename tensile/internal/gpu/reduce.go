@@ -16,6 +16,7 @@ type reduceConstants struct {
 	Shuffled   int  `hip:"SHUFFLED"`
 	Stages     int  `hip:"STAGES"`
 	Passes     int  `hip:"PASSES"`
+	Joined     int  `hip:"JOINED"`
 	RowOutputs int  `hip:"ROW_OUTPUTS"`
 	Across     bool `hip:"ACROSS"`
 	Resident   bool `hip:"RESIDENT"`
@@ -127,14 +128,19 @@ func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 			wholeOutputs |= 1 << i
 		}
 	}
-	rereads := len(f.Passes) > 1 || wholeOutputs != 0
+	var rounds []int // the first pass of each
+	joined := 1<<len(f.Passes) - 1
+	for i := 0; i < len(f.Passes); i += nest.Round(f.Passes, i) {
+		rounds, joined = append(rounds, i), joined&^(1<<i)
+	}
+	rereads := len(rounds) > 1 || wholeOutputs != 0
 	shuffled := min(s.Threads, t.WarpSize)
 	if s.Kernel == acrossRows {
 		shuffled = 1
 	}
 	l.spec.constants = reduceConstants{
 		OuterRank: len(f.Outer), InnerRank: len(f.Inner), Threads: s.M * s.Threads, Lanes: s.Threads, Stages: s.Stages,
-		Shuffled: shuffled, Passes: len(f.Passes), RowOutputs: rowOutputs,
+		Shuffled: shuffled, Passes: len(f.Passes), Joined: joined, RowOutputs: rowOutputs,
 		Across: s.Kernel == acrossRows, Resident: rereads && fitsRegisters(f, s), Split: s.Split > 1,
 	}
 	rows, chunks := g.loops(f.Outer, 1), g.loops(f.Inner, s.Vector)
@@ -151,7 +157,7 @@ func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 	}
 
 	r := &reduce{launch: l, workspace: len(f.Passes) * parts * rows * partialBytes}
-	for i := range f.Passes {
+	for _, i := range rounds {
 		r.phases = append(r.phases, phase{i, parts})
 	}
 	if wholeOutputs != 0 {

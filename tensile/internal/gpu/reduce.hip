@@ -4,8 +4,10 @@
 // Neighbouring threads work along one row, or on neighbouring rows if the kernel
 // runs ACROSS them: whichever is contiguous.
 //
+// A pass whose bit is set in JOINED makes a round with the one before it: they read the row together.
+//
 // A SPLIT row is shared by several blocks, one for each part. Then a launch does
-// just one phase: a pass, whose partial results later launches combine; then the
+// just one phase: a round, whose partial results later launches combine; then the
 // whole outputs; then those with an element for each row.
 
 struct Geometry {
@@ -68,17 +70,24 @@ struct Share {
     }
   }
 
-  template <u32 READS, class T, class V, class F> DEVICE T fold(T identity, V value, F combine) {
+  // Makes the passes whose bits are set in ROUND, in one reading, and leaves this thread's totals in r.
+  template <u32 ROUND> DEVICE void fold(Results& r) {
+#define READ_IN_ROUND(i) | (ROUND >> i & 1 ? VALUE##i##_READS : 0)
+#define START(i) total.r##i = identity##i();
+#define ADD(i) if constexpr (ROUND >> i & 1) totals[e].r##i = combine##i(totals[e].r##i, value##i(x.at[e], r));
+#define FINISH(i) if constexpr (ROUND >> i & 1) r.r##i = e == 0 ? totals[0].r##i : combine##i(r.r##i, totals[e].r##i);
     // A total for each element of a chunk shortens the chains, and the rounding with them.
-    T totals[VECTOR];
-    UNROLL for (T& total : totals) total = identity;
-    each<READS>([&](const Chunk& x, Index) {
-      UNROLL for (int e = 0; e < VECTOR; e++) totals[e] = combine(totals[e], value(x.at[e]));
+    Results totals[VECTOR];
+    UNROLL for (Results& total : totals) { EACH_RESULT(START) }
+    each<0 EACH_RESULT(READ_IN_ROUND)>([&](const Chunk& x, Index) {
+      UNROLL for (int e = 0; e < VECTOR; e++) { EACH_RESULT(ADD) }
     });
-    UNROLL for (int e = 1; e < VECTOR; e++) totals[0] = combine(totals[0], totals[e]);
-    return combine_lanes(totals[0], combine);
+    UNROLL for (int e = 0; e < VECTOR; e++) { EACH_RESULT(FINISH) }
   }
 };
+
+// Pass I, and those after it that join it.
+template <int I> constexpr u32 ROUND_FROM = (JOINED >> (I + 1) ^ ((JOINED >> (I + 1)) + 1)) << I;
 
 typedef Pack<u64, 2> Partial;  // room for any result
 
@@ -97,19 +106,20 @@ KERNEL(THREADS) reduce(const Geometry g, Partial* partials, const i64 phase OPER
   if constexpr (RESIDENT) share.load<HELD_INPUTS>(share.first);
 
   Results r = {};
-#define PASS(i)                                                                                        \
-  {                                                                                                    \
-    auto combine = [](Result##i x, Result##i y) { return combine##i(x, y); };                          \
-    if (SPLIT && phase > i) {                                                                          \
-      Result##i total = identity##i();                                                                 \
-      for (Index p = lane; p < g.parts; p += LANES) total = combine(total, *(Result##i*)partial(i, p)); \
-      r.r##i = combine_lanes(total, combine);                                                          \
-    } else {                                                                                           \
-      auto value = [&](const Inputs& x) { return value##i(x, r); };                                    \
-      r.r##i = share.fold<VALUE##i##_READS>(identity##i(), value, combine);                            \
-      if (SPLIT && real && lane == 0) *(Result##i*)partial(i, blockIdx.y) = r.r##i;                    \
-      if (SPLIT) return;                                                                               \
-    }                                                                                                  \
+#define PASS(i)                                                                                          \
+  {                                                                                                      \
+    auto combine = [](Result##i x, Result##i y) { return combine##i(x, y); };                            \
+    if (SPLIT && phase > i) {                                                                            \
+      r.r##i = identity##i();                                                                            \
+      for (Index p = lane; p < g.parts; p += LANES) r.r##i = combine(r.r##i, *(Result##i*)partial(i, p)); \
+    } else if constexpr (!(JOINED >> i & 1)) {                                                           \
+      share.fold<ROUND_FROM<i>>(r);                                                                      \
+    }                                                                                                    \
+    r.r##i = combine_lanes(r.r##i, combine);                                                             \
+    if (SPLIT && phase <= i) {                                                                           \
+      if (real && lane == 0) *(Result##i*)partial(i, blockIdx.y) = r.r##i;                               \
+      if (!(JOINED >> (i + 1) & 1)) return;                                                              \
+    }                                                                                                    \
   }
   EACH_RESULT(PASS)
 

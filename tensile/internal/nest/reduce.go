@@ -45,6 +45,20 @@ func Fold(c problem.Combiner, value scalar.Expr) Pass {
 	return Pass{scalar.OpMax, value, scalar.Float(t, math.Inf(-1))}
 }
 
+// Round returns how many of the passes, from the first on, can be made together in
+// one reading of a row: none of them needs the result of another.
+func Round(passes []Pass, first int) int {
+	needsRound := func(x scalar.Expr) bool {
+		n := scalar.Root(x)
+		return n.Op == scalar.OpResult && n.Index >= first
+	}
+	end := first + 1
+	for end < len(passes) && !slices.ContainsFunc(scalar.Order(passes[end].Value), needsRound) {
+		end++
+	}
+	return end - first
+}
+
 func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 	outer := len(p.Shape) - p.Axes
 	switch {

@@ -81,6 +81,9 @@ type Builder interface {
 	Splat(t tensor.DType, from Address) Vec
 	// Store narrows lanes to elements of type t, and writes them.
 	Store(t tensor.DType, to Address, x Vec, part Part)
+	// Stream is Store of a whole vector, at a multiple of its size, that passes the caches by.
+	// Other threads see it after the next atomic operation.
+	Stream(t tensor.DType, to Address, x Vec)
 	// Prefetch asks for a line in the given level of cache. It never faults.
 	Prefetch(at Address, level int)
 

@@ -122,6 +122,9 @@ func (b *builder) LoadGroups(_ vec.Dot, from vec.Address) vec.Vec {
 	return b.Load(tensor.Int32, from, vec.All)
 }
 
+// Stream is a plain store: these processors stop reading lines that are overwritten whole by themselves.
+func (b *builder) Stream(t tensor.DType, to vec.Address, x vec.Vec) { b.Store(t, to, x, vec.All) }
+
 func (b *builder) Prefetch(a vec.Address, level int) {
 	b.reach(access{prefetch.with(2*(level-1), rd), prefetch.bytes}, fixed, a)
 }

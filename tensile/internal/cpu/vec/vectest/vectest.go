@@ -44,6 +44,7 @@ func Everything(b vec.Builder, isa *vec.ISA) {
 		for _, part := range []vec.Part{vec.All, b.First(count, t.Compute())} {
 			b.Store(t, from, b.Keep(t.Compute(), part, b.Load(t, from, part), b.Splat(t, from)), part)
 		}
+		b.Stream(t, from, b.Splat(t, from))
 	}
 	for _, d := range isa.Dots {
 		x := b.LoadGroups(d, from)

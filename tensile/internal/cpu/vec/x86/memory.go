@@ -102,6 +102,21 @@ func (b *builder) Store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part
 	b.emit(b.vector(in), vec.Reads(b.inRegister(x)))
 }
 
+func (b *builder) Stream(t tensor.DType, to vec.Address, x vec.Vec) {
+	switch {
+	case t.Size() == 1:
+		b.Store(t, to, x, vec.All)
+		return
+	case t.Size() == 2 && (b.isAVX512() || t.IsFloat()):
+		x = b.narrow(t, x)
+	case t.Size() == 2:
+		x, _ = b.pack(x, t.Size())
+	}
+	in := b.access(vmovntps, t, to, vec.All)
+	in.Encoding.bytes = in.Encoding.touched
+	b.emit(b.vector(in), vec.Reads(b.inRegister(x)))
+}
+
 // pack gathers the low size bytes of each of AVX2's lanes, and returns them with their store.
 func (b *builder) pack(x vec.Vec, size int) (vec.Vec, opcode) {
 	const evenQuarters = 0x08
