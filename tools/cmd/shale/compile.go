@@ -13,6 +13,8 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
+const referenceDevice = "ref"
+
 // compileFlags say where and how a verb runs its models.
 type compileFlags struct {
 	device  string
@@ -26,26 +28,51 @@ func (f *compileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
 	cmd.Flags().BoolVar(&f.dump, "dump-passes", false, "print the instructions after each pass, on standard error")
 	f.tuning.register(cmd)
+	for _, name := range []string{"gpu", "cpu"} {
+		registerChoice(cmd.Flags(), name, "--device "+name, func() { f.device = name })
+	}
+	registerChoice(cmd.Flags(), "ref", "the reference: unoptimised, on the CPU's portable kernels", func() { f.device = referenceDevice })
+	cmd.Flags().Bool("enable-offload-copy", false, "changes nothing: inputs and outputs are always copied if need be")
 }
 
-func (f *compileFlags) openDevice() (*hipgo.Device, error) {
-	dev, err := hipgo.Open(f.device, hipgo.WithThreads(f.threads))
+func (f *compileFlags) openDevice(opts ...hipgo.Option) (*hipgo.Device, error) {
+	name := f.device
+	if name == referenceDevice {
+		name, opts = "cpu", append(opts, hipgo.WithMaxISA("portable"))
+	}
+	dev, err := hipgo.Open(name, append(opts, hipgo.WithThreads(f.threads))...)
 	if errors.Is(err, hipgo.ErrInvalid) {
 		return nil, usageError{err}
 	}
 	return dev, err
 }
 
-// compile takes any rank that the model leaves open from the inputs.
 func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs graph.Values, more ...graph.Option) (*graph.Program, error) {
+	options, err := f.options(model, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return graph.Compile(model, slices.Concat(options, more, []graph.Option{graph.WithDevice(dev)})...)
+}
+
+// options returns what the flags say, apart from the device.
+func (f *compileFlags) options(model *graph.Model, inputs graph.Values) ([]graph.Option, error) {
 	store, err := f.tuning.open()
 	if err != nil {
 		return nil, err
 	}
-	options := append([]graph.Option{graph.WithDevice(dev), graph.WithPlanOptions(tensile.WithStore(store))}, more...)
+	options := append(rankOptions(model, inputs), graph.WithPlanOptions(tensile.WithStore(store)))
 	if f.dump {
 		options = append(options, graph.WithDump(os.Stderr))
 	}
+	if f.device == referenceDevice {
+		options = append(options, graph.WithoutOptimization())
+	}
+	return options, nil
+}
+
+// rankOptions takes any rank that the model leaves open from the inputs.
+func rankOptions(model *graph.Model, inputs graph.Values) (options []graph.Option) {
 	for _, port := range model.Inputs() {
 		given := tensorsOf(inputs[port.Name])
 		otherRank := func(t tensor.Tensor) bool { return t.Rank() != given[0].Rank() }
@@ -53,5 +80,5 @@ func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs gra
 			options = append(options, graph.WithInputShape(port.Name, slices.Repeat([]int{-1}, given[0].Rank())...))
 		}
 	}
-	return graph.Compile(model, options...)
+	return options
 }

@@ -1,9 +1,8 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"maps"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +24,8 @@ type inputFlags struct {
 	dims     map[string]int // sizes of the model's named dimensions
 	picture  picture.Options
 	imagenet bool
+	cast     bool
+	fills    map[string]float64 // by input
 
 	batch []string // after read, the image files that make up the batch
 }
@@ -36,6 +37,14 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 		"read an input, as `NAME=FILE`, from .npy, .pb, PNG or JPEG; a * makes a batch of images")
 	flags.StringToIntVar(&f.dims, "dim", nil, "size a dimension of images and seeded inputs, as `NAME=SIZE`")
 	flags.Lookup("dim").DefValue = ""
+	flags.BoolVar(&f.cast, "cast", false, "convert a .npy file to its input's type even if that changes values")
+	f.fills = map[string]float64{}
+	for value := range 2 {
+		flags.Func(fmt.Sprint("fill", value), fmt.Sprintf("fill the inputs `NAME...` with %d", value), func(name string) error {
+			f.fills[name] = float64(value)
+			return nil
+		})
+	}
 	flags.Float64Var(&f.picture.White, "white", 1, "images: the `value` of a full channel, before --mean and --std")
 	flags.Float64SliceVar(&f.picture.Mean, "mean", []float64{0}, "images: subtract one value, or `R,G,B`")
 	flags.Float64SliceVar(&f.picture.Std, "std", []float64{1}, "images: divide by one value, or `R,G,B`")
@@ -47,7 +56,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	}
 }
 
-// read returns the inputs that the flags give. A file overrides the folder.
+// read returns the inputs that the flags give. A file overrides the folder, and a fill both.
 func (f *inputFlags) read(ports []graph.Port) (graph.Values, error) {
 	if err := f.check(ports); err != nil {
 		return nil, err
@@ -62,10 +71,20 @@ func (f *inputFlags) read(ports []graph.Port) (graph.Values, error) {
 			return nil, fmt.Errorf("input %q: %w", port.Name, err)
 		}
 	}
-	if f.dir == "" {
-		return values, nil
+	if f.dir != "" {
+		if err := readInputs(values, f.dir, ports); err != nil {
+			return nil, err
+		}
 	}
-	return values, readInputs(values, f.dir, ports)
+	var filled []graph.Port
+	for name := range f.fills {
+		port, err := portNamed(ports, name)
+		if err != nil {
+			return nil, err
+		}
+		filled = append(filled, *port)
+	}
+	return values, f.make(values, filled, f.sizes(values, ports))
 }
 
 func (f *inputFlags) check(ports []graph.Port) error {
@@ -105,19 +124,28 @@ func (f *inputFlags) readFile(path string, port graph.Port) (tensor.Value, error
 	case ".pb":
 		return readProto(path, port)
 	case ".npy":
-		return readNumPy(path)
+		return f.readNumPy(path, port.DType)
 	case ".png", ".jpg", ".jpeg":
 		return f.readImages(path, port)
 	}
 	return nil, fmt.Errorf("%q: want a .npy, .pb, .png, .jpg or .jpeg file", path)
 }
 
-func readNumPy(path string) (tensor.Tensor, error) {
+func (f *inputFlags) readNumPy(path string, dtype tensor.DType) (tensor.Tensor, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
 	t, err := npy.Decode(data)
+	if err == nil && dtype != 0 {
+		t, err = numbers.Convert(t, dtype)
+	}
+	if errors.Is(err, numbers.ErrInexact) {
+		if f.cast {
+			return t, nil
+		}
+		return t, fmt.Errorf("%s: %w; --cast converts it all the same", path, err)
+	}
 	if err != nil {
 		return t, fmt.Errorf("%s: %w", path, err)
 	}
@@ -142,56 +170,9 @@ func (f *inputFlags) readImages(pattern string, port graph.Port) (tensor.Tensor,
 	return t, nil
 }
 
-// seed makes the inputs that values lacks. A dimension takes its size from
-// --dim, or else from an input that is there, or else is 1.
-func (f *inputFlags) seed(values graph.Values, ports []graph.Port) error {
-	dims := map[string]int{}
-	for _, port := range ports {
-		t, given := values[port.Name].(tensor.Tensor)
-		for axis, dim := range port.Shape {
-			if given && dim.Name != "" {
-				dims[dim.Name] = t.Dim(axis)
-			}
-		}
-	}
-	maps.Copy(dims, f.dims)
-
-	random := rand.New(rand.NewPCG(1, 1))
-	for _, port := range ports {
-		if values[port.Name] != nil || port.Optional {
-			continue
-		}
-		if port.Shape == nil || port.Sequence {
-			return fmt.Errorf("the model declares no shape for %q: pass it with --input", port.Name)
-		}
-		t, err := numbers.Seeded(random, port.DType, shapeOf(port, dims, 1))
-		if err != nil {
-			return fmt.Errorf("input %q: %w", port.Name, err)
-		}
-		values[port.Name] = t
-	}
-	return nil
-}
-
-// shapeOf gives a size to each of a port's axes: its own, or its name's, or else open.
-func shapeOf(port graph.Port, dims map[string]int, open int) []int {
-	shape := make([]int, len(port.Shape))
-	for axis, dim := range port.Shape {
-		switch size, named := dims[dim.Name]; {
-		case dim.Fixed():
-			shape[axis] = dim.Size
-		case named:
-			shape[axis] = size
-		default:
-			shape[axis] = open
-		}
-	}
-	return shape
-}
-
 // requireAll refuses values that lack one of the inputs.
 func requireAll(values graph.Values, ports []graph.Port) error {
-	missing := slices.DeleteFunc(ports, func(p graph.Port) bool { return values[p.Name] != nil || p.Optional })
+	missing := slices.DeleteFunc(slices.Clone(ports), func(p graph.Port) bool { return values[p.Name] != nil || p.Optional })
 	if len(missing) > 0 {
 		return fmt.Errorf("no value for %s: pass --input NAME=FILE or --input-dir DIR", listPorts(missing))
 	}

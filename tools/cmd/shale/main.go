@@ -2,6 +2,7 @@
 //
 //	shale run model.onnx --input image=cat.jpg --imagenet --top 5
 //	shale perf model.onnx --threads 2
+//	shale compile model.onnx -o model.shale --arch gfx942
 //	shale verify folder...
 //	shale devices
 //
@@ -24,6 +25,9 @@ var verbs = []func() *cobra.Command{
 	runVerb,
 	perfVerb,
 	verifyVerb,
+	compileVerb,
+	readVerb,
+	paramsVerb,
 	onnxVerb,
 	tuneVerb,
 	kernelsVerb,
@@ -63,6 +67,7 @@ func main() {
 		return err
 	}
 
+	root.SetArgs(spreadWords(os.Args[1:]))
 	cmd, err := root.ExecuteC()
 	switch {
 	case err == nil:
@@ -80,7 +85,7 @@ func main() {
 // oneModel accepts the arguments of a verb that takes a model.
 func oneModel(_ *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("want one MODEL, an ONNX file, but got %d arguments %q", len(args), args)
+		return fmt.Errorf("want one MODEL, an ONNX file or a saved program, but got %d arguments %q", len(args), args)
 	}
 	return nil
 }

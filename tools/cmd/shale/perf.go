@@ -20,8 +20,8 @@ const (
 )
 
 type perfFlags struct {
-	compileFlags
-	inputs  inputFlags
+	modelFlags
+	trace   string
 	runs    int
 	callers int
 	json    bool
@@ -55,7 +55,7 @@ func perfVerb() *cobra.Command {
 		RunE: f.run,
 	}
 	f.register(cmd)
-	f.inputs.register(cmd)
+	cmd.Flags().StringVar(&f.trace, "trace", "", "also write the instructions' times to `FILE`, as a Chrome trace")
 	cmd.Flags().IntVarP(&f.runs, "iterations", "n", 0, "timed runs (default: a second's worth, and at least 10)")
 	cmd.Flags().IntVar(&f.callers, "callers", 0, "also time the runs shared among this many goroutines")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON object")
@@ -69,32 +69,27 @@ func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 	if f.callers < 0 || f.callers > maxCallers {
 		return usagef("--callers %d: want 1 to %d", f.callers, maxCallers)
 	}
-	dev, err := f.openDevice()
+	if err := checkOutput(f.trace, args[0]); err != nil {
+		return err
+	}
+	j, err := f.prepare(cmd.Context(), args[0], true)
 	if err != nil {
 		return err
 	}
-	defer dev.Close()
-
-	start := time.Now()
-	model, err := graph.Load(args[0])
+	defer j.device.Close()
+	program, err := f.compileJob(j)
 	if err != nil {
-		return err
-	}
-	inputs, err := f.inputs.read(model.Inputs())
-	if err != nil {
-		return err
-	}
-	if err := f.inputs.seed(inputs, model.Inputs()); err != nil {
-		return err
-	}
-	program, err := f.compile(dev, model, inputs)
-	if err != nil {
-		return err
+		return j.explain(err)
 	}
 	defer program.Close()
-	report, err := f.measure(cmd.Context(), program, inputs, start)
+	report, err := f.measure(cmd.Context(), program, j.inputs, j.start)
 	if err != nil {
-		return err
+		return j.explain(err)
+	}
+	if f.trace != "" {
+		if err := report.writeTrace(f.trace); err != nil {
+			return err
+		}
 	}
 	if f.json {
 		return json.NewEncoder(cmd.OutOrStdout()).Encode(report)

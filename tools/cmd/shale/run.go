@@ -5,13 +5,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/shale-go/shale/graph"
 )
 
 type runFlags struct {
-	compileFlags
-	inputs    inputFlags
+	modelFlags
 	outputDir string
 	top       int
 }
@@ -27,7 +24,6 @@ func runVerb() *cobra.Command {
 		RunE: f.run,
 	}
 	f.register(cmd)
-	f.inputs.register(cmd)
 	cmd.Flags().StringVar(&f.outputDir, "output-dir", "", "write output K to `DIR`/output_K.pb, in place of the summary")
 	cmd.Flags().IntVar(&f.top, "top", 0, "print the `N` best classes of each row of each output")
 	return cmd
@@ -37,49 +33,39 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if f.top < 0 {
 		return usagef("--top %d: want 1 or more", f.top)
 	}
-	dev, err := f.openDevice()
+	j, err := f.prepare(cmd.Context(), args[0], speaksDriver(cmd))
 	if err != nil {
 		return err
 	}
-	defer dev.Close()
-
-	start := time.Now()
-	model, err := graph.Load(args[0])
+	defer j.device.Close()
+	program, err := f.compileJob(j)
 	if err != nil {
-		return err
-	}
-	inputs, err := f.inputs.read(model.Inputs())
-	if err != nil {
-		return err
-	}
-	if err := requireAll(inputs, model.Inputs()); err != nil {
-		return err
-	}
-	program, err := f.compile(dev, model, inputs)
-	if err != nil {
-		return err
+		return j.explain(err)
 	}
 	defer program.Close()
 	compiled := time.Now()
-	outputs, err := program.Run(cmd.Context(), inputs)
+	outputs, err := program.Run(cmd.Context(), j.inputs)
 	if err != nil {
-		return err
+		return j.explain(err)
 	}
 	ran := time.Since(compiled)
 
 	if f.outputDir != "" {
-		if err := writeOutputs(outputs, f.outputDir, model.Outputs()); err != nil || f.top == 0 {
+		if err := writeOutputs(outputs, f.outputDir, j.model.Outputs()); err != nil || f.top == 0 {
 			return err
 		}
 	}
 	w := newTable(cmd.OutOrStdout())
-	for _, port := range model.Outputs() {
+	for _, port := range j.model.Outputs() {
 		if err := summariseValue(w, port.Name, outputs[port.Name], f.top, f.inputs.batch); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(w, "\ndevice\t%v\n", dev)
+	fmt.Fprintf(w, "\ndevice\t%v\n", j.device)
+	if speaksDriver(cmd) {
+		fmt.Fprintln(w, "inputs\tseeded, as none was given")
+	}
 	fmt.Fprintf(w, "time\t%.2f ms to load and compile, %.2f ms for the first run\n",
-		milliseconds(compiled.Sub(start)), milliseconds(ran))
+		milliseconds(compiled.Sub(j.start)), milliseconds(ran))
 	return w.Flush()
 }

@@ -27,14 +27,12 @@ Each also takes type=T and out=T, such as float32 (the default), float16 or int8
 
 // subjectFlags say which problems a verb is about: a model's, a file's, or the arguments'.
 type subjectFlags struct {
-	compileFlags
-	inputs inputFlags
-	file   string
+	modelFlags
+	file string
 }
 
 func (f *subjectFlags) register(cmd *cobra.Command) {
-	f.compileFlags.register(cmd)
-	f.inputs.register(cmd)
+	f.registerInputs(cmd)
 	cmd.Flags().StringVar(&f.file, "problems", "", "read a PROBLEM from each line of `FILE`")
 }
 
@@ -72,17 +70,11 @@ func (f *subjectFlags) gather(ctx context.Context, dev *hipgo.Device, args []str
 
 // observeModel runs a model once, and returns what it planned.
 func (f *subjectFlags) observeModel(ctx context.Context, dev *hipgo.Device, path string) (p planned, err error) {
-	model, err := graph.Load(path)
+	j, err := f.load(path, true)
 	if err != nil {
 		return p, err
 	}
-	inputs, err := f.inputs.read(model.Inputs())
-	if err != nil {
-		return p, err
-	}
-	if err := f.inputs.seed(inputs, model.Inputs()); err != nil {
-		return p, err
-	}
+	j.device = dev
 	var mu sync.Mutex
 	observer := tensile.WithObserver(func(work any) {
 		mu.Lock()
@@ -94,12 +86,12 @@ func (f *subjectFlags) observeModel(ctx context.Context, dev *hipgo.Device, path
 			p.convolutions = append(p.convolutions, work)
 		}
 	})
-	program, err := f.compile(dev, model, inputs, graph.WithPlanOptions(observer))
+	program, err := f.compileJob(j, graph.WithPlanOptions(observer))
 	if err != nil {
 		return p, err
 	}
 	defer program.Close()
-	_, err = program.Run(ctx, inputs)
+	_, err = program.Run(ctx, j.inputs)
 	return p, err
 }
 

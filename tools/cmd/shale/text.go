@@ -6,6 +6,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/shale-go/shale/graph"
 )
@@ -19,6 +20,19 @@ func printable(name string) string {
 		return quoted
 	}
 	return name
+}
+
+// escapeControls is printable for text that has quotes of its own.
+func escapeControls(text string) string {
+	var escaped strings.Builder
+	for _, r := range strings.ToValidUTF8(text, string(utf8.RuneError)) {
+		if strconv.IsPrint(r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return escaped.String()
 }
 
 func listPorts(ports []graph.Port) string {

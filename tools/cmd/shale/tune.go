@@ -52,6 +52,10 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer dev.Close()
+	return f.tuneAll(ctx, dev, args, &tuneReport{out: cmd.OutOrStdout(), errs: cmd.ErrOrStderr()})
+}
+
+func (f *tuneFlags) tuneAll(ctx context.Context, dev *hipgo.Device, args []string, r *tuneReport) error {
 	work, err := f.gather(ctx, dev, args)
 	if err != nil {
 		return err
@@ -60,7 +64,6 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 
-	r := &tuneReport{out: cmd.OutOrStdout(), errs: cmd.ErrOrStderr()}
 	fmt.Fprintln(r.out, "tuning on", dev)
 	if len(work.convolutions) > 0 {
 		if err = f.findSolvers(ctx, dev, work, r); err == nil {

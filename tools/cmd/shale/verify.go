@@ -23,21 +23,29 @@ const (
 )
 
 type verifyFlags struct {
-	compileFlags
+	modelFlags
+	eachNode  bool
 	tolerance numbers.Tolerance
 	known     string
 }
 
+// modelOnly lists the flags that make no sense for folders.
+var modelOnly = strings.Fields(`batch input-dim dim-param dim fill0 fill1 input input-dir cast
+	white mean std imagenet bgr per-instruction exhaustive-tune`)
+
 func verifyVerb() *cobra.Command {
 	var f verifyFlags
 	cmd := &cobra.Command{
-		Use:   "verify DIR...",
-		Short: "Check models against their expected outputs",
+		Use:   "verify {DIR... | MODEL}",
+		Short: "Check models against their expected outputs, or one against itself unoptimised",
 		Long: `Check models against their expected outputs.
 
 Each DIR holds model.onnx and test_data_set_K/{input,output}_J.pb, or has such
 folders below it. A float passes within atol + rtol*|want|, or a half within ten
-times that; the rest must be exact.`,
+times that; the rest must be exact.
+
+A MODEL is checked against itself, unoptimised and on the portable kernels, with
+inputs as for perf. If it differs, the first node that does is named.`,
 		Example: "  shale verify bench/models --device gpu",
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    f.run,
@@ -46,12 +54,24 @@ times that; the rest must be exact.`,
 	cmd.Flags().Float64Var(&f.tolerance.Absolute, "atol", 1e-4, "absolute tolerance")
 	cmd.Flags().Float64Var(&f.tolerance.Relative, "rtol", 1e-3, "tolerance relative to each expected value")
 	cmd.Flags().StringVar(&f.known, "known", "", "a `FILE` that lists the folders that are known to fail, and why")
+	cmd.Flags().BoolVar(&f.eachNode, "per-instruction", false, "with a MODEL, also compare the outputs of every node")
 	return cmd
 }
 
 func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if !(f.tolerance.Absolute >= 0 && f.tolerance.Relative >= 0) {
 		return usagef("--atol and --rtol must be 0 or more")
+	}
+	if len(args) == 1 && isModelFile(args[0]) {
+		if f.known != "" {
+			return usagef("--known is for folders, and %s is a model", args[0])
+		}
+		return f.verifyModel(cmd.Context(), cmd.OutOrStdout(), args[0])
+	}
+	for _, name := range modelOnly {
+		if cmd.Flags().Changed(name) {
+			return usagef("--%s is for a MODEL; a folder has its own inputs", name)
+		}
 	}
 	known, err := readKnownFailures(f.known)
 	if err != nil {

@@ -2,6 +2,8 @@
 package npy
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"regexp"
@@ -15,9 +17,33 @@ import (
 // ErrFormat means that the data is not an array that shale can use.
 var ErrFormat = errors.New("not a numeric array as numpy.save writes it")
 
-// header matches the magic, the version, the header's length and its dictionary.
-var header = regexp.MustCompile(`(?s)^.NUMPY.{3,6}` +
-	`\{'descr': '([<>|])(\w+)', 'fortran_order': (True|False), 'shape': \(([\d, ]*)\),? ?\} *\n`)
+// The entries of the header's dictionary, which other writers order and space in their own ways.
+var (
+	descrEntry = regexp.MustCompile(`['"]descr['"]\s*:\s*['"]([<>|=]?)([^'"]+)['"]`)
+	orderEntry = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
+	shapeEntry = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d,L ]*)\)`)
+)
+
+// split returns a file's dictionary and its elements.
+func split(file []byte) (header, data []byte, err error) {
+	rest, ok := bytes.CutPrefix(file, []byte("\x93NUMPY"))
+	switch {
+	case bytes.HasPrefix(file, []byte("PK")):
+		return nil, nil, fmt.Errorf("%w: it is an archive, as numpy.savez writes; save each array by itself", ErrFormat)
+	case !ok || len(rest) < 6:
+		return nil, nil, ErrFormat
+	case rest[0] < 1 || rest[0] > 3:
+		return nil, nil, fmt.Errorf("%w: its format is %d.%d, and 1 to 3 are known", ErrFormat, rest[0], rest[1])
+	}
+	length, start := int64(binary.LittleEndian.Uint32(rest[2:])), 6
+	if rest[0] == 1 {
+		length, start = length&0xffff, 4
+	}
+	if rest = rest[start:]; length > int64(len(rest)) {
+		return nil, nil, fmt.Errorf("%w: it is cut short", ErrFormat)
+	}
+	return rest[:length], rest[length:], nil
+}
 
 var dtypes = map[string]tensor.DType{
 	"b1": tensor.Bool,
@@ -28,18 +54,22 @@ var dtypes = map[string]tensor.DType{
 
 // Decode returns the array as a dense tensor, whatever its order of bytes and of axes.
 func Decode(file []byte) (tensor.Tensor, error) {
-	match := header.FindSubmatch(file)
-	if match == nil {
-		return tensor.Tensor{}, ErrFormat
+	header, data, err := split(file)
+	if err != nil {
+		return tensor.Tensor{}, err
 	}
-	bigEndian, fortran, data := string(match[1]) == ">", string(match[3]) == "True", file[len(match[0]):]
-	dtype, ok := dtypes[string(match[2])]
+	descr, order, sizes := descrEntry.FindSubmatch(header), orderEntry.FindSubmatch(header), shapeEntry.FindSubmatch(header)
+	if descr == nil || order == nil || sizes == nil {
+		return tensor.Tensor{}, fmt.Errorf("%w: its header is %.100q", ErrFormat, bytes.TrimSpace(header))
+	}
+	bigEndian, fortran := string(descr[1]) == ">", string(order[1]) == "True"
+	dtype, ok := dtypes[string(descr[2])]
 	if !ok {
-		return tensor.Tensor{}, fmt.Errorf("%w: its type is %s", ErrFormat, match[2])
+		return tensor.Tensor{}, fmt.Errorf("%w: its type is %q", ErrFormat, descr[2])
 	}
 	var shape []int
-	for _, field := range strings.Fields(strings.ReplaceAll(string(match[4]), ",", " ")) {
-		size, err := strconv.Atoi(field)
+	for _, field := range strings.Fields(strings.ReplaceAll(string(sizes[1]), ",", " ")) {
+		size, err := strconv.Atoi(strings.TrimSuffix(field, "L")) // as Python 2 wrote it
 		if err != nil {
 			return tensor.Tensor{}, fmt.Errorf("%w: %w", ErrFormat, err)
 		}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
+)
+
+// modelFlags are those of a verb that runs one model.
+type modelFlags struct {
+	compileFlags
+	shapes shapeFlags
+	inputs inputFlags
+	tune   bool
+}
+
+func (f *modelFlags) register(cmd *cobra.Command) {
+	f.registerInputs(cmd)
+	cmd.Flags().BoolVar(&f.tune, "exhaustive-tune", false, "first do what the verb tune does")
+}
+
+func (f *modelFlags) registerInputs(cmd *cobra.Command) {
+	f.compileFlags.register(cmd)
+	f.shapes.register(cmd.Flags())
+	f.inputs.register(cmd)
+}
+
+// A job is a model with its inputs, ready to compile.
+type job struct {
+	model  *graph.Model
+	ports  []graph.Port // its inputs, with the sizes that the flags give
+	inputs graph.Values
+	device *hipgo.Device
+	shapes []graph.Option
+	start  time.Time // of loading, less the time to open the device and to tune
+}
+
+// load reads a model and the inputs that the flags give. With seed, it makes the others.
+func (f *modelFlags) load(path string, seed bool) (j *job, err error) {
+	j = &job{start: time.Now()}
+	if j.model, err = graph.Load(path); err != nil {
+		return nil, err
+	}
+	if j.ports, err = f.shapes.ports(j.model); err != nil {
+		return nil, err
+	}
+	if j.model.Saved() == nil { // fixing a saved program's sizes would call for other kernels
+		j.shapes = shapeOptions(j.model, j.ports)
+	}
+	if j.inputs, err = f.inputs.read(j.ports); err != nil || !seed {
+		return j, err
+	}
+	return j, f.inputs.seed(j.inputs, j.ports)
+}
+
+// prepare loads a job, and opens its device, which the caller must close.
+func (f *modelFlags) prepare(ctx context.Context, path string, seed bool) (*job, error) {
+	j, err := f.load(path, seed)
+	if err != nil {
+		return nil, err
+	}
+	if err := requireAll(j.inputs, j.ports); err != nil {
+		return nil, err
+	}
+	loaded := time.Now()
+	if j.device, err = f.openDevice(hipgo.WithBundle(j.model.Bundle())); err != nil {
+		return nil, err
+	}
+	if err := f.tuneIfAsked(ctx, j.device, path); err != nil {
+		return nil, errors.Join(err, j.device.Close())
+	}
+	j.start = j.start.Add(time.Since(loaded))
+	return j, nil
+}
+
+func (f *modelFlags) tuneIfAsked(ctx context.Context, dev *hipgo.Device, path string) error {
+	if !f.tune {
+		return nil
+	}
+	f.tuning.create = true
+	if _, err := f.tuning.open(); err != nil {
+		return err
+	}
+	tuner := tuneFlags{subjectFlags{modelFlags: *f}, tensile.TuneConfig{}}
+	return tuner.tuneAll(ctx, dev, []string{path}, &tuneReport{out: os.Stderr, errs: os.Stderr})
+}
+
+func (f *modelFlags) compileJob(j *job, more ...graph.Option) (*graph.Program, error) {
+	return f.compile(j.device, j.model, j.inputs, append(more, j.shapes...)...)
+}
+
+// explain adds to the error of a saved program that lacks a kernel how to give it that.
+func (j *job) explain(err error) error {
+	saved := j.model.Saved()
+	if saved == nil || !errors.Is(err, hipgo.ErrNoCompiler) {
+		return err
+	}
+	flags := "--arch " + j.device.Target().Arch
+	if cover := coverFor(j.model.Inputs(), j.inputs); cover != "" {
+		flags += " --cover " + printable(cover)
+	}
+	return fmt.Errorf("%w\nTo need no compiler here, run shale compile with %s, where there is one. "+
+		"If sizes or branches depend on the inputs' values, give it the same --input or --input-dir too", err, flags)
+}
