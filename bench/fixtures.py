@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
+import tokenizers
 import torch
 import transformers
 from numpy.typing import NDArray
+from PIL import Image
 
 import layout
 from hub import Positional
@@ -83,6 +85,8 @@ def command(folder: Path) -> None:
     onnx.save_tensor(onnx.numpy_helper.from_array(other), folder / "other-shift.pb")
     np.save(folder / "ids.npy", inputs["ids"])
     np.save(folder / "ids-fortran.npy", np.asfortranarray(inputs["ids"]).astype(">i8"))
+    np.save(folder / "ids-int32.npy", inputs["ids"].astype(np.int32))
+    np.save(folder / "shift-float64.npy", np.array([0.5, 0.1]))
     np.save(folder / "ids-too-large.npy", np.array([[0, 3]]))
 
 
@@ -153,7 +157,65 @@ def search(folder: Path) -> None:
     (folder / "cases.json").write_text("[\n" + ",\n".join(map(json.dumps, cases)) + "\n]\n")
 
 
+def save_weights(model: transformers.PreTrainedModel, folder: Path) -> None:
+    model.save_pretrained(folder)
+    (folder / "generation_config.json").unlink(missing_ok=True)
+
+
+def generate(folder: Path) -> None:
+    """A tiny GPT-2, with Hugging Face's tokens and its likeliest continuation of each text."""
+    texts = [*TEXTS[:6], "we'll  see\n\n it's 2024  ", " a"]
+    tokenise = tokenizers.ByteLevelBPETokenizer()
+    tokenise.train_from_iterator(texts, vocab_size=350, min_frequency=1, special_tokens=["<end>"])
+    torch.manual_seed(0)
+    config = transformers.GPT2Config(
+        vocab_size=tokenise.get_vocab_size(),
+        n_positions=96,
+        n_embd=8,
+        n_layer=2,
+        n_head=2,
+        initializer_range=0.5,
+        bos_token_id=0,
+        eos_token_id=0,
+    )
+    model = transformers.GPT2LMHeadModel(config).eval()
+    save_weights(model, folder)
+    tokenise.save_model(str(folder))
+    cases = []
+    for text in texts:
+        ids = tokenise.encode(text).ids
+        whole = model.generate(torch.tensor([ids]), max_new_tokens=8, do_sample=False)
+        cases.append({"text": text, "ids": ids, "next": whole[0, len(ids) :].tolist()})
+    (folder / "cases.json").write_text("[\n" + ",\n".join(map(json.dumps, cases)) + "\n]\n")
+
+
+def classify(folder: Path) -> None:
+    """A tiny ResNet, a picture, and PyTorch's probabilities for it."""
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(
+        embedding_size=4,
+        hidden_sizes=[8, 16],
+        depths=[2, 1],
+        id2label=dict(enumerate(("ant", "bee", "cat"))),
+    )
+    model = transformers.ResNetForImageClassification(config).eval()
+    for name, values in model.state_dict().items():
+        if "normalization" in name and values.dim() == 1:
+            values.uniform_(0.5, 1.5)
+    torch.nn.init.normal_(model.get_parameter("classifier.1.weight"), std=0.1)
+    save_weights(model, folder)
+    ramp = Image.linear_gradient("L").resize((224, 224))
+    Image.merge("RGB", (ramp, ramp.rotate(90), ramp.point(lambda x: x // 4))).save(folder / "a.jpg")
+    pixels = np.asarray(Image.open(folder / "a.jpg")) / 255
+    normalised = (pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    logits = model(torch.tensor(normalised).float().permute(2, 0, 1)[None]).logits[0]
+    shares = dict(zip(config.id2label.values(), (100 * logits.softmax(0)).tolist(), strict=True))
+    (folder / "percent.json").write_text(json.dumps(shares) + "\n")
+
+
 if __name__ == "__main__":
     command(TOOLS / "cmd" / "shale" / "testdata")
     containers(TOOLS / "cmd" / "shale" / "testdata" / "append")
     search(TOOLS / "examples" / "search" / "testdata")
+    generate(TOOLS / "examples" / "generate" / "testdata")
+    classify(TOOLS / "examples" / "classify" / "testdata")

@@ -67,14 +67,14 @@ func (f *modelFlags) prepare(ctx context.Context, path string, seed bool) (*job,
 	if err != nil {
 		return nil, err
 	}
-	if err := requireAll(j.inputs, j.ports); err != nil {
-		return nil, err
-	}
 	loaded := time.Now()
 	if j.device, err = f.openDevice(hipgo.WithBundle(j.model.Bundle())); err != nil {
 		return nil, err
 	}
-	if err := f.tuneIfAsked(ctx, j.device, path); err != nil {
+	if err = requireAll(j.inputs, j.ports); err == nil {
+		err = f.tuneIfAsked(ctx, j.device, path)
+	}
+	if err != nil {
 		return nil, errors.Join(err, j.device.Close())
 	}
 	j.start = j.start.Add(time.Since(loaded))

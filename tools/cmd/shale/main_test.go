@@ -6,6 +6,11 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/hipgo/hiptest"
+	"github.com/shale-go/shale/tensile/tensor"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shale": main, "nines": nines}) }
@@ -13,7 +18,26 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shale": main
 // TestScripts runs the command as its users do. bench/fixtures.py writes the
 // models and arrays that the scripts find in $DATA.
 func TestScripts(t *testing.T) {
-	testscript.Run(t, scripts(t, "testdata/script", map[string]string{}))
+	testscript.Run(t, scripts(t, "testdata/script", map[string]string{"FOLDED": saveFoldable(t)}))
+}
+
+func TestScriptsOnTheSimulator(t *testing.T) {
+	testscript.Run(t, scripts(t, "testdata/simulator", map[string]string{"SIMULATOR": hiptest.SimulatorLibrary(t)}))
+}
+
+// saveFoldable saves a model in which only a batch normalisation rounds otherwise when optimised.
+func saveFoldable(t *testing.T) string {
+	b := graph.NewBuilder(21)
+	one := func(x float32, shape ...int) graph.Ref { return b.Constant(tensor.From([]float32{x}, shape...)) }
+	x := b.Op("Conv", nil, b.Op("Neg", nil, b.Input("x", tensor.Float32, 1, 1, 8, 8)), one(0.3, 1, 1, 1, 1))
+	x = b.Op("BatchNormalization", nil, x, one(0.7), one(0.1), one(0.2), one(0.9))
+	b.Output("y", b.Op("Neg", nil, b.Op("Abs", nil, x)))
+	model, err := b.Model()
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "foldable.shale")
+	_, err = graph.Save(t.Context(), path, model, graph.SaveConfig{Target: hipgo.Host().Target()})
+	must(t, err)
+	return path
 }
 
 func scripts(t *testing.T, dir string, variables map[string]string) testscript.Params {

@@ -11,6 +11,12 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
+// The files of a model, in its folder and on the hub alike.
+const (
+	modelFile      = "onnx/model.onnx"
+	vocabularyFile = "vocab.txt"
+)
+
 // An encoder turns passages into unit vectors that lie close when the meanings do.
 type encoder struct {
 	vocabulary vocabulary

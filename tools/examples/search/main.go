@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tools/examples/internal/hub"
 )
 
 type options struct {
@@ -60,7 +61,7 @@ func search(ctx context.Context, w io.Writer, o options, query, path string) err
 		return err
 	}
 	defer dev.Close()
-	folder, err := locate(ctx, o.model)
+	folder, err := hub.Locate(ctx, o.model, vocabularyFile, modelFile)
 	if err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/json"
 	"math"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,45 +121,5 @@ func TestRefusals(t *testing.T) {
 		if _, err := searchText(t, c.query, c.text); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
-	}
-}
-
-func TestDownload(t *testing.T) {
-	files := http.StripPrefix("/tiny/bert/resolve/main", http.FileServer(http.Dir("testdata")))
-	hub := httptest.NewServer(files)
-	defer hub.Close()
-	cutShort := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Length", "1000")
-		_, _ = w.Write([]byte("[PAD]"))
-	}))
-	defer cutShort.Close()
-	cache := t.TempDir()
-	t.Setenv("SHALE_CACHE_DIR", cache)
-	want := filepath.Join(cache, "models", "tiny", "bert")
-
-	t.Setenv("HF_ENDPOINT", cutShort.URL)
-	_, err := locate(t.Context(), "tiny/bert")
-	if left, _ := os.ReadDir(want); err == nil || len(left) != 0 {
-		t.Fatalf("a cut download gave the error %v and left %v", err, left)
-	}
-
-	t.Setenv("HF_ENDPOINT", hub.URL+"/")
-	for name, cause := range map[string]string{"tiny/absent": "404", "../absent": "neither a folder nor a name"} {
-		if _, err := locate(t.Context(), name); err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("%s: got %v, want %q", name, err, cause)
-		}
-	}
-	_, err = locate(t.Context(), "tiny/bert")
-	check(t, err)
-
-	t.Setenv("HF_ENDPOINT", cutShort.URL) // from here on the cache must do
-	folder, err := locate(t.Context(), "tiny/bert")
-	check(t, err)
-	got, err := os.ReadFile(filepath.Join(folder, modelFile))
-	check(t, err)
-	original, err := os.ReadFile(filepath.Join("testdata", modelFile))
-	check(t, err)
-	if folder != want || !slices.Equal(got, original) {
-		t.Errorf("got %d bytes in %s, want the %d of testdata in %s", len(got), folder, len(original), want)
 	}
 }

@@ -26,6 +26,9 @@ func TestDecode(t *testing.T) {
 		{"scalar", file("<i2", "False", "()", "\x01\x02"), nil, []int16{0x0201}},
 		{"empty", file("<i2", "True", "(0, 3)", ""), []int{0, 3}, nil},
 		{"big-endian", file(">i2", "False", "(2,)", "\x01\x02\xff\xfe"), []int{2}, []int16{0x0102, -2}},
+		{"Python 2", file("<i2", "False", "(1L, 1L)", "\x01\x02"), []int{1, 1}, []int16{0x0201}},
+		{"format 2, reordered", []byte("\x93NUMPY\x02\x00\x33\x00\x00\x00" +
+			`{"shape":(1,),"fortran_order":False,"descr":"<i2"}` + "\n\x01\x02"), []int{1}, []int16{0x0201}},
 		{"Fortran", file("<i2", "True", "(2, 1, 3)", "\x01\x00\x04\x00\x02\x00\x05\x00\x03\x00\x06\x00"),
 			[]int{2, 1, 3}, []int16{1, 2, 3, 4, 5, 6}},
 	} {

@@ -1,4 +1,5 @@
-package main
+// Package hub finds the files of the examples' models, in a folder or on huggingface.co.
+package hub
 
 import (
 	"cmp"
@@ -12,17 +13,11 @@ import (
 	"strings"
 )
 
-// The files of a model, in its folder and on the hub alike.
-const (
-	modelFile      = "onnx/model.onnx"
-	vocabularyFile = "vocab.txt"
-)
-
 var hubName = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
 
-// locate returns the folder of a model that is given by its folder or its name
-// on the hub. It downloads what the cache lacks.
-func locate(ctx context.Context, model string) (string, error) {
+// Locate returns the folder of a model that is given by its folder or its name
+// on the hub. It downloads those of the files that the cache lacks.
+func Locate(ctx context.Context, model string, files ...string) (string, error) {
 	if info, err := os.Stat(model); err == nil && info.IsDir() {
 		return model, nil
 	}
@@ -35,7 +30,7 @@ func locate(ctx context.Context, model string) (string, error) {
 	}
 	folder := filepath.Join(cache, "models", model)
 	hub := strings.TrimSuffix(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	for _, file := range []string{vocabularyFile, modelFile} {
+	for _, file := range files {
 		path := filepath.Join(folder, file)
 		if _, err := os.Stat(path); err == nil {
 			continue
@@ -43,8 +38,8 @@ func locate(ctx context.Context, model string) (string, error) {
 		url := hub + "/" + model + "/resolve/main/" + file
 		fmt.Fprintf(os.Stderr, "downloading %s to %s\n", url, path)
 		if err := download(ctx, url, path); err != nil {
-			return "", fmt.Errorf("downloading %s: %w; -model also takes a folder that holds %s and %s",
-				model, err, modelFile, vocabularyFile)
+			return "", fmt.Errorf("downloading %s: %w; -model also takes a folder that holds %s",
+				model, err, strings.Join(files, ", "))
 		}
 	}
 	return folder, nil
