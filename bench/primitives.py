@@ -21,7 +21,7 @@ Take = Callable[..., Any]
 """Returns shale's next input, in the given shape."""
 
 Work = Callable[[], Sequence[Any]]
-"""Computes what shale's steps do, and returns the results in their order."""
+"""Computes what shale's steps do, and returns the results in their order, or None for one."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,72 @@ def ctc(batch: int, steps: int, labels: int, classes: int) -> Case:
 
     line = f"ctc -n {batch} -k {steps} -l {labels} -c {classes - 1}"
     return Case(f"ctc {batch}x{steps}x{classes}", line, repeat)
+
+
+EPSILON = 1e-5
+
+Forward = Callable[..., Sequence[Any]]
+"""Given a norm's X, Scale and Bias, returns Y and the statistics."""
+
+
+def norm(name: str, line: str, shape: Sequence[int], size: int, forward: Forward) -> Case:
+    def repeat(take: Take) -> Work:
+        x, dy, scale, bias = take(*shape), take(*shape), take(size), take(size)
+        return both_ways(forward, [x, scale, bias], dy)
+
+    spelled = "x".join(map(str, shape))
+    return Case(f"{name} {spelled}", f"{line} --input {spelled}", repeat)
+
+
+def both_ways(forward: Forward, inputs: list[Any], dy: Any) -> Work:
+    for each in inputs:
+        each.requires_grad_()
+
+    def work() -> Sequence[Any]:
+        outputs = forward(*inputs)
+        return [*outputs, *torch.autograd.grad(outputs[0], inputs, dy)]
+
+    return work
+
+
+def layer_norm(rows: int, size: int) -> Case:
+    def forward(x: Any, scale: Any, bias: Any) -> Any:
+        return torch.native_layer_norm(x, [size], scale, bias, EPSILON)
+
+    return norm("layer norm", "layernorm", (rows, size), size, forward)
+
+
+def rms_norm(rows: int, size: int) -> Case:
+    def forward(x: Any, scale: Any, bias: Any) -> Any:
+        return [torch.nn.functional.rms_norm(x, [size], scale, EPSILON) + bias, None, None]
+
+    return norm("RMS norm", "layernorm --rms 1", (rows, size), size, forward)
+
+
+def group_norm(n: int, channels: int, side: int, groups: int) -> Case:
+    def forward(x: Any, scale: Any, bias: Any) -> Any:
+        return torch.native_group_norm(x, scale, bias, n, channels, side * side, groups, EPSILON)
+
+    name = "instance norm" if groups == channels else "group norm"
+    return norm(name, f"groupnorm -g {groups}", (n, channels, side, side), channels, forward)
+
+
+def batch_norm(n: int, channels: int, side: int) -> Case:
+    """Training, with running statistics, and backward."""
+    shape = (n, channels, side, side)
+
+    def repeat(take: Take) -> Work:
+        scale, bias, mean, variance = (take(channels) for _ in range(4))
+        x, dy = take(*shape), take(*shape)
+
+        def forward(*inputs: Any) -> Sequence[Any]:
+            saved = torch.native_batch_norm(*inputs, mean, variance, True, 0.1, EPSILON)
+            return [*saved, mean, variance]
+
+        return both_ways(forward, [x, scale, bias], dy)
+
+    spelled = "x".join(map(str, shape))
+    return Case(f"batch norm {spelled}", f"bnorm --input {spelled} -m 1 -b 1 -s 1 -r 1", repeat)
 
 
 GATES = {"tanh": [0], "lstm": [0, 2, 3, 1], "gru": [1, 0, 2]}
@@ -142,6 +208,11 @@ CASES = [
     *(rnn(mode, 32, 64, 128, training=True) for mode in GATES),
     ctc(32, 50, 10, 29),
     ctc(16, 100, 20, 5000),
+    layer_norm(4096, 768),
+    rms_norm(4096, 768),
+    group_norm(2, 320, 64, 32),
+    group_norm(8, 64, 64, 64),
+    batch_norm(16, 64, 56),
 ]
 
 
@@ -161,6 +232,7 @@ def compare(case: Case, args: argparse.Namespace, table: harness.Table) -> None:
     error = max(
         layout.relative_error({"": got}, {"": want.detach().cpu().numpy().ravel()})
         for got, want in zip(outputs, repeat_in(torch.float64)(), strict=True)
+        if want is not None
     )
 
     def shale() -> dict[str, float]:
