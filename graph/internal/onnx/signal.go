@@ -80,7 +80,12 @@ func dft(n *node) *ir.Value {
 }
 
 func stft(n *node) *ir.Value {
-	x, step, window := n.exactly(0, 3), n.size(1), n.optional(2)
+	x, step, window := n.in(0), n.size(1), n.optional(2)
+	if x.Rank() == 2 { // PyTorch's exporter leaves out a real signal's last axis
+		x = n.Unsqueeze(x, 2, 1)
+	} else {
+		x = n.exactly(0, 3)
+	}
 	length := x.Dim(1)
 	if n.optional(3) != nil {
 		length = n.length(n.size(3))
