@@ -202,7 +202,7 @@ def classify(folder: Path) -> None:
     for name, values in model.state_dict().items():
         if "normalization" in name and values.dim() == 1:
             values.uniform_(0.5, 1.5)
-    torch.nn.init.normal_(model.get_parameter("classifier.1.weight"), std=0.1)
+    torch.nn.init.normal_(model.get_parameter("classifier.1.weight"))
     save_weights(model, folder)
     ramp = Image.linear_gradient("L").resize((224, 224))
     Image.merge("RGB", (ramp, ramp.rotate(90), ramp.point(lambda x: x // 4))).save(folder / "a.jpg")

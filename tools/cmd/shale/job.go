@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,7 @@ type job struct {
 	model  *graph.Model
 	ports  []graph.Port // its inputs, with the sizes that the flags give
 	inputs graph.Values
+	seeded bool // whether any input was made up
 	device *hipgo.Device
 	shapes []graph.Option
 	start  time.Time // of loading, less the time to open the device and to tune
@@ -58,7 +60,10 @@ func (f *modelFlags) load(path string, seed bool) (j *job, err error) {
 	if j.inputs, err = f.inputs.read(j.ports); err != nil || !seed {
 		return j, err
 	}
-	return j, f.inputs.seed(j.inputs, j.ports)
+	given := len(j.inputs)
+	err = f.inputs.seed(j.inputs, j.ports)
+	j.seeded = len(j.inputs) > given
+	return j, err
 }
 
 // prepare loads a job, and opens its device, which the caller must close.
@@ -97,8 +102,12 @@ func (f *modelFlags) compileJob(j *job, more ...graph.Option) (*graph.Program, e
 	return f.compile(j.device, j.model, j.inputs, append(more, j.shapes...)...)
 }
 
-// explain adds to the error of a saved program that lacks a kernel how to give it that.
+// explain adds a remedy to the error of made-up inputs, or of a saved program that lacks a kernel.
 func (j *job) explain(err error) error {
+	if j.seeded && (errors.Is(err, graph.ErrShape) || errors.Is(err, tensile.ErrIndex)) {
+		return fmt.Errorf("%w\nInputs were seeded, and the sizes are %s. Set others with --dim, or pass real inputs",
+			err, cmp.Or(printable(coverFor(j.model.Inputs(), j.inputs)), "the declared ones"))
+	}
 	saved := j.model.Saved()
 	if saved == nil || !errors.Is(err, hipgo.ErrNoCompiler) {
 		return err

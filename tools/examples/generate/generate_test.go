@@ -47,10 +47,12 @@ func TestTokensAreHuggingFaces(t *testing.T) {
 func wantPyTorchs(t *testing.T, dev *hipgo.Device, export string, c reference, words *tokeniser) {
 	want := c.Text
 	for _, id := range c.Next {
-		want += strings.TrimPrefix(words.texts[id], "<end>")
+		want += words.texts[id]
 	}
 	var got strings.Builder
-	check(t, generateOn(t.Context(), &got, dev, options{model: "testdata", onnx: export, tokens: len(c.Next)}, c.Text))
+	g, err := load(t.Context(), options{model: "testdata", onnx: export, tokens: len(c.Next)})
+	check(t, err)
+	check(t, g.write(t.Context(), &got, dev, c.Text))
 	if got.String() != want+"\n" {
 		t.Errorf("got %q, want %q", &got, want+"\n")
 	}
@@ -96,10 +98,10 @@ func TestRefusals(t *testing.T) {
 	check(t, os.CopyFS(cut, os.DirFS("testdata")))
 	check(t, os.Truncate(filepath.Join(cut, weightsFile), 8000))
 	for want, o := range map[string]options{
-		"the model takes 96 in all": {model: "testdata", tokens: 96},
-		"damaged or cut short":      {model: cut, tokens: 1},
+		"the model takes 96 in all": {model: "testdata", device: "cpu", tokens: 96},
+		"damaged or cut short":      {model: cut, device: "cpu", tokens: 1},
 	} {
-		if err := generateOn(t.Context(), new(strings.Builder), hipgo.Host(), o, "a"); err == nil || !strings.Contains(err.Error(), want) {
+		if err := generate(t.Context(), new(strings.Builder), o, "a"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -60,70 +60,80 @@ func main() {
 }
 
 func generate(ctx context.Context, w io.Writer, o options, prompt string) error {
-	dev, err := hipgo.Open(o.device)
+	g, err := load(ctx, o)
+	if err != nil {
+		return err
+	}
+	dev, err := hipgo.Open(o.device, hipgo.WithBundle(g.model.Bundle()))
 	if err != nil {
 		return err
 	}
 	defer dev.Close()
-	return generateOn(ctx, w, dev, o, prompt)
+	return g.write(ctx, w, dev, prompt)
 }
 
-func generateOn(ctx context.Context, w io.Writer, dev *hipgo.Device, o options, prompt string) error {
+type generator struct {
+	options
+	config config
+	words  *tokeniser
+	model  *graph.Model
+}
+
+func load(ctx context.Context, o options) (*generator, error) {
 	files := []string{configFile, vocabularyFile, mergesFile}
 	if o.onnx == "" {
 		files = append(files, weightsFile)
 	}
 	folder, err := hub.Locate(ctx, o.model, files...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c, err := readConfig(folder)
-	if err != nil {
-		return err
+	g := &generator{options: o}
+	if g.config, err = readConfig(folder); err != nil {
+		return nil, err
 	}
-	words, err := readTokeniser(folder)
-	if err != nil {
-		return err
+	if g.words, err = readTokeniser(folder); err != nil {
+		return nil, err
 	}
-	ids, err := words.encode(prompt)
+	g.model, err = loadModel(folder, o.onnx, g.config)
+	return g, err
+}
+
+func (g *generator) write(ctx context.Context, w io.Writer, dev *hipgo.Device, prompt string) error {
+	ids, err := g.words.encode(prompt)
 	if err != nil {
 		return err
 	}
 	if len(ids) == 0 {
-		ids = []int64{c.End} // which also starts a text
+		ids = []int64{g.config.End} // which also starts a text
 	}
-	if o.tokens > c.Positions-len(ids) {
-		return fmt.Errorf("the prompt has %d tokens and -n is %d, but the model takes %d in all", len(ids), o.tokens, c.Positions)
+	if g.tokens > g.config.Positions-len(ids) {
+		return fmt.Errorf("the prompt has %d tokens and -n is %d, but the model takes %d in all", len(ids), g.tokens, g.config.Positions)
 	}
-
-	model, err := loadModel(folder, o.onnx, c)
-	if err != nil {
-		return err
-	}
-	program, err := graph.Compile(model, graph.WithDevice(dev))
+	program, err := graph.Compile(g.model, graph.WithDevice(dev))
 	if err != nil {
 		return err
 	}
 	defer program.Close()
-	d, err := newDecoder(program, c, len(ids)+o.tokens)
+	d, err := newDecoder(program, g.config, len(ids)+g.tokens)
 	if err != nil {
 		return err
 	}
 	defer d.close()
 
-	random := rand.New(rand.NewPCG(o.seed, 0))
+	random := rand.New(rand.NewPCG(g.seed, 0))
 	fmt.Fprint(w, prompt)
 	defer fmt.Fprintln(w)
-	for range o.tokens {
+	for range g.tokens {
 		logits, err := d.step(ctx, ids)
 		if err != nil {
 			return err
 		}
-		next := sample(random, logits, o.temperature)
-		if next == c.End {
+		next := sample(random, logits, g.temperature)
+		if next == g.config.End {
 			break
 		}
-		fmt.Fprint(w, words.texts[next])
+		fmt.Fprint(w, g.words.texts[next])
 		ids = []int64{next}
 	}
 	return nil
