@@ -76,6 +76,10 @@ func (g *GroupNormDesc) forward(d *draft) {
 	for i, in := range epilogue.Inputs {
 		epilogue.Inputs[i].Layout = in.Layout.Broadcast(g.Y.Shape()...).Reshape(n.shape...)
 	}
+	if g.X.IsDense() { // each group lies in one piece, which a cache keeps between the passes
+		n.byRows(d, func(s *formula.Step) expr.Expr { return s.Read(x) }, y, epilogue)
+		return
+	}
 	a := affine{n.perPlane(d), n.perPlane(d)}
 	n.measure(d, x, func(s *formula.Step, mean, invStdDev expr.Expr) {
 		s.Write(a.mean, mean)

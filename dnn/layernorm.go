@@ -86,15 +86,7 @@ func (l *LayerNormDesc) forward(d *draft) {
 		}
 	}
 	n.checkEpsilon(d)
-	epilogue := d.epilogue(l.Epilogue)
-	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-		x := source(s)
-		mean, variance := n.moments(s, x)
-		invStdDev := n.inverseDeviation(s, variance)
-		s.Write(y, s.Apply(epilogue, n.shifted(s, n.scaled(s, n.standardised(x, mean, invStdDev)))))
-		s.Write(n.mean, mean)
-		s.Write(n.invStdDev, invStdDev)
-	})
+	n.byRows(d, source, y, d.epilogue(l.Epilogue))
 }
 
 func (l *LayerNormDesc) backward(d *draft) {

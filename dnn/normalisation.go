@@ -71,6 +71,18 @@ func (n *normalisation) shifted(s *formula.Step, x expr.Expr) expr.Expr {
 	return x
 }
 
+// byRows adds one step that normalises what source reads, and saves any statistics.
+func (n *normalisation) byRows(d *draft, source func(*formula.Step) expr.Expr, y formula.Ref, epilogue formula.Fused) {
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		x := source(s)
+		mean, variance := n.moments(s, x)
+		invStdDev := n.inverseDeviation(s, variance)
+		s.Write(y, s.Apply(epilogue, n.shifted(s, n.scaled(s, n.standardised(x, mean, invStdDev)))))
+		s.Write(n.mean, mean)
+		s.Write(n.invStdDev, invStdDev)
+	})
+}
+
 // statistic returns workspace with one value of type t for each mean.
 func (n *normalisation) statistic(d *draft, t tensor.DType) formula.Ref {
 	return d.Temporary(tensor.Dense(t, formula.Collapsed(n.shape, n.axes)...))

@@ -32,7 +32,12 @@ func reduceWindowSolutions(f *nest.ReduceWindow) []solution.Params {
 	if last := &f.Axes[len(f.Axes)-1]; last.Strides[0] == 1 {
 		vector = chunkLength(&f.Signature, last)
 	}
-	return []solution.Params{{Kernel: "taps", Threads: blockThreads / 2, Vector: vector}}
+	// A GPU starts about one block a nanosecond, so a block of few elements leaves its memory idle.
+	threads := blockThreads
+	if vector == 1 {
+		threads *= 2
+	}
+	return []solution.Params{{Kernel: "taps", Threads: threads, Vector: vector}}
 }
 
 func planReduceWindow(f *nest.ReduceWindow, s solution.Params) plan {
