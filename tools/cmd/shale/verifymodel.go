@@ -31,7 +31,7 @@ func (f *verifyFlags) verifyModel(ctx context.Context, out io.Writer, path strin
 	if c.job, err = f.prepare(ctx, path, true); err != nil {
 		return err
 	}
-	defer c.job.device.Close()
+	defer c.device.Close()
 	if c.reference, err = hipgo.Open("cpu", hipgo.WithMaxISA("portable"), hipgo.WithThreads(f.threads)); err != nil {
 		return err
 	}
@@ -118,15 +118,15 @@ func (c *comparison) compareAll(ctx context.Context, names []string) (worst floa
 	if err != nil {
 		return 0, err
 	}
-	got, err := program.Run(ctx, c.job.inputs)
+	got, err := program.Run(ctx, c.inputs)
 	if err = errors.Join(err, program.Close()); err != nil {
 		return 0, err
 	}
 	plain := []graph.Option{graph.WithDevice(c.reference), graph.WithoutOptimization()}
-	if program, err = graph.Compile(c.model, slices.Concat(plain, rankOptions(c.model, c.job.inputs), c.job.shapes, cut)...); err != nil {
+	if program, err = graph.Compile(c.model, slices.Concat(plain, rankOptions(c.model, c.inputs), c.shapes, cut)...); err != nil {
 		return 0, err
 	}
-	want, err := program.Run(ctx, c.job.inputs)
+	want, err := program.Run(ctx, c.inputs)
 	if err = errors.Join(err, program.Close()); err != nil {
 		return 0, err
 	}
