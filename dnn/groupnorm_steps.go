@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/dnn/internal/formula"
-	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -77,7 +76,7 @@ func (g *GroupNormDesc) forward(d *draft) {
 	for i, in := range epilogue.Inputs {
 		epilogue.Inputs[i].Layout = in.Layout.Broadcast(g.Y.Shape()...).Reshape(n.shape...)
 	}
-	if g.X.IsDense() && cmp.Or(d.Device, hipgo.Host()).Target().IsGPU() { // a block of threads keeps its group between the passes
+	if g.X.IsDense() { // each group lies in one piece, which a cache keeps between the passes
 		n.byRows(d, func(s *formula.Step) expr.Expr { return s.Read(x) }, y, epilogue)
 		return
 	}

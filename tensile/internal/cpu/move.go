@@ -30,10 +30,8 @@ func (m machine) move(to, from grid, rows, cols, size int) {
 		}
 		return
 	}
-	if m.isa != nil && to.col == size && (size == 4 || size == 8) {
-		if from.col == 2*size && cols >= 4 && m.moveEvens(to, from, rows, cols, size) || from.row == size && m.transpose(to, from, rows, cols, size) {
-			return
-		}
+	if m.isa != nil && to.col == size && from.row == size && (size == 4 || size == 8) && m.transpose(to, from, rows, cols, size) {
+		return
 	}
 	if cols < 8 && rows > cols { // a short inner loop would be all overhead
 		to, from, rows, cols = to.transposed(), from.transposed(), cols, rows
