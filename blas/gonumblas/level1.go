@@ -9,11 +9,11 @@ import (
 // Each function here and in the other levels reports whether it did the call.
 
 func axpy[T shale.Number](im Implementation, n int, alpha T, x []T, incX int, y []T, incY int) bool {
-	return im.takesVectors(leastVector, n, incX, incY) && done(shale.Axpy(nil, alpha, shale.Vec(x, n, incX), shale.Vec(y, n, incY)))
+	return im.takesVectors(leastStream, n, incX, incY) && done(shale.Axpy(nil, alpha, shale.Vec(x, n, incX), shale.Vec(y, n, incY)))
 }
 
 func scal[T shale.Number](im Implementation, n int, alpha T, x []T, incX int) bool {
-	return im.takesVectors(leastVector, n, incX, 1) && incX > 0 && done(shale.Scal(nil, alpha, shale.Vec(x, n, incX)))
+	return im.takesVectors(leastStream, n, incX, 1) && incX > 0 && done(shale.Scal(nil, alpha, shale.Vec(x, n, incX)))
 }
 
 // copyVector has no size at which to take over, since gonum's is the runtime's memmove.
@@ -26,7 +26,7 @@ func swap[T shale.Number](im Implementation, n int, x []T, incX int, y []T, incY
 }
 
 func dot[T shale.Number](im Implementation, conjugate bool, n int, x []T, incX int, y []T, incY int) (T, bool) {
-	if !im.takesVectors(leastVector, n, incX, incY) {
+	if !im.takesVectors(leastStream, n, incX, incY) {
 		return 0, false
 	}
 	v := shale.Vec(x, n, incX)
@@ -38,7 +38,7 @@ func dot[T shale.Number](im Implementation, conjugate bool, n int, x []T, incX i
 }
 
 func nrm2[T shale.Number](im Implementation, n int, x []T, incX int) (float64, bool) {
-	if !im.takesVectors(leastSlowVector, n, incX, 1) || incX < 0 {
+	if !im.takesVectors(leastVector, n, incX, 1) || incX < 0 {
 		return 0, false
 	}
 	norm, err := shale.Nrm2(nil, shale.Vec(x, n, incX))

@@ -29,7 +29,7 @@ func ger[T shale.Number](im Implementation, conjugate bool, m, n int, alpha T, x
 
 // hemv is also symv, since a real Hermitian matrix is a symmetric one. So it is with her and her2.
 func hemv[T shale.Number](im Implementation, ul blas.Uplo, n int, alpha T, a []T, lda int, x []T, incX int, beta T, y []T, incY int) bool {
-	return im.takes(leastSymmetric, n, n, 1) && isUplo(ul) && incX != 0 && incY != 0 &&
+	return im.takes(leastTriangle, n, n, 1) && isUplo(ul) && incX != 0 && incY != 0 &&
 		done(shale.Hemv(nil, alpha, triangle(ul, n, a, lda), shale.Vec(x, n, incX), beta, shale.Vec(y, n, incY)))
 }
 
@@ -47,6 +47,6 @@ func her2[T shale.Number](im Implementation, ul blas.Uplo, n int, alpha T, x []T
 func trxv[T shale.Number](im Implementation, routine func(*tensile.Handle, shale.Matrix[T], shale.Vector[T]) error,
 	ul blas.Uplo, tA blas.Transpose, d blas.Diag, n int, a []T, lda int, x []T, incX int,
 ) bool {
-	return im.takes(leastTriangular, n, n, 1) && isTriangular(ul, tA, d) && incX != 0 &&
+	return im.takes(leastTriangle, n, n, 1) && isTriangular(ul, tA, d) && incX != 0 &&
 		done(routine(nil, triangular(ul, tA, d, n, a, lda), shale.Vec(x, n, incX)))
 }

@@ -18,7 +18,7 @@ func xymm[T shale.Number](im Implementation, routine func(*tensile.Handle, shale
 	s blas.Side, ul blas.Uplo, m, n int, alpha T, a []T, lda int, b []T, ldb int, beta T, c []T, ldc int,
 ) bool {
 	side, order := sideOf(s, m, n)
-	return im.takes(leastSymmetric, m, n, order) && isSide(s) && isUplo(ul) &&
+	return im.takes(leastHalf, m, n, order) && isSide(s) && isUplo(ul) &&
 		done(routine(nil, side, alpha, triangle(ul, order, a, lda), shale.RowMajor(b, m, n, ldb), beta, shale.RowMajor(c, m, n, ldc)))
 }
 
@@ -37,7 +37,7 @@ func trxm[T shale.Number](im Implementation, routine func(*tensile.Handle, shale
 // takesUpdate is takes for a rank-k update. A complex one allows only one kind of transpose.
 func takesUpdate[T shale.Number](im Implementation, ul blas.Uplo, t, allowed blas.Transpose, n, k int) bool {
 	isReal := !tensor.DTypeOf[T]().IsComplex()
-	return im.takes(leastUpdate, n, n, k) && isUplo(ul) && (t == blas.NoTrans || t == allowed || isReal && isTranspose(t))
+	return im.takes(leastHalf, n, n, k) && isUplo(ul) && (t == blas.NoTrans || t == allowed || isReal && isTranspose(t))
 }
 
 func syrk[T shale.Number](im Implementation, ul blas.Uplo, t blas.Transpose, n, k int, alpha T, a []T, lda int, beta T, c []T, ldc int) bool {

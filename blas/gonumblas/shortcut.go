@@ -1,15 +1,14 @@
 package gonumblas
 
-// The least work, in elements or multiply-adds, that goes to shale. Each is about where
-// shale catches up with gonum on a shape that it has yet to plan; see BenchmarkShortcut.
+// The least work, in elements or multiply-adds, that goes to shale. Each is about where shale
+// catches up with gonum, though it must plan the shape and wake a thread; see BenchmarkShortcut.
 const (
-	leastVector     = 1 << 15
-	leastSlowVector = 1 << 13 // for the routines that gonum has in plain Go
-	leastLevel2     = 1 << 15
-	leastSymmetric  = 1 << 17
-	leastTriangular = 1 << 20
-	leastUpdate     = 1 << 13
-	leastLevel3     = 1 << 12
+	leastStream   = 1 << 22 // for the routines in which gonum's assembly keeps up with memory
+	leastVector   = 1 << 17
+	leastLevel2   = 1 << 20
+	leastTriangle = 1 << 22 // level 2
+	leastLevel3   = 1 << 15
+	leastHalf     = 1 << 18 // level 3, with a symmetric or Hermitian matrix
 )
 
 // takes reports whether shale should do work of the given sizes. Empty and negative sizes are left to gonum.

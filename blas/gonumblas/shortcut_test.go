@@ -23,25 +23,39 @@ type border struct {
 
 func borders() []border {
 	root := func(least int, degree float64) int { return int(math.Ceil(math.Pow(float64(least), 1/degree) - 1e-9)) }
-	l2, sy, tr := root(leastLevel2, 2), root(leastSymmetric, 2), root(leastTriangular, 2)
-	l3, up, sm := root(leastLevel3, 3), root(leastUpdate, 3), root(leastSymmetric, 3)
+	l2, tr, l3, half := root(leastLevel2, 2), root(leastTriangle, 2), root(leastLevel3, 3), root(leastHalf, 3)
 	return []border{
-		{"axpy|dot[uc]?|scal|swap|asum|rot", []int{leastVector}, []int{1, 1}},
-		{"nrm2", []int{leastSlowVector}, []int{1}},
+		{"axpy|dot[uc]?|scal", []int{leastStream}, []int{1, 1}},
+		{"swap|asum|nrm2|rot", []int{leastVector}, []int{1, 1}},
 		{"gemv", []int{l2, l2}, []int{l2, 1, 1}},
-		{"ger[uc]?", []int{l2, l2}, []int{1, 1, l2}},
+		{"ger[uc]?|syr2|her2", []int{l2, l2}, []int{1, 1, l2}},
 		{"syr|her", []int{l2}, []int{1, l2}},
-		{"syr2|her2", []int{l2}, []int{1, 1, l2}},
-		{"symv|hemv", []int{sy}, []int{sy, 1, 1}},
-		{"trmv|trsv", []int{tr}, []int{tr, 1}},
+		{"symv|hemv|trmv|trsv", []int{tr}, []int{tr, 1, 1}},
 		{"gemm|trmm|trsm", []int{l3, l3, l3}, []int{l3, l3, l3}},
-		{"(syr|her)2?k", []int{up, up}, []int{up, up, up}},
-		{"symm|hemm", []int{sm, sm}, []int{sm, sm, sm}},
+		{"(syr|her)2?k|symm|hemm", []int{half, half}, []int{half, half, half}},
 	}
 }
 
+// operands hold memory for each argument of a method, so that no collection runs beside a call.
+type operands map[int]reflect.Value
+
+// fill returns length random elements in argument i's memory.
+func (o operands) fill(r *rand.Rand, t reflect.Type, i, length int) reflect.Value {
+	const period = 97
+	if !o[i].IsValid() || o[i].Len() < length {
+		o[i] = reflect.MakeSlice(t, 2*length+period, 2*length+period)
+	}
+	for e := range period {
+		o[i].Index(e).Set(randomNumber(r, t.Elem()))
+	}
+	for filled := period; filled < length; filled *= 2 {
+		reflect.Copy(o[i].Slice(filled, length), o[i].Slice(0, filled))
+	}
+	return o[i]
+}
+
 // arguments returns those of a method, in a shape that differs for each shift.
-func (c border) arguments(method reflect.Type, shift int) (args []reflect.Value) {
+func (c border) arguments(method reflect.Type, memory operands, shift int) (args []reflect.Value) {
 	r, sizes, steps := rand.New(rand.NewPCG(1, 1)), c.sizes, c.steps
 	for t := range method.Ins() {
 		v := reflect.New(t).Elem()
@@ -67,13 +81,7 @@ func (c border) arguments(method reflect.Type, shift int) (args []reflect.Value)
 		case float32, float64, complex64, complex128:
 			v = randomNumber(r, t)
 		default:
-			length := (c.sizes[0] + shift) * steps[0]
-			for v = reflect.MakeSlice(t, 0, 2*length); v.Len() < 97; {
-				v = reflect.Append(v, randomNumber(r, t.Elem()))
-			}
-			for v.Len() < length {
-				v = reflect.AppendSlice(v, v)
-			}
+			v = memory.fill(r, t, len(args), c.sizes[0]*steps[0]+shift*min(c.sizes[0], steps[0]))
 		}
 		args = append(args, v)
 	}
@@ -92,10 +100,10 @@ func BenchmarkShortcut(b *testing.B) {
 				continue
 			}
 			b.Run(fmt.Sprint(method.Name, "/", c.sizes[0]), func(b *testing.B) {
-				shift := 0
+				shift, memory := 0, operands{}
 				timed := func(im reflect.Value) float64 {
 					call := im.MethodByName(method.Name)
-					args, start := c.arguments(call.Type(), shift), time.Now()
+					args, start := c.arguments(call.Type(), memory, shift), time.Now()
 					call.Call(args)
 					return time.Since(start).Seconds()
 				}
