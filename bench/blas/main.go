@@ -50,13 +50,22 @@ func main() {
 		return l.name != "shale" && skips.MatchString(l.name)
 	})
 	if cases := slices.DeleteFunc(allCases(), func(c *benchCase) bool { return unwanted(c.String()) }); len(cases) > 0 {
-		report(cases, libraries, measure(cases, libraries))
+		// Short turns keep a machine's slow spells from falling on one library. But with
+		// threads a turn covers all the cases, since idle threads go on spinning after it.
+		together := 1
+		if *threads > 1 {
+			together = len(cases)
+		}
+		var seconds [][]float64
+		for some := range slices.Chunk(cases, together) {
+			seconds = append(seconds, measure(some, libraries)...)
+		}
+		report(cases, libraries, seconds)
 	}
 	reportAdapter(unwanted)
 }
 
-// measure returns the seconds that each case takes in each library. A library takes
-// its turn at all the cases together, since its idle threads go on spinning afterwards.
+// measure returns the seconds that each case takes in each library. The libraries take turns at all the cases.
 func measure(cases []*benchCase, libraries []library) [][]float64 {
 	const spinning = 250 * time.Millisecond
 	best := make([][]float64, len(cases))
