@@ -86,7 +86,9 @@ func oriented(f *nest.Contraction) *nest.Contraction {
 func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	f = oriented(f)
 	p := &contraction{form: f, sum: f.Operands[nest.A].DType.Compute(), dot: m.dotFor(f)}
-	p.shape = m.tileShape(p.sum)
+	if p.shape = m.tileShape(p.sum); 2*ceilDiv(f.N.Size, p.shape.lanes) <= p.shape.vectors && !p.sum.IsComplex() {
+		p.shape.rows = narrowTileRows
+	}
 	p.tiles, p.panels = ceilDiv(f.M.Size, p.shape.rows), ceilDiv(f.N.Size, p.shape.cols())
 	p.height = ceilDiv(f.M.Size, p.tiles)
 	p.tall = f.M.Size - p.tiles*(p.height-1)
@@ -97,7 +99,7 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 		p.blockK = evenStep(f.K.Size, min(max(compactB/max(stride, 1), 2*kUnroll), s.K), kUnroll)
 	}
 	if p.turned = p.readsATurned(); p.turned { // each step of k is another line of the cache
-		p.blockK = evenStep(f.K.Size, s.K/4, kUnroll)
+		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll)
 	}
 	p.blockTiles = max(min(s.M*s.K/p.blockK, maxBlockRows)/p.height, 1)
 	p.blockPanels = max(s.N*s.K/p.blockK/p.shape.cols(), 1)

@@ -15,7 +15,10 @@ type tileShape struct{ rows, vectors, lanes int }
 
 func (s tileShape) cols() int { return s.vectors * s.lanes }
 
-const maxTileRows = 6
+const (
+	maxTileRows    = 6
+	narrowTileRows = 8 // a product of few columns needs more rows to hide the latency of its sums
+)
 
 // tileShape returns the largest tile that leaves registers for a row of B and an element of A.
 func (m machine) tileShape(sum tensor.DType) tileShape {
