@@ -125,9 +125,10 @@ func (c *testCase) race(r *result, run func() error) error {
 
 // turn lets the other's threads stop spinning, warms up, and returns the time of a run.
 func (c *testCase) turn(contender func(runs int) (time.Duration, error)) (time.Duration, error) {
-	const rest, length = 4 * time.Millisecond, 3 * time.Millisecond
-	if c.threads > 1 {
-		time.Sleep(rest)
+	length := 3 * time.Millisecond
+	if c.threads > 1 { // woken threads share a core until the system spreads them
+		length *= 8
+		time.Sleep(length / 2)
 	}
 	runs := 1
 	for start := time.Now(); time.Since(start) < length; runs++ {

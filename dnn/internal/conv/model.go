@@ -38,7 +38,7 @@ func lanes(columns int) float64 { return float64(ceilDiv(columns, 16) * 16) }
 
 // product returns the cost of a product with so many rows and columns, whose second factor is weights.
 func (m machine) product(rows float64, columns, depth int) float64 {
-	const storing = 6 // a result, in steps of the sum
+	const storing = 6    // a result, in steps of the sum
 	const narrowest = 22 // columns that a tile pays for, since one vector waits for its loads
 	return max(rows*float64(depth+storing), m.stream*float64(depth)) * max(lanes(columns), narrowest)
 }
