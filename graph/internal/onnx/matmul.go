@@ -28,17 +28,19 @@ func (n *node) matMul(x, y *ir.Value) *ir.Value {
 	return n.MatMul(x, y)
 }
 
-func gemm(n *node) *ir.Value {
-	matrix := func(i int, transposed string) *ir.Value {
-		if n.in(i).Rank() != 2 {
-			n.Fail(tensor.ErrShape, "its input %d is %v, and must be a matrix", i, n.in(i).Type)
-		}
-		if n.flag(transposed) {
-			return n.Transpose(n.in(i), 1, 0)
-		}
-		return n.in(i)
+// matrix returns an input of two axes, transposed if that attribute is set.
+func (n *node) matrix(i int, transposed string) *ir.Value {
+	if n.in(i).Rank() != 2 {
+		n.Fail(tensor.ErrShape, "its input %d is %v, and must be a matrix", i, n.in(i).Type)
 	}
-	y := n.times(n.MatMul(matrix(0, "transA"), matrix(1, "transB")), n.float("alpha", 1))
+	if n.flag(transposed) {
+		return n.Transpose(n.in(i), 1, 0)
+	}
+	return n.in(i)
+}
+
+func gemm(n *node) *ir.Value {
+	y := n.times(n.MatMul(n.matrix(0, "transA"), n.matrix(1, "transB")), n.float("alpha", 1))
 	if c, beta := n.optional(2), n.float("beta", 1); c != nil && beta != 0 {
 		y = n.Binary(expr.Add, y, n.Broadcast(n.times(c, beta), y.Shape...))
 	}

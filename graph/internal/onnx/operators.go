@@ -55,6 +55,7 @@ func init() {
 		{"Sequences", sequences},
 		{"Optionals", optionals},
 		{"ONNX Runtime's fusions", runtimeFusions},
+		{"ONNX Runtime's quantisation", runtimeQuantizers},
 	}
 	for _, g := range groups {
 		maps.Copy(operators, g.family)

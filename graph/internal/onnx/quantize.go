@@ -19,9 +19,6 @@ var quantizers = family{
 	"QLinearConv":           qLinearConv,
 	"QLinearMatMul":         qLinearMatMul,
 	"QuantizeLinear":        quantizeLinear,
-
-	"com.microsoft.DequantizeLinear": dequantizeLinear,
-	"com.microsoft.QuantizeLinear":   quantizeLinear,
 }
 
 // rounded converts x to a type, and if that is an integer one, to the nearest value that it has.
@@ -112,16 +109,22 @@ func dequantizeLinear(n *node) *ir.Value {
 }
 
 func dynamicQuantizeLinear(n *node) *ir.Value {
-	x := n.widened(n.floats(0))
+	y, scale, zero := n.quantizeToRange(n.floats(0))
+	n.setOutput(1, scale)
+	n.setOutput(2, zero)
+	return y
+}
+
+// quantizeToRange spreads uint8 over x's values, and zero.
+func (n *node) quantizeToRange(x *ir.Value) (y, scale, zero *ir.Value) {
+	x = n.widened(x)
 	below, above := n.Unary(expr.ReLU, n.Unary(expr.Neg, n.overAll(problem.Min, x))), n.Unary(expr.ReLU, n.overAll(problem.Max, x))
-	scale := n.Binary(func(below, above expr.Expr) expr.Expr {
+	scale = n.Binary(func(below, above expr.Expr) expr.Expr {
 		span := expr.Add(below, above)
 		return expr.Select(expr.Equal(span, like(span, 0)), like(span, 1), expr.Div(span, like(span, math.MaxUint8)))
 	}, below, above)
-	zero := n.quantize(n.Binary(expr.Div, below, scale), nil, tensor.Uint8)
-	n.setOutput(1, scale)
-	n.setOutput(2, zero)
-	return n.quantize(n.Binary(expr.Div, x, scale), zero, tensor.Uint8)
+	zero = n.quantize(n.Binary(expr.Div, below, scale), nil, tensor.Uint8)
+	return n.quantize(n.Binary(expr.Div, x, scale), zero, tensor.Uint8), scale, zero
 }
 
 // integerMatMul multiplies two of the inputs exactly, given where they and their zero points are.

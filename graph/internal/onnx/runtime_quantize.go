@@ -1,0 +1,148 @@
+package onnx
+
+import (
+	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// runtimeQuantizers are what ONNX Runtime's quantisation tools leave in a model.
+var runtimeQuantizers = family{
+	"com.microsoft.DequantizeLinear":         dequantizeLinear,
+	"com.microsoft.DynamicQuantizeMatMul":    dynamicQuantizeMatMul,
+	"com.microsoft.MatMulIntegerToFloat":     matMulIntegerToFloat,
+	"com.microsoft.MatMulNBits":              matMulNBits,
+	"com.microsoft.QGemm":                    qGemm,
+	"com.microsoft.QLinearAdd":               qLinear(2, binary(expr.Add, sym.Add)),
+	"com.microsoft.QLinearAveragePool":       qLinear(1, inEitherOrder(averagePool)),
+	"com.microsoft.QLinearConcat":            qLinearConcat,
+	"com.microsoft.QLinearGlobalAveragePool": qLinear(1, inEitherOrder(global((*node).Mean))),
+	"com.microsoft.QLinearLeakyRelu":         qLinear(1, leakyRelu),
+	"com.microsoft.QLinearMul":               qLinear(2, binary(expr.Mul, sym.Mul)),
+	"com.microsoft.QLinearSigmoid":           qLinear(1, unary(expr.Sigmoid)),
+	"com.microsoft.QLinearSoftmax":           qLinear(1, alongRows(softmax(false))),
+	"com.microsoft.QuantizeLinear":           quantizeLinear,
+}
+
+// standard returns a node of the standard domain with n's attributes, and other inputs.
+func (n *node) standard(inputs ...*ir.Value) *node {
+	inner := *n
+	inner.inputs, inner.opset = inputs, n.int("opset", 21)
+	return &inner
+}
+
+// dequantized is the input at i, whose scale and zero point follow it.
+func (n *node) dequantized(i int) *ir.Value {
+	return dequantizeLinear(n.standard(n.in(i), n.scalar(i+1), n.optional(i+2)))
+}
+
+// quantized gives y the scale at i, and the zero point that follows it.
+func (n *node) quantized(y *ir.Value, i int, dtype tensor.DType) *ir.Value {
+	return n.quantize(n.Binary(expr.Div, y, n.scalar(i)), n.parameter(i+1, y, 1), dtype)
+}
+
+// qLinear does an operator of so many inputs on the floats that they stand for.
+func qLinear(count int, operator importer) importer {
+	return func(n *node) *ir.Value {
+		inputs := make([]*ir.Value, count)
+		for i := range inputs {
+			inputs[i] = n.dequantized(3 * i)
+		}
+		return n.quantized(operator(n.standard(inputs...)), 3*count, n.in(0).DType)
+	}
+}
+
+func qLinearConcat(n *node) *ir.Value {
+	parts := []*ir.Value{n.dequantized(2)}
+	for i := 5; i < len(n.inputs); i += 3 {
+		parts = append(parts, n.dequantized(i))
+	}
+	return n.quantized(n.Concat(n.axis(1, parts[0].Rank()), parts...), 0, n.in(2).DType)
+}
+
+func leakyRelu(n *node) *ir.Value {
+	alpha := []float32{float32(n.float("alpha", 0.01))}
+	return n.Unary(n.namedActivation("LeakyRelu", &alpha, new([]float32)), n.in(0))
+}
+
+// inEitherOrder gives a pooling the attribute channels_last.
+func inEitherOrder(pool importer) importer {
+	return func(n *node) *ir.Value {
+		if !n.flag("channels_last") {
+			return pool(n)
+		}
+		last := n.ranked(0, 3).Rank() - 1
+		return n.MoveAxis(pool(n.standard(n.MoveAxis(n.in(0), last, 1))), 1, last)
+	}
+}
+
+// rescaled turns a product's integer sums into floats. The scale of its columns is the input at i.
+func (n *node) rescaled(sums, scale *ir.Value, i int) *ir.Value {
+	dtype := n.floats(i).DType
+	factor := n.Binary(expr.Mul, n.widened(scale), n.widened(n.parameter(i, sums, -1)))
+	return n.compute(dtype, func(f *formula) expr.Expr { return expr.Mul(f.as(factor.DType, sums), f.read(factor)) })
+}
+
+func matMulIntegerToFloat(n *node) *ir.Value {
+	sums := n.integerMatMul(0, 4, 1, 5)
+	return n.plusOptional(n.rescaled(sums, n.parameter(2, sums, -1), 3), n.optional(6))
+}
+
+func dynamicQuantizeMatMul(n *node) *ir.Value {
+	x, scale, zero := n.quantizeToRange(n.floats(0))
+	sums := n.standard(x, zero, n.in(1), n.optional(3)).integerMatMul(0, 1, 2, 3)
+	return n.plusOptional(n.rescaled(sums, scale, 2), n.optional(4))
+}
+
+func qGemm(n *node) *ir.Value {
+	sums := n.standard(n.matrix(0, "transA"), n.optional(2), n.matrix(3, "transB"), n.optional(5)).integerMatMul(0, 1, 2, 3)
+	y := n.rescaled(n.plusOptional(sums, n.optional(6)), n.times(n.scalar(1), n.float("alpha", 1)), 4)
+	if n.optional(7) == nil {
+		return y
+	}
+	return n.quantized(y, 7, n.in(8).DType)
+}
+
+// matMulNBits multiplies by weights of a few bits, which have a scale for each block of a column.
+func matMulNBits(n *node) *ir.Value {
+	bits, size := n.int("bits", 4), n.positive("block_size", 0)
+	if bits != 2 && bits != 4 && bits != 8 {
+		n.unsupported("weights of %d bits", bits)
+	}
+	if n.optional(4) != nil {
+		n.unsupported("the input g_idx")
+	}
+	depth, columns := sym.Const(n.positive("K", 0)), sym.Const(n.positive("N", 0))
+	blocks := sym.CeilDiv(depth, sym.Const(size))
+	levels := n.Reshape(n.unpacked(1, columns, bits), columns, blocks, sym.Const(size))
+	zero := n.filled(tensor.Uint8, float64(int(1)<<(bits-1)))
+	if given := n.optional(3); given != nil {
+		if !given.DType.IsFloat() {
+			given = n.unpacked(3, columns, bits)
+			n.Require(sym.LessEqual(blocks, given.Dim(1)), "it has %v zero points for %v blocks", given.Dim(1), blocks)
+			given = n.part(given, 1, sym.Zero, blocks)
+		}
+		zero = n.Reshape(given, columns, blocks, sym.One)
+	}
+	scale := n.Reshape(n.floats(2), columns, blocks, sym.One)
+	weights := n.compute(scale.DType, func(f *formula) expr.Expr {
+		wide := scale.DType.Compute()
+		return expr.Mul(expr.Sub(f.as(wide, levels), f.as(wide, zero)), f.read(scale))
+	})
+	weights = n.Transpose(n.part(n.mergeAxes(weights, 1, 3), 1, sym.Zero, depth), 1, 0)
+	return n.plusOptional(n.matMul(n.ranked(0, 1), weights), n.optional(5))
+}
+
+// unpacked splits the bytes of an input into rows of numbers of so many bits, the lowest first.
+func (n *node) unpacked(i int, rows sym.Dim, bits int) *ir.Value {
+	x := n.in(i)
+	if x.DType != tensor.Uint8 {
+		n.Fail(tensor.ErrDType, "its input %d is %v, and must be uint8", i, x.Type)
+	}
+	x = n.Reshape(x, rows, n.quotient(x.Len(), rows), sym.One)
+	return n.mergeAxes(n.compute(tensor.Uint8, func(f *formula) expr.Expr {
+		shift := expr.Mul(f.as(tensor.Int32, n.Iota(sym.Const(8/bits))), expr.Int(tensor.Int32, int64(bits)))
+		return expr.And(expr.ShiftRight(f.as(tensor.Int32, x), shift), expr.Int(tensor.Int32, 1<<bits-1))
+	}), 1, 3)
+}
