@@ -127,7 +127,7 @@ func TestAThousandShapesLeaveMemoryBounded(t *testing.T) {
 			return int(stats.HeapAlloc), inUse(t, dev)
 		}
 		heap, device := memoryAfter(1300, 1000) // enough to fill every cache
-		if laterHeap, laterDevice := memoryAfter(1000, 0); laterHeap > heap+2<<20 || laterDevice > device+64<<10 {
+		if laterHeap, laterDevice := memoryAfter(1000, 0); laterHeap > heap+256<<10 || laterDevice > device+64<<10 {
 			t.Errorf("the heap went from %d to %d bytes, and the device's memory from %d to %d", heap, laterHeap, device, laterDevice)
 		}
 	})
