@@ -62,9 +62,9 @@ func shortTurn(dev *hipgo.Device, name string, hands uint32) bool {
 	return crc32.ChecksumIEEE([]byte(name))>>7%hands == uint32(dev.Target().WarpSize/64)
 }
 
-// A sampler chooses solutions for one device. It takes all of them, except on
-// the simulator under -short: there, any kernel not yet met, and the default one
-// for a third of the cases.
+// A sampler chooses solutions for one device. It takes all of them, except on a
+// GPU under -short, where compiling takes the time: there, any kernel not yet met, and
+// the default one, which the simulator runs for a third of the cases.
 type sampler struct {
 	dev *hipgo.Device
 	met map[string]bool
@@ -72,7 +72,7 @@ type sampler struct {
 
 func (s sampler) choose(c testCase) ([]tensile.Solution, error) {
 	solutions, err := tensile.Solutions(s.dev.Target(), c.problem)
-	if err != nil || !simulated(s.dev) || !testing.Short() {
+	if err != nil || !s.dev.Target().IsGPU() || !testing.Short() {
 		return solutions, err
 	}
 	var chosen []tensile.Solution
