@@ -3,7 +3,8 @@ module github.com/shale-go/shale/dnn
 go 1.26.0
 
 require (
-	github.com/shale-go/shale/blas v0.1.0
 	github.com/shale-go/shale/hipgo v0.1.0
 	github.com/shale-go/shale/tensile v0.1.0
 )
+
+require golang.org/x/sys v0.51.0 // indirect

@@ -9,3 +9,5 @@ require (
 	github.com/shale-go/shale/tensile v0.1.0
 	google.golang.org/protobuf v1.36.12
 )
+
+require golang.org/x/sys v0.51.0 // indirect
