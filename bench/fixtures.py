@@ -72,6 +72,19 @@ def command(folder: Path) -> None:
     lookup = folder / "lookup"
     lookup.mkdir(parents=True, exist_ok=True)
     onnx.save(onnx.parser.parse_model(LOOKUP), lookup / layout.MODEL)
+    split = onnx.parser.parse_model(LOOKUP)
+    for weight in split.graph.initializer:  # only raw data is moved out
+        weight.CopyFrom(
+            onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(weight), weight.name)
+        )
+    (folder / "split.data").unlink(missing_ok=True)
+    onnx.save(
+        split,
+        folder / "split.onnx",
+        save_as_external_data=True,
+        location="split.data",
+        size_threshold=0,
+    )
     onnx.save(onnx.parser.parse_model(UNSUPPORTED), folder / "unsupported.onnx")
     session = onnxruntime.InferenceSession(lookup / layout.MODEL)
     shift = np.array([0.5, -0.5], dtype=np.float32)

@@ -51,6 +51,17 @@ func (m *Model) Weights() []Port {
 // Opsets returns the version of each operator set that the model uses, the standard one being "".
 func (m *Model) Opsets() map[string]int { return maps.Clone(m.proto.Opsets) }
 
+// DataFiles returns the files of external data that were found beside an ONNX file,
+// as sorted, slash-separated paths from its folder. A saved program needs none.
+func (m *Model) DataFiles() []string {
+	if m.ahead != nil {
+		return nil
+	}
+	own, files := m.proto.Files()
+	delete(files, own)
+	return slices.Sorted(maps.Keys(files))
+}
+
 func portOf(t *proto.Tensor) Port {
 	dtype, _ := t.Type.DType() // zero if shale lacks it
 	return Port{Name: t.Name, DType: dtype, Shape: dimsOf(convert[int](t.Dims))}

@@ -20,7 +20,7 @@ func readKnownFailures(path string) (knownFailures, error) {
 		return nil, err
 	}
 	var known knownFailures
-	for i, line := range strings.Split(string(text), "\n") {
+	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
 		words := strings.Fields(line)
 		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
 			continue

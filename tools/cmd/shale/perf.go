@@ -69,14 +69,14 @@ func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 	if f.callers < 0 || f.callers > maxCallers {
 		return usagef("--callers %d: want 1 to %d", f.callers, maxCallers)
 	}
-	if err := checkOutput(f.trace, args[0]); err != nil {
-		return err
-	}
 	j, err := f.prepare(cmd.Context(), args[0], true)
 	if err != nil {
 		return err
 	}
 	defer j.device.Close()
+	if err := checkOutput(f.trace, args[0], j.model); err != nil {
+		return err
+	}
 	program, err := f.compileJob(j)
 	if err != nil {
 		return j.explain(err)

@@ -61,11 +61,11 @@ func (f *readFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if f.print == nil && f.output == "" {
 		return usagef("--binary needs -o FILE")
 	}
-	if err := checkOutput(f.output, args[0]); err != nil {
-		return err
-	}
 	var l listing
 	if l.Model, err = graph.Load(args[0]); err != nil {
+		return err
+	}
+	if err := checkOutput(f.output, args[0], l.Model); err != nil {
 		return err
 	}
 	if l.inputs, err = f.shapes.ports(l.Model); err != nil {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -53,11 +54,11 @@ func (f *saveFlags) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("binary") && !f.text && f.output == "" {
 		return usagef("--binary needs -o FILE")
 	}
-	if err := checkOutput(f.output, args[0]); err != nil {
-		return err
-	}
 	j, err := f.load(args[0], false)
 	if err != nil {
+		return err
+	}
+	if err := checkOutput(f.output, args[0], j.model); err != nil {
 		return err
 	}
 	j.shapes = shapeOptions(j.model, j.ports)
@@ -184,12 +185,20 @@ func printHostNodes(w io.Writer, nodes []string) {
 	}
 }
 
-// checkOutput keeps an output from replacing the model.
-func checkOutput(output, model string) error {
-	to, toErr := os.Stat(output)
-	from, fromErr := os.Stat(model)
-	if toErr == nil && fromErr == nil && os.SameFile(to, from) {
+// checkOutput keeps an output from replacing the model at path, or its external data.
+func checkOutput(output, path string, model *graph.Model) error {
+	to, err := os.Stat(output)
+	isAt := func(name string) bool {
+		from, fromErr := os.Stat(name)
+		return err == nil && fromErr == nil && os.SameFile(to, from)
+	}
+	if isAt(path) {
 		return usagef("writing %s would replace the model; name another file", output)
+	}
+	for _, name := range model.DataFiles() {
+		if isAt(filepath.Join(filepath.Dir(path), name)) {
+			return usagef("writing %s would replace the model's weights; name another file", output)
+		}
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func Parse(words []string) ([]problem.Problem, error) {
 // ParseLines parses each line of text. A # starts a comment.
 func ParseLines(text string) ([]problem.Problem, error) {
 	var all []problem.Problem
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		if words := strings.Fields(line); len(words) > 0 {
 			problems, err := Parse(words)

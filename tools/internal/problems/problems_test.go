@@ -14,6 +14,7 @@ func TestLinesNameTheirProblems(t *testing.T) {
 		"gemm m=16 n=32 k=48 batch=2 type=int8 transb":    "contraction type=int8 out=int32 b-transposed: batch=2 m=16 n=32 k=48",
 		"conv side=8 channels=4 filters=12 stride=2":      "contraction type=float32 patches: m=16 n=12 k=36 taps=9 step=4",
 		"sum m=8 k=96 transa type=bfloat16 out=float32 #": "reduce type=bfloat16 out=float32 x-transposed: m=8 k=96",
+		"\ufeffgemm m=8 n=24 k=32\r\n":                    "contraction type=float32: m=8 n=24 k=32",
 	} {
 		problems, err := ParseLines(line)
 		if err != nil {
