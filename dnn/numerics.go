@@ -116,7 +116,17 @@ func workChecked(h *tensile.Handle, primitive string, work func() error, operand
 	case before != "":
 		return fmt.Errorf("%w: %s; its input %s", ErrNotFinite, after, before)
 	}
-	return fmt.Errorf("%w: %s; its inputs were finite", ErrNotFinite, after)
+	// Only these are vouched for: packed weights and an epilogue's inputs are not operands.
+	var finite []string
+	for _, op := range operands {
+		if !op.written && op.tensor.DType().IsFloat() {
+			finite = append(finite, strings.Clone(op.name))
+		}
+	}
+	if finite == nil {
+		return fmt.Errorf("%w: %s", ErrNotFinite, after)
+	}
+	return fmt.Errorf("%w: %s; found finite: %s", ErrNotFinite, after, strings.Join(finite, ", "))
 }
 
 // firstNotFinite logs the numerics of the inputs or of the outputs, and describes the first that is not finite.

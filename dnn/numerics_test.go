@@ -31,6 +31,26 @@ func TestSwitchNamesThePrimitive(t *testing.T) {
 		return plan.Forward(nil, SoftmaxArgs{X: x, Y: x})
 	}
 	check(t, softmax(-inf, 1)) // a mask is no fault
-	wantError(t, softmax(3e38, -3e38), ErrNotFinite, "softmax: not finite: Y has 0 NaN, 1 Inf, the rest from 0 to 0; its inputs were finite")
+	wantError(t, softmax(3e38, -3e38), ErrNotFinite, "softmax: not finite: Y has 0 NaN, 1 Inf, the rest from 0 to 0; found finite: X")
 	wantError(t, softmax(nan, 1), ErrNotFinite, "Y has 2 NaN, 0 Inf; its input X has 1 NaN")
+}
+
+// The first layer passes on 1e30 and the second scales it back, so only the second's gradient overflows.
+func TestSwitchChecksEveryLayersGradient(t *testing.T) {
+	defer SetCheckNumerics(SetCheckNumerics(true))
+	layer := func(w float32) RNNWeights {
+		return RNNWeights{W: tensor.From([]float32{w}, 1, 1, 1), R: tensor.New(f32, 1, 1, 1)}
+	}
+	args := RNNArgs{
+		X: tensor.From([]float32{1}, 1, 1, 1), DX: tensor.New(f32, 1, 1, 1),
+		Y: tensor.New(f32, 1, 1, 1, 1), DY: tensor.From([]float32{1e20}, 1, 1, 1, 1),
+		Weights: []RNNWeights{layer(1e30), layer(1e-30)}, DWeights: []RNNWeights{layer(0), layer(0)},
+	}
+	layers := []RNNLayer{args.Weights[0].Layer(), args.Weights[1].Layer()}
+	plan, err := NewRNN(nil, RNNDesc{Cell: RNNReLU, Training: true, X: args.X.Layout, Y: args.Y.Layout, Layers: layers})
+	check(t, err)
+	args.Reserve = tensor.New(tensor.Uint8, plan.Reserve()).Span()
+	check(t, plan.Forward(nil, args))
+	check(t, plan.BackwardData(nil, args))
+	wantError(t, plan.BackwardWeights(nil, args), ErrNotFinite, "DWeights[1]: not finite: W has 0 NaN, 1 Inf")
 }

@@ -132,11 +132,23 @@ func (r *RNN) BackwardData(h *tensile.Handle, args RNNArgs) error {
 func (r *RNN) BackwardWeights(h *tensile.Handle, args RNNArgs) error {
 	var c call
 	r.checkWeights(&c, "DWeights", args.DWeights)
+	name := rnnPasses[rnnBackwardWeights]
 	if c.err != nil {
-		return named(rnnPasses[rnnBackwardWeights], c.err)
+		return named(name, c.err)
 	}
-	first := &args.DWeights[0] // whose gradients have passed through every layer
-	return r.perform(&c, h, rnnBackwardWeights, &args, writes("DWeights' W", &first.W), writes("DWeights' R", &first.R))
+	first := &args.DWeights[0]
+	c.disjoint("DWeights' R", &first.R, "DWeights' W", &first.W)
+	if err := r.perform(&c, h, rnnBackwardWeights, &args); err != nil || !checkingNumerics.Load() {
+		return err
+	}
+	for i := range args.DWeights { // too many to be operands of one call
+		w := &args.DWeights[i]
+		gradients := []operand{writes("W", &w.W), writes("R", &w.R), writes("BiasW", &w.BiasW), writes("BiasR", &w.BiasR)}
+		if err := workChecked(h, name, func() error { return nil }, gradients); err != nil {
+			return fmt.Errorf("%s: DWeights[%d]: %w", name, i, err)
+		}
+	}
+	return nil
 }
 
 func (r *RNN) checkWeights(c *call, name string, weights []RNNWeights) {
