@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -94,7 +95,7 @@ func TestRepeatedCallsAllocateNothing(t *testing.T) {
 		"syrk":  func() error { return Syrk(h, 2, a, 3, b.Lower()) },
 		"trsm":  func() error { return Trsm(h, Right, 2, a.Upper().Unit(), b) },
 	} {
-		if allocations := testing.AllocsPerRun(10, func() { check(t, call()) }); allocations != 0 {
+		if allocations := hiptest.Allocations(func() { check(t, call()) }); allocations != 0 {
 			t.Errorf("%s allocates %v times", name, allocations)
 		}
 	}

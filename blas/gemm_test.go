@@ -122,7 +122,7 @@ func TestGemmFromManyGoroutines(t *testing.T) {
 func TestGemmAllocatesNothing(t *testing.T) {
 	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
 		m := RowMajorSpan[float32](hiptest.Guarded(t, h.Device(), 32*32*4), 32, 32, 32)
-		allocations := testing.AllocsPerRun(10, func() {
+		allocations := hiptest.Allocations(func() {
 			check(t, Gemm(h, -1, m.Block(16, 0, 16, 16), m.Block(0, 16, 16, 16), 1, m.Block(16, 16, 16, 16)))
 		})
 		if check(t, h.Sync()); allocations != 0 {

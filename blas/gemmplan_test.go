@@ -42,7 +42,7 @@ func TestGemmPlan(t *testing.T) {
 				A: args.A.Layout, B: b.Layout, C: args.C.Layout, PackedB: args.PackedB != nil, Epilogue: epilogue,
 			})
 			check(t, err)
-			if allocations := testing.AllocsPerRun(2, func() { check(t, plan.Run(h, args)) }); allocations != 0 {
+			if allocations := hiptest.Allocations(func() { check(t, plan.Run(h, args)) }); allocations != 0 {
 				t.Errorf("%v allocations", allocations)
 			}
 			for e, got := range hiptest.Download[float32](t, h.Stream(), args.C.Span()) {

@@ -146,7 +146,7 @@ type Filter struct{ forms *conv.Filter }
 // It reads only d's Groups, Stride, Dilation, Transposed and Direction, and the result
 // serves every plan that agrees on those and on w's type and shape, whatever its
 // batch, image size, padding and layouts.
-func PackFilter(h *tensile.Handle, d ConvDesc, w tensor.Tensor, _ ...tensile.Option) (*Filter, error) {
+func PackFilter(h *tensile.Handle, d ConvDesc, w tensor.Tensor) (*Filter, error) {
 	d.W, d.PackedW, d.Pad, d.PadAfter = w.Layout, true, nil, nil
 	g, err := d.filterGeometry()
 	if err != nil {

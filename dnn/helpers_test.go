@@ -167,7 +167,7 @@ func (b bench) expect(what any, y array, tolerance float64, oracle func(index []
 // run calls forward, which must give the same result each time, and allocate nothing.
 func (b bench) run(forward func() error) {
 	b.Helper()
-	if allocations := testing.AllocsPerRun(2, func() { check(b.T, forward()) }); allocations != 0 {
+	if allocations := hiptest.Allocations(func() { check(b.T, forward()) }); allocations != 0 {
 		b.Errorf("a run made %v allocations", allocations)
 	}
 }

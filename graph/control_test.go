@@ -7,6 +7,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -165,7 +166,7 @@ func TestScanAxesAndDirections(t *testing.T) {
 		for range 4 {
 			run()
 		}
-		if allocations := testing.AllocsPerRun(5, run); allocations > 0 {
+		if allocations := hiptest.Allocations(run); allocations > 0 {
 			t.Errorf("%v allocations in a run", allocations)
 		}
 		in["x"] = tensor.New(tensor.Float32, 2, 0)

@@ -150,7 +150,7 @@ func TestRunIntoAllocatesNothing(t *testing.T) {
 				}
 			}
 			run()
-			if allocations := testing.AllocsPerRun(20, run); allocations > 0 {
+			if allocations := hiptest.Allocations(run); allocations > 0 {
 				t.Errorf("%s: %v allocations in a run", name, allocations)
 			}
 		}

@@ -230,7 +230,7 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 		}
 		graph := must(stream.Capture(launch))
 		defer graph.Close()
-		allocations := testing.AllocsPerRun(20, func() {
+		allocations := hiptest.Allocations(func() {
 			check(t, launch())
 			check(t, stream.Replay(graph))
 			check(t, stream.Sync())

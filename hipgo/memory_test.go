@@ -25,7 +25,7 @@ func TestSpans(t *testing.T) {
 		_, err := whole.Slice(bad[0], bad[1])
 		wantError(t, err, hipgo.ErrInvalid)
 	}
-	if n := testing.AllocsPerRun(10, func() { check(t, hipgo.Host().Check(must(hipgo.SpanOf(data).Slice(4, 4)))) }); n != 0 {
+	if n := hiptest.Allocations(func() { check(t, hipgo.Host().Check(must(hipgo.SpanOf(data).Slice(4, 4)))) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -34,7 +34,7 @@ func TestTensorMap(t *testing.T) {
 		check(t, stream.Launch(kernel(t, dev, storeBox, "store"), hipgo.Launch{}, args))
 		wantValues(t, stream, x, append(make([]int32, 20), 1, 1, 1, 1)...)
 
-		if n := testing.AllocsPerRun(10, func() { must(dev.NewTensorMap(x, tiling)) }); n != 0 {
+		if n := hiptest.Allocations(func() { must(dev.NewTensorMap(x, tiling)) }); n != 0 {
 			t.Errorf("%v allocations", n)
 		}
 		tiling.Sizes[1]++

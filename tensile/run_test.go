@@ -65,7 +65,7 @@ func TestRunAllocatesNothing(t *testing.T) {
 	eachKernel(t, func(t *testing.T, dev *hipgo.Device, k *tensile.Kernel, trial *trial) {
 		h := newHandle(t, dev)
 		args := load(t, h, trial).args
-		if n := testing.AllocsPerRun(5, func() { must(t, k.Run(h, args...)) }); n != 0 {
+		if n := hiptest.Allocations(func() { must(t, k.Run(h, args...)) }); n != 0 {
 			t.Errorf("a run allocates %v times", n)
 		}
 		must(t, h.Sync())

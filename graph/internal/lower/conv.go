@@ -50,7 +50,7 @@ func (l *lowering) conv(in *ir.Instr) (binder, error) {
 	var err error
 	if desc.PackedW {
 		form := fmt.Sprint("conv", desc.Groups, transposed, desc.Stride, desc.Dilation)
-		packed, err = pack(l, in.Args[1], form, func(w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(l.handle, desc, w, l.planOptions...) })
+		packed, err = pack(l, in.Args[1], form, func(w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(l.handle, desc, w) })
 	}
 	return func(b *Binding, in *ir.Instr) { bindConv(b, in, desc, packed) }, err
 }
