@@ -230,7 +230,9 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 		}
 		graph := must(stream.Capture(launch))
 		defer graph.Close()
+		var launches int32
 		allocations := hiptest.Allocations(func() {
+			launches += 2
 			check(t, launch())
 			check(t, stream.Replay(graph))
 			check(t, stream.Sync())
@@ -238,7 +240,7 @@ func TestLaunchAllocatesNothing(t *testing.T) {
 		if allocations != 0 {
 			t.Errorf("%v allocations", allocations)
 		}
-		wantValues(t, stream, x, int32(2*21))
+		wantValues(t, stream, x, launches)
 	})
 }
 
