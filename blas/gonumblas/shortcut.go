@@ -3,12 +3,12 @@ package gonumblas
 // The least work, in elements or multiply-adds, that goes to shale. Each is about where shale
 // catches up with gonum, though it must plan the shape and wake a thread; see BenchmarkShortcut.
 const (
-	leastStream   = 1 << 22 // for the routines in which gonum's assembly keeps up with memory
-	leastVector   = 1 << 17
-	leastLevel2   = 1 << 20
-	leastTriangle = 1 << 22 // level 2
-	leastLevel3   = 1 << 15
-	leastHalf     = 1 << 18 // level 3, with a symmetric or Hermitian matrix
+	leastStream = 1 << 22 // for the routines in which gonum's assembly keeps up with memory
+	leastVector = 1 << 18
+	leastUpdate = 1 << 20 // level 2, where it writes the matrix
+	leastLevel2 = 1 << 23
+	leastLevel3 = 48 * 48 * 48
+	leastHalf   = 96 * 96 * 96 // level 3, with a symmetric or Hermitian matrix
 )
 
 // takes reports whether shale should do work of the given sizes. Empty and negative sizes are left to gonum.

@@ -23,14 +23,14 @@ type border struct {
 
 func borders() []border {
 	root := func(least int, degree float64) int { return int(math.Ceil(math.Pow(float64(least), 1/degree) - 1e-9)) }
-	l2, tr, l3, half := root(leastLevel2, 2), root(leastTriangle, 2), root(leastLevel3, 3), root(leastHalf, 3)
+	up, l2, l3, half := root(leastUpdate, 2), root(leastLevel2, 2), root(leastLevel3, 3), root(leastHalf, 3)
 	return []border{
 		{"axpy|dot[uc]?|scal", []int{leastStream}, []int{1, 1}},
 		{"swap|asum|nrm2|rot", []int{leastVector}, []int{1, 1}},
 		{"gemv", []int{l2, l2}, []int{l2, 1, 1}},
-		{"ger[uc]?|syr2|her2", []int{l2, l2}, []int{1, 1, l2}},
-		{"syr|her", []int{l2}, []int{1, l2}},
-		{"symv|hemv|trmv|trsv", []int{tr}, []int{tr, 1, 1}},
+		{"ger[uc]?|syr2|her2", []int{up, up}, []int{1, 1, up}},
+		{"syr|her", []int{up}, []int{1, up}},
+		{"symv|hemv|trmv|trsv", []int{l2}, []int{l2, 1, 1}},
 		{"gemm|trmm|trsm", []int{l3, l3, l3}, []int{l3, l3, l3}},
 		{"(syr|her)2?k|symm|hemm", []int{half, half}, []int{half, half, half}},
 	}
@@ -91,7 +91,7 @@ func (c border) arguments(method reflect.Type, memory operands, shift int) (args
 // BenchmarkShortcut gives the adapter's median speed over gonum's at the smallest
 // call that goes to shale, for a shape that is new and for one that is known.
 //
-//	go test -run '^$' -bench Shortcut -benchtime 15x
+//	go test -run '^$' -bench Shortcut -benchtime 7x
 func BenchmarkShortcut(b *testing.B) {
 	ours, theirs := reflect.ValueOf(Implementation{}), reflect.ValueOf(gonum.Implementation{})
 	for _, c := range borders() {
