@@ -13,9 +13,6 @@ import (
 // Packing B pays once more than fewTiles share a panel, and its rows reach over more than compactB bytes.
 const compactB, fewTiles = 32 << 10, 2
 
-// Beside a turned A, B has few columns and is nearly a slab already, so it may reach further.
-const compactBesideTurnedA = 512 << 10
-
 // dotFor returns the instruction that multiplies f's narrow elements several at a time, if it pays.
 func (m machine) dotFor(f *nest.Contraction) vec.Dot {
 	a, b := f.Operands[nest.A].DType, f.Operands[nest.B].DType
@@ -52,7 +49,11 @@ func (p *contraction) readsBDirectly(generated bool) bool {
 	}
 	reach := abs(f.K.Strides[nest.B]) * min(f.K.Size, p.blockK) * f.Operands[nest.B].DType.Size()
 	dense := f.N.Strides[nest.B] == 1 || f.N.Size == 1
-	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= compactB || p.turned && reach <= compactBesideTurnedA)
+	limit := compactB
+	if p.turned { // B then has few columns, and is nearly a slab already
+		limit = 512 << 10
+	}
+	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= limit)
 }
 
 // readsATurned reports whether A is transposed, and meets too few columns to repay a copy.
