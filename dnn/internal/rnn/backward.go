@@ -29,8 +29,8 @@ func (l *Layer) BackwardData() (Program, error) {
 	for first := 0; first < p.directions; first += together {
 		own := func(v view) view { return v.slice(0, first, together) }
 		s := backwardStep{
-			step: p.step(first, together), dy: own(dy).stepping(1, 0), dh: own(dh), dc: own(dc),
-			dGates: own(p.dGates).stepping(1, 0), dRecurrent: own(p.dRecurrent).stepping(1, 0),
+			step: p.step(first, together), dy: own(dy).stepping(0), dh: own(dh), dc: own(dc),
+			dGates: own(p.dGates).stepping(0), dRecurrent: own(p.dRecurrent).stepping(0),
 		}
 		p.repeat(p.steps, true, func() {
 			p.each(p.sum, func(e *element) { p.retreat(e, &s) })

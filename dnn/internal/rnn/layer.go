@@ -167,7 +167,7 @@ type step struct {
 }
 
 func (p *plan) step(first, count int) step {
-	now := func(v view, ahead int) view { return v.slice(0, first, count).stepping(1, ahead) }
+	now := func(v view, ahead int) view { return v.slice(0, first, count).stepping(ahead) }
 	return step{
 		active: now(p.active, 0), gates: now(p.gates, 0), recurrent: now(p.recurrent, 0),
 		peepholes: p.perRow(p.tensor(Peepholes)).slice(0, first, count),

@@ -96,9 +96,10 @@ func (v view) at(axis, position int) view {
 	return v.reshape(slices.Delete(v.Shape(), axis, axis+1)...)
 }
 
-// stepping returns the position of an axis that is so far ahead of a loop's step.
+// stepping returns the position along axis 1 that is so far ahead of a loop's step.
 // An axis of one position stays there.
-func (v view) stepping(axis, ahead int) view {
+func (v view) stepping(ahead int) view {
+	const axis = 1
 	if v.Dim(axis) == 1 {
 		return v.at(axis, 0)
 	}
