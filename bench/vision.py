@@ -9,19 +9,39 @@ import timm
 import torch
 from PIL import Image, ImageOps
 
-from layout import Arrays
+from layout import Array, Arrays
 
 SIZE = (224, 224)
 MEAN = np.array([0.485, 0.456, 0.406], dtype=np.float32)
 STD = np.array([0.229, 0.224, 0.225], dtype=np.float32)
 
 
-def photographs(*names: str, size: tuple[int, int] = SIZE) -> Arrays:
-    """A batch of scikit-image's photographs, cropped and normalised as for ImageNet."""
-    images = [Image.fromarray(getattr(skimage.data, name)()) for name in names]
-    pixels = np.stack([np.asarray(ImageOps.fit(image, size)) for image in images])
+def normalised(images: list[Array], size: tuple[int, int]) -> Arrays:
+    """A batch of images, cropped and normalised as for ImageNet."""
+    pixels = np.stack([np.asarray(ImageOps.fit(Image.fromarray(each), size)) for each in images])
     normal = (pixels.astype(np.float32) / 255 - MEAN) / STD
     return {"image": np.ascontiguousarray(normal.transpose(0, 3, 1, 2))}
+
+
+def photographs(*names: str, size: tuple[int, int] = SIZE) -> Arrays:
+    """A batch of scikit-image's photographs."""
+    return normalised([getattr(skimage.data, name)() for name in names], size)
+
+
+def crops(count: int, seed: int) -> list[Arrays]:
+    """Single images, each a random square of at least half the height of a photograph."""
+    random = np.random.default_rng(seed)
+    images = [
+        getattr(skimage.data, name)() for name in ("chelsea", "coffee", "astronaut", "rocket")
+    ]
+    images.append(skimage.data.stereo_motorcycle()[0])
+
+    def crop(pixels: Array) -> Array:
+        side = random.integers(len(pixels) // 2, len(pixels) + 1)
+        top, left = (random.integers(0, length - side + 1) for length in pixels.shape[:2])
+        return pixels[top : top + side, left : left + side]
+
+    return [normalised([crop(images[index % len(images)])], SIZE) for index in range(count)]
 
 
 def pixel_values(*sizes: tuple[int, int]) -> list[Arrays]:

@@ -9,6 +9,7 @@ from typing import Protocol
 import huggingface_hub
 import torch
 
+import quantize
 import speech
 import text
 import vision
@@ -74,6 +75,23 @@ class Published:
 
     def write(self, path: Path, seeded: bool) -> None:
         shutil.copyfile(huggingface_hub.hf_hub_download(self.repository, self.file), path)
+
+
+@dataclass(frozen=True)
+class Quantized:
+    """An export that one of ONNX Runtime's tools has then quantised."""
+
+    source: Exported
+    quantize: Callable[[Path, Path], None]
+
+    def samples(self, seeded: bool) -> list[Arrays]:
+        return self.source.samples(seeded)
+
+    def write(self, path: Path, seeded: bool) -> None:
+        original = path.with_name("float.onnx")
+        self.source.write(original, seeded)
+        self.quantize(original, path)
+        original.unlink()
 
 
 def batch_size(sample: Arrays) -> int:
@@ -149,7 +167,7 @@ T5 = Plain(
     {"use_cache": False},
 )
 
-MODELS: dict[str, Exported | Published] = {
+MODELS: dict[str, Exported | Published | Quantized] = {
     "resnet50": Exported(RESNET50),
     "mobilenetv2": Exported(Classifier("mobilenetv2_100")),
     "minilm-xenova": Published("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", MINILM.samples),
@@ -175,6 +193,11 @@ MODELS: dict[str, Exported | Published] = {
     "dinov2": Exported(DINOV2),
     "efficientnet": Exported(Classifier("efficientnet_b0")),
     "convnext": Exported(Classifier("convnext_atto")),
+    "resnet50-qdq": Quantized(Exported(RESNET50), quantize.qdq),
+    "minilm-int8": Published(
+        "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx", MINILM.samples
+    ),
+    "gpt2-4bit": Quantized(Exported(GPT2), quantize.four_bits),
 }
 
 HEADLINE = list(MODELS)[:8]
