@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -21,8 +22,11 @@ type ahead struct {
 	hostNodes []string
 }
 
-func (a *ahead) describe() *Saved {
-	return &Saved{Version: a.version, Target: a.bundle.Target, Kernels: len(a.bundle.Code), HostNodes: slices.Clone(a.hostNodes)}
+func (a *ahead) describe(options lasting) *Saved {
+	return &Saved{
+		Version: a.version, Target: a.bundle.Target, Kernels: len(a.bundle.Code), HostNodes: slices.Clone(a.hostNodes),
+		Precision: cmp.Or(options.Precision, Float32),
+	}
 }
 
 // compileAhead rehearses runs on a device that is not there, and compiles the kernels that they ask for.

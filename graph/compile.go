@@ -50,13 +50,6 @@ func compile(m *Model, s *settings) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	passes := pass.Pipeline
-	if s.Unoptimized {
-		passes = nil
-	}
-	if err := pass.Run(g, passes, s.dump); err != nil {
-		return nil, err
-	}
 	p := new(Program)
 	if err := p.load(g, s); err != nil {
 		return nil, errors.Join(err, p.closeDevice())
@@ -78,7 +71,7 @@ func (s *settings) check(m *Model) error {
 			return fmt.Errorf("input %q: %w: %v has a negative size other than -1", name, ErrShape, shape)
 		}
 	}
-	return m.checkValues(s.Outputs)
+	return errors.Join(s.Precision.check(hipgo.ErrInvalid), m.checkValues(s.Outputs))
 }
 
 func (p *Program) load(g *ir.Graph, s *settings) (err error) {
@@ -90,6 +83,9 @@ func (p *Program) load(g *ir.Graph, s *settings) (err error) {
 	}
 	if device = device.WithBundle(s.bundle); device != s.device {
 		p.ownDevice = device
+	}
+	if err := pass.Run(g, s.passes(device.Target()), s.dump); err != nil {
+		return err
 	}
 	p.exec, err = exec.New(g, device, s.planOptions...)
 	return err

@@ -27,6 +27,7 @@ type lasting struct {
 	Shapes      map[string][]int `json:"shapes,omitempty"`
 	Outputs     []string         `json:"outputs,omitempty"`
 	Unoptimized bool             `json:"unoptimized,omitempty"`
+	Precision   Precision        `json:"precision,omitempty"`
 }
 
 // WithDevice compiles for a device, which the caller must keep open for as long

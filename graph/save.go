@@ -28,6 +28,8 @@ type Saved struct {
 	Kernels int
 	// HostNodes is as [Program.HostNodes] gives it.
 	HostNodes []string
+	// Precision is what [WithPrecision] gave it.
+	Precision Precision
 }
 
 // Save compiles a model, and writes it with its weights and options to one file, which
@@ -61,7 +63,7 @@ func Save(ctx context.Context, path string, m *Model, config SaveConfig, opts ..
 	if err := writeSaved(w, m, s.lasting, ahead); err != nil {
 		return nil, fmt.Errorf("saving %s: %w", path, err)
 	}
-	return ahead.describe(), nil
+	return ahead.describe(s.lasting), nil
 }
 
 func (s *settings) target() (hipgo.Target, error) {
@@ -80,7 +82,7 @@ func (m *Model) Saved() *Saved {
 	if m.ahead == nil {
 		return nil
 	}
-	return m.ahead.describe()
+	return m.ahead.describe(m.options)
 }
 
 // Bundle returns the code objects of a saved program, or nil. [Compile] uses them

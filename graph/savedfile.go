@@ -82,6 +82,9 @@ func readSaved(file *proto.File, content *io.SectionReader) (*Model, error) {
 		return nil, fmt.Errorf("%w: the program was saved by shale %q with an option that this one lacks (%w); use that, or compile the model again",
 			ErrUnsupported, index.Shale, err)
 	}
+	if err := options.Precision.check(ErrUnsupported); err != nil {
+		return nil, err
+	}
 	a := &ahead{version: index.Shale, tuning: index.Tuning, hostNodes: index.HostNodes}
 	a.bundle = hipgo.Bundle{Target: hipgo.Target(index.Target), Code: map[string][]byte{}}
 	for key, section := range index.Kernels {

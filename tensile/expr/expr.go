@@ -13,6 +13,8 @@
 package expr
 
 import (
+	"math"
+
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -60,4 +62,31 @@ func Substitute(e Expr, args, results []Expr) Expr {
 		}
 		return Expr{}
 	})
+}
+
+// LargestConstant returns the largest finite magnitude among the float32 constants that can
+// make e's value large. That leaves out what is only compared, or is an outer limit.
+func LargestConstant(e Expr) float64 {
+	largest := map[Expr]float64{}
+	for _, x := range scalar.Order(e) {
+		n := scalar.Root(x)
+		if c := constantOf(x); !math.IsInf(c, 0) && !math.IsNaN(c) {
+			largest[x] = math.Abs(c)
+		}
+		for _, arg := range n.Operands() {
+			limits := n.Op == scalar.OpMin && constantOf(arg) > 0 || n.Op == scalar.OpMax && constantOf(arg) < 0
+			if !limits && n.Type != tensor.Bool {
+				largest[x] = max(largest[x], largest[arg])
+			}
+		}
+	}
+	return largest[e]
+}
+
+// constantOf returns e's value if it is a float32 constant, and otherwise 0.
+func constantOf(e Expr) float64 {
+	if n := scalar.Root(e); n.Op == scalar.OpConst && n.Type == tensor.Float32 {
+		return float64(n.Value.Any(n.Type).(float32))
+	}
+	return 0
 }

@@ -17,10 +17,11 @@ const referenceDevice = "ref"
 
 // compileFlags say where and how a verb runs its models.
 type compileFlags struct {
-	device  string
-	threads int
-	dump    bool
-	tuning  storeFlag
+	device    string
+	threads   int
+	dump      bool
+	tuning    storeFlag
+	precision precisionFlags
 }
 
 func (f *compileFlags) register(cmd *cobra.Command) {
@@ -28,6 +29,7 @@ func (f *compileFlags) register(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
 	cmd.Flags().BoolVar(&f.dump, "dump-passes", false, "print the instructions after each pass, on standard error")
 	f.tuning.register(cmd)
+	f.precision.register(cmd)
 	for _, name := range []string{"gpu", "cpu"} {
 		registerChoice(cmd.Flags(), name, "--device "+name, func() { f.device = name })
 	}
@@ -62,6 +64,7 @@ func (f *compileFlags) options(model *graph.Model, inputs graph.Values) ([]graph
 		return nil, err
 	}
 	options := append(rankOptions(model, inputs), graph.WithPlanOptions(tensile.WithStore(store)))
+	options = append(options, f.precision.options()...)
 	if f.dump {
 		options = append(options, graph.WithDump(os.Stderr))
 	}

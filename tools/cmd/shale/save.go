@@ -72,7 +72,7 @@ func (f *saveFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	options = append(options, j.shapes...)
 	if f.text || f.output == "" {
-		return f.describe(cmd.OutOrStdout(), j.model, options)
+		return f.describe(cmd.OutOrStdout(), j.model, config.Target, options)
 	}
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // so as to leave no partial file
@@ -136,13 +136,22 @@ func (f *saveFlags) targetOfArch() (hipgo.Target, error) {
 	return typical, err
 }
 
-// describe compiles without saving. The instructions are the same for every device.
-func (f *saveFlags) describe(out io.Writer, model *graph.Model, options []graph.Option) error {
+// describe compiles without saving.
+func (f *saveFlags) describe(out io.Writer, model *graph.Model, target hipgo.Target, options []graph.Option) error {
+	dev := hipgo.Host()
+	if target.IsGPU() && f.precision.floats != "" { // otherwise the instructions are the same for every device
+		recorder, err := hipgo.NewRecorder(target)
+		if err != nil {
+			return err
+		}
+		dev = recorder.Device()
+		defer dev.Close()
+	}
 	var dump lastWrite
 	if f.text {
 		options = append(options, graph.WithDump(&dump))
 	}
-	program, err := graph.Compile(model, append(options, graph.WithDevice(hipgo.Host()))...)
+	program, err := graph.Compile(model, append(options, graph.WithDevice(dev))...)
 	if err != nil {
 		return err
 	}
@@ -172,6 +181,9 @@ func printSaved(w io.Writer, saved *graph.Saved) {
 		fmt.Fprintf(w, "kernels\t%d for %s\n", saved.Kernels, printable(target.Arch))
 	default:
 		fmt.Fprintln(w, "kernels\tnone: the CPU's are generated as it runs")
+	}
+	if saved.Precision != graph.Float32 {
+		fmt.Fprintf(w, "precision\t%s\n", saved.Precision)
 	}
 	printHostNodes(w, saved.HostNodes)
 }

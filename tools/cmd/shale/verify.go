@@ -27,6 +27,7 @@ type verifyFlags struct {
 	eachNode  bool
 	tolerance numbers.Tolerance
 	known     string
+	explicit  bool // the flags give a tolerance
 }
 
 // modelOnly lists the flags that make no sense for folders.
@@ -42,7 +43,8 @@ func verifyVerb() *cobra.Command {
 
 Each DIR holds model.onnx and test_data_set_K/{input,output}_J.pb, or has such
 folders below it. A float passes within atol + rtol*|want|, or a half within ten
-times that; the rest must be exact.
+times that; the rest must be exact. Unless --atol or --rtol is given, --fp16
+also allows 1% of the largest output, and --bf16 8%.
 
 A MODEL is checked against itself, unoptimised and on the portable kernels, with
 inputs as for perf. If it differs, the first node that does is named.`,
@@ -62,6 +64,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if !(f.tolerance.Absolute >= 0 && f.tolerance.Relative >= 0) {
 		return usagef("--atol and --rtol must be 0 or more")
 	}
+	f.explicit = cmd.Flags().Changed("atol") || cmd.Flags().Changed("rtol")
 	if len(args) == 1 && isModelFile(args[0]) {
 		if f.known != "" {
 			return usagef("--known is for folders, and %s is a model", args[0])
@@ -174,7 +177,7 @@ func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string)
 		if err != nil {
 			return 0, fmt.Errorf("%s: %w", set, err)
 		}
-		relative, err := f.compare(got, filepath.Join(dir, set), model.Outputs())
+		relative, err := f.compare(got, filepath.Join(dir, set), model)
 		if err != nil {
 			return 0, fmt.Errorf("%s: %w", set, err)
 		}
@@ -183,13 +186,21 @@ func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string)
 	return worst, nil
 }
 
-func (f *verifyFlags) compare(got graph.Values, dataSet string, ports []graph.Port) (worst float64, err error) {
-	for k, port := range ports {
+func (f *verifyFlags) toleranceFor(model *graph.Model) numbers.Tolerance {
+	tolerance := f.tolerance
+	if !f.explicit {
+		tolerance.OfLargest = f.precision.allowance(model)
+	}
+	return tolerance
+}
+
+func (f *verifyFlags) compare(got graph.Values, dataSet string, model *graph.Model) (worst float64, err error) {
+	for k, port := range model.Outputs() {
 		want, err := readProto(outputPath(dataSet, k), port)
 		if err != nil {
 			return 0, err
 		}
-		relative, err := compareValues(got[port.Name], want, f.tolerance)
+		relative, err := compareValues(got[port.Name], want, f.toleranceFor(model))
 		if err != nil {
 			return 0, fmt.Errorf("output %q: %w", port.Name, err)
 		}

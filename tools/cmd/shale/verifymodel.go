@@ -131,7 +131,7 @@ func (c *comparison) compareAll(ctx context.Context, names []string) (worst floa
 		return 0, err
 	}
 	for _, port := range program.Outputs() {
-		relative, err := compareValues(got[port.Name], want[port.Name], c.tolerance)
+		relative, err := compareValues(got[port.Name], want[port.Name], c.toleranceFor(c.model))
 		if err != nil {
 			return 0, difference{port.Name, err}
 		}

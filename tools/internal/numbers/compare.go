@@ -14,7 +14,8 @@ var ErrMismatch = errors.New("mismatch")
 
 // A Tolerance lets a float differ by Absolute + Relative*|want|, and one of
 // the half types, whose last place is about as large, by ten times that.
-type Tolerance struct{ Absolute, Relative float64 }
+// OfLargest adds that share of want's largest finite value.
+type Tolerance struct{ Absolute, Relative, OfLargest float64 }
 
 // Compare checks every element of got. Integers, booleans, infinities and NaNs
 // must match exactly. It returns the worst error over want's largest finite value.
@@ -32,9 +33,15 @@ func Compare(got, want tensor.Tensor, tolerance Tolerance) (float64, error) {
 	}
 
 	if t := want.DType(); t == tensor.Float16 || t == tensor.BFloat16 {
-		tolerance = Tolerance{10 * tolerance.Absolute, 10 * tolerance.Relative}
+		tolerance.Absolute, tolerance.Relative = 10*tolerance.Absolute, 10*tolerance.Relative
 	}
 	var worst, largest float64
+	for _, expected := range w.Values {
+		if want.DType().IsFloat() && isFinite(expected) {
+			largest = max(largest, math.Abs(expected))
+		}
+	}
+	tolerance.Absolute += tolerance.OfLargest * largest
 	var wrong, firstWrong int
 	for i, expected := range w.Values {
 		actual := g.Values[i]
@@ -42,7 +49,7 @@ func Compare(got, want tensor.Tensor, tolerance Tolerance) (float64, error) {
 		var ok bool
 		if want.DType().IsFloat() && isFinite(actual) && isFinite(expected) {
 			ok = difference <= tolerance.Absolute+tolerance.Relative*math.Abs(expected)
-			worst, largest = max(worst, difference), max(largest, math.Abs(expected))
+			worst = max(worst, difference)
 		} else {
 			ok = g.Text(i) == w.Text(i)
 		}

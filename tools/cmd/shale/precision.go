@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/graph"
+)
+
+// precisionFlags say which digits a model may lose.
+type precisionFlags struct {
+	floats graph.Precision // empty unless a flag gives it
+}
+
+func (f *precisionFlags) register(cmd *cobra.Command) {
+	registerChoice(cmd.Flags(), "fp16", "store a float32 model's weights and layers in float16", func() { f.floats = graph.Float16 })
+	registerChoice(cmd.Flags(), "bf16", "likewise in bfloat16", func() { f.floats = graph.BFloat16 })
+	cmd.MarkFlagsMutuallyExclusive("fp16", "bf16")
+}
+
+func (f *precisionFlags) options() (options []graph.Option) {
+	if f.floats != "" {
+		options = append(options, graph.WithPrecision(f.floats))
+	}
+	return options
+}
+
+// allowance returns the error that verify forgives, as a share of the largest output.
+func (f *precisionFlags) allowance(model *graph.Model) float64 {
+	floats := f.floats
+	if saved := model.Saved(); saved != nil && floats == "" {
+		floats = saved.Precision
+	}
+	return map[graph.Precision]float64{graph.Float16: 1e-2, graph.BFloat16: 8e-2}[floats]
+}
