@@ -80,6 +80,7 @@ func mapShapeCases() []testCase {
 		copying("heads", dense(f32, 2, 4, 9, 32), ordered(dense(f32, 2, 4, 9, 32), 0, 0, 2, 1, 3)),
 		copying("transpose-aligned", dense(f32, 2, 64, 128), transposed(dense(f32, 2, 64, 128))),
 		copying("transpose-narrowing", dense(f16, 33, 70), transposed(dense(f32, 33, 70))),
+		copying("transpose-half", dense(f16, 70, 131), transposed(dense(f16, 70, 131))),
 		copying("large-transpose", big, transposed(big)),
 		blend("large-broadcast", padded(big), big, dense(f32, 517, 1)),
 		blend("large-two-rows", dense(f32, 2, 150_001), padded(dense(f32, 2, 150_001)), dense(f32, 2, 1)),

@@ -80,6 +80,14 @@ func reduceWindowCases() (cases []testCase) {
 			largestAndWhere("largest-"+g.name, g, f32, 20, plain), largestAndWhere("largest-planar-"+g.name, g, f32, 3, channelsFirst),
 			sentBack("transposed-"+g.name, g, f32, 19, plain), sentBack("transposed-planar-"+g.name, g, f32, 3, channelsFirst))
 	}
+	// Rows of whole chunks, whose neighbours share their taps.
+	dilated := geometry{name: "dilated", image: []int{32}, slides: []problem.Slide{{Taps: 3, Stride: 2, Dilation: 3, Pad: 5, PadAfter: 1}}}
+	for _, g := range []geometry{dilated, square("3x3-stride2", 5, 24, 3, 2, 1), square("5x5", 3, 16, 5, 1, 2), square("sparse", 5, 16, 2, 4, 0)} {
+		for _, t := range []tensor.DType{f32, f16} {
+			name := "runs-" + g.name + "-" + t.String()
+			cases = append(cases, largestAndWhere("largest-"+name, g, t, 2, channelsFirst), sentBack("transposed-"+name, g, t, 2, channelsFirst))
+		}
+	}
 	g := square("", 6, 9, 3, 2, 1)
 	return append(cases,
 		largestAndWhere("float16", g, f16, 16, plain), sentBack("float64", g, f64, 5, padded), sentBack("few-channels", square("", 3, 40, 3, 2, 1), f32, 2, plain),

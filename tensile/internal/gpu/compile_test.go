@@ -57,6 +57,7 @@ var families = map[string]problem.Problem{
 	"transpose":                 pointwise(tensor.Dense(bf16, 100, 200), transposed(f32, 100, 200), expr.GELU),
 	"rows":                      softmax(tensor.Dense(f16, 500, 2048)),
 	"split columns":             rowSums(transposed(tensor.Complex64, 40, 1<<20)),
+	"chunks of columns":         rowSums(transposed(f16, 64, 1<<16)),
 	"gather":                    embedding("tokens", f32, 128, 1<<23, 384),
 	"scan":                      problem.Scan{Y: tensor.Dense(f16, 3, 1000), X: tensor.Dense(f16, 3, 1000)},
 	"scatter":                   problem.Scatter{Out: tensor.Dense(f16, 9, 8), Updates: tensor.Dense(f16, 70, 8), Indices: tensor.Dense(tensor.Int64, 70), Combine: true},
@@ -77,6 +78,7 @@ var families = map[string]problem.Problem{
 	"attention on matrix cores": attend(f16, 96, 512, 512, 64),
 	"attention over a cache":    attend(bf16, 12, 1, 4096, 256),
 	"bytes":                     gemm(tensor.Uint8, tensor.Int8, "npn", 1, 1024, 1024, 256),
+	"runs of a window":          sentBack(tensor.Dense(f16, 56, 56, 1), tensor.Dense(f16, 28, 28, 1)),
 	"reduce window":             sentBack(tensor.Dense(f16, 57, 57, 64), tensor.Dense(f16, 28, 28, 64)),
 }
 

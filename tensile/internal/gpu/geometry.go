@@ -94,10 +94,20 @@ const chunkBytes = 16
 
 // chunkLength returns how many elements along a one thread should take together:
 // one wide access of the largest type that is contiguous there, if such chunks fill a.
+// Operands that are small beside the others, as a bias is, have no say.
 func chunkLength(sig *nest.Signature, a *nest.Axis) int {
-	largest := 0
+	elements := func(i int) int {
+		if op := &sig.Operands[i]; op.Source == problem.Memory && a.Strides[i] == 1 {
+			return max(op.Extent/op.DType.Size(), 1)
+		}
+		return 0
+	}
+	most, largest := 0, 0
+	for i := range sig.Operands {
+		most = max(most, elements(i))
+	}
 	for i, op := range sig.Operands {
-		if op.Source == problem.Memory && a.Strides[i] == 1 {
+		if elements(i) > most/16 {
 			largest = max(largest, op.DType.Size(), 2) // sixteen bytes would take too many registers, once widened
 		}
 	}

@@ -8,10 +8,7 @@ import (
 	"github.com/shale-go/shale/tensile/problem"
 )
 
-const (
-	blockThreads = 256
-	squareSide   = 32
-)
+const blockThreads = 256
 
 type mapConstants struct {
 	Rank    int `hip:"RANK"`
@@ -31,15 +28,23 @@ func mapSolutions(f *nest.Map) []solution.Params {
 	if s.Vector == 1 {
 		s.Stages = 4 // to keep as many bytes in flight
 	}
-	if _, turned := turnedInputs(f); turned != 0 {
-		return []solution.Params{{Kernel: "transpose", M: squareSide, N: squareSide, Threads: blockThreads}, s}
+	side := 32
+	axis, turned := turnedInputs(f, side)
+	if turned == 0 {
+		return []solution.Params{s}
 	}
-	return []solution.Params{s}
+	// Small elements need a larger square, to keep as many bytes in flight.
+	if f.Operands[0].DType.Size() < 4 && min(f.Axes[axis].Size, f.Axes[len(f.Axes)-1].Size) >= 2*side {
+		if other, fitting := turnedInputs(f, 2*side); other == axis && fitting == turned {
+			side *= 2
+		}
+	}
+	return []solution.Params{{Kernel: "transpose", M: side, N: side, Threads: blockThreads}, s}
 }
 
 // turnedInputs finds an outer axis along which inputs are contiguous that are far
 // apart along the innermost. It returns the axis, and a bit for each such input.
-func turnedInputs(f *nest.Map) (axis, turned int) {
+func turnedInputs(f *nest.Map, side int) (axis, turned int) {
 	const (
 		shortestSide = 8
 		sharedBytes  = 40 << 10
@@ -52,7 +57,7 @@ func turnedInputs(f *nest.Map) (axis, turned int) {
 		room := sharedBytes
 		for i := f.FirstInput; i < len(f.Operands) && f.Axes[axis].Size >= shortestSide; i++ {
 			op := &f.Operands[i]
-			bytes := squareSide * (squareSide + 1) * op.DType.Compute().Size()
+			bytes := side * (side + 1) * op.DType.Compute().Size()
 			if op.Source == problem.Memory && abs(f.Axes[axis].Strides[i]) == 1 && abs(f.Axes[last].Strides[i]) > 1 && bytes <= room {
 				turned, room = turned|1<<i, room-bytes
 			}
@@ -78,18 +83,18 @@ func planMap(f *nest.Map, s solution.Params) plan {
 }
 
 func planTranspose(f *nest.Map, s solution.Params) plan {
-	axis, turned := turnedInputs(f)
+	axis, turned := turnedInputs(f, s.M)
 	last := len(f.Axes) - 1
 	rows, columns := f.Axes[axis], f.Axes[last]
 	planes := slices.Concat(f.Axes[:axis], f.Axes[axis+1:last])
 	if len(planes) == 0 {
 		planes = []nest.Axis{{Size: 1}}
 	}
-	across, down := ceilDiv(columns.Size, squareSide), ceilDiv(rows.Size, squareSide)
+	across, down := ceilDiv(columns.Size, s.N), ceilDiv(rows.Size, s.M)
 
 	l, g := newLaunch("transpose", &f.Signature, 1), newGeometry(&f.Signature)
 	copy(l.spec.outputs[:], f.Values)
-	l.spec.constants = transposeConstants{Rank: len(planes), Threads: s.Threads, Side: squareSide, Turned: turned}
+	l.spec.constants = transposeConstants{Rank: len(planes), Threads: s.Threads, Side: s.M, Turned: turned}
 	blocks := g.loops(planes, 1) * across * down
 	g.divisor(across)
 	g.divisor(down)

@@ -54,9 +54,9 @@ DEVICE Index block_index() { return Index(blockIdx.z) * gridDim.x + blockIdx.x; 
 template <class T, Source SOURCE, Access ACCESS> struct Operand {
   T value;
 
-  DEVICE Pack<Compute<T>, VECTOR> load(Index at, Index stride, int) const {
-    Pack<Compute<T>, VECTOR> x;
-    UNROLL for (int e = 0; e < VECTOR; e++) {
+  template <int N = VECTOR> DEVICE Pack<Compute<T>, N> load(Index at, Index stride, int) const {
+    Pack<Compute<T>, N> x;
+    UNROLL for (int e = 0; e < N; e++) {
       if constexpr (SOURCE == POSITION) x.at[e] = wrapping(value) + wrapping(T(at + e * stride));
       else x.at[e] = widen(value);
     }
@@ -71,10 +71,10 @@ template <class T, Access ACCESS> struct Operand<T, MEMORY, ACCESS> {
 
   static DEVICE Index step(Index stride) { return ACCESS == STRIDED ? stride : ACCESS == SAME ? 0 : 1; }
 
-  DEVICE Chunk read(Index at, Index stride, int count = VECTOR) const {
-    if constexpr (ACCESS == WIDE) return *(const Chunk*)(base + at);
-    Chunk x;
-    UNROLL for (int e = 0; e < VECTOR; e++) x.at[e] = base[at + least(e, count - 1) * step(stride)];
+  template <int N = VECTOR> DEVICE Pack<T, N> read(Index at, Index stride, int count = N) const {
+    if constexpr (ACCESS == WIDE) return *(const Pack<T, N>*)(base + at);
+    Pack<T, N> x;
+    UNROLL for (int e = 0; e < N; e++) x.at[e] = base[at + least(e, count - 1) * step(stride)];
     return x;
   }
 
@@ -88,10 +88,10 @@ template <class T, Access ACCESS> struct Operand<T, MEMORY, ACCESS> {
     }
   }
 
-  DEVICE Pack<Compute<T>, VECTOR> load(Index at, Index stride, int count) const {
-    Chunk stored = read(at, stride, count);
-    Pack<Compute<T>, VECTOR> x;
-    UNROLL for (int e = 0; e < VECTOR; e++) x.at[e] = widen(stored.at[e]);
+  template <int N = VECTOR> DEVICE Pack<Compute<T>, N> load(Index at, Index stride, int count) const {
+    Pack<T, N> stored = read<N>(at, stride, count);
+    Pack<Compute<T>, N> x;
+    UNROLL for (int e = 0; e < N; e++) x.at[e] = widen(stored.at[e]);
     return x;
   }
 };
@@ -126,13 +126,13 @@ struct Inputs { EACH_INPUT(AS_INPUT) };
 struct Results { EACH_RESULT(AS_RESULT) };
 struct Chunk { Inputs at[VECTOR]; };
 
-// Loads those inputs whose bit is set in READS.
-template <u32 READS> DEVICE Chunk load_inputs(const Operands& o, const Offsets& at, const Offsets& stride, int count = VECTOR) {
-  Chunk chunk = {};
-#define LOAD(i)                                                        \
-  if constexpr (READS >> i & 1) {                                      \
-    auto x = o.operand##i.load(at.of[i], stride.of[i], count);         \
-    UNROLL for (int e = 0; e < VECTOR; e++) chunk.at[e].x##i = x.at[e]; \
+// Returns chunk, with the first N elements of those inputs loaded whose bit is set in READS.
+template <u32 READS, int N = VECTOR>
+DEVICE Chunk load_inputs(const Operands& o, const Offsets& at, const Offsets& stride, int count = N, Chunk chunk = {}) {
+#define LOAD(i)                                                     \
+  if constexpr (READS >> i & 1) {                                   \
+    auto x = o.operand##i.load<N>(at.of[i], stride.of[i], count);   \
+    UNROLL for (int e = 0; e < N; e++) chunk.at[e].x##i = x.at[e];  \
   }
   EACH_INPUT(LOAD)
   return chunk;

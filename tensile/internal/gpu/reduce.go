@@ -4,6 +4,7 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
 )
@@ -18,13 +19,13 @@ type reduceConstants struct {
 	Passes     int  `hip:"PASSES"`
 	Joined     int  `hip:"JOINED"`
 	RowOutputs int  `hip:"ROW_OUTPUTS"`
+	Held       int  `hip:"HELD"`
 	Across     bool `hip:"ACROSS"`
-	Resident   bool `hip:"RESIDENT"`
 	Split      bool `hip:"SPLIT"`
 }
 
-// A Reduce's solution has M rows in a block, Threads for each of them, and Stages
-// chunks in flight in each thread. Kernel says which way neighbouring threads lie.
+// A Reduce's solution has M rows in a block, or M chunks of rows, Threads for each of them, and
+// Stages chunks in flight in each thread. Kernel says which way chunks and neighbouring threads lie.
 const (
 	alongRows  = "rows"
 	acrossRows = "columns"
@@ -35,12 +36,16 @@ const partialBytes = 16
 
 func reduceSolutions(t hipgo.Target, f *nest.Reduce) []solution.Params {
 	rows, length := nest.Count(f.Outer), nest.Count(f.Inner)
-	s := rowsSolution(f, length)
+	var s solution.Params
 	if runsAcross(f) {
-		s = columnsSolution(t, rows, length)
+		s = columnsSolution(t, f, rows, length)
+		rows /= s.Vector
+	} else {
+		s = rowsSolution(t, f, rows, length)
+		length /= s.Vector
 	}
 	// A part is a few turns long at least, and the parts of all rows fill the device.
-	turns := length / (s.Vector * s.Threads * s.Stages)
+	turns := length / (s.Threads * s.Stages)
 	blocks := ceilDiv(rows, s.M)
 	split := s
 	split.Split = min(ceilDiv(4*t.Units, blocks), turns/2)
@@ -66,10 +71,15 @@ func runsAcross(f *nest.Reduce) bool {
 }
 
 // rowsSolution gives a row the fewest threads that cover it in one turn, from a short list.
-func rowsSolution(f *nest.Reduce, length int) solution.Params {
+// Where long rows are too few to fill the device, only the wait counts, and a thread takes one chunk.
+func rowsSolution(t hipgo.Target, f *nest.Reduce, rows, length int) solution.Params {
 	s := solution.Params{Kernel: alongRows, Stages: 4, Vector: chunkLength(&f.Signature, &f.Inner[len(f.Inner)-1])}
+	chunks := length / s.Vector
+	if s.Vector > 1 && chunks > 64 && chunks <= 512 && rows*chunks <= 512*t.Units {
+		s.Stages = 1
+	}
 	for _, s.Threads = range []int{1, 8, 32, 64, 128, 256, 512} {
-		if s.Threads*s.Stages*s.Vector >= length {
+		if s.Threads*s.Stages >= chunks {
 			break
 		}
 	}
@@ -78,32 +88,71 @@ func rowsSolution(f *nest.Reduce, length int) solution.Params {
 }
 
 // columnsSolution gives a row one thread if that is enough work for the device.
-func columnsSolution(t hipgo.Target, rows, length int) solution.Params {
-	s := solution.Params{Kernel: acrossRows, M: 32, Stages: 8, Vector: 1}
-	switch {
-	case length <= 2*s.Stages || rows >= 1024*t.Units:
+func columnsSolution(t hipgo.Target, f *nest.Reduce, rows, length int) solution.Params {
+	const sharedBytes = 40 << 10
+	s := solution.Params{Kernel: acrossRows, M: 32, Stages: 8, Vector: chunkLength(&f.Signature, &f.Outer[len(f.Outer)-1])}
+	bytes := 0
+	for _, pass := range f.Passes {
+		bytes += pass.Identity.Type().Size()
+	}
+	if bytes*s.Vector*blockThreads > sharedBytes {
+		s.Vector = 1
+	}
+	if s.Vector > 1 {
+		s.M, s.Stages = 16, 4
+	}
+	switch chunks := rows / s.Vector; {
+	case length <= 2*s.Stages || chunks >= 1024*t.Units:
 		s.M = blockThreads
-	case rows <= 8:
-		s.M = 4
+	case chunks <= 8:
+		s.M = min(s.M, max(ceilPowerOfTwo(chunks), 4))
 	}
 	s.Threads = blockThreads / s.M
 	return s
 }
 
-// fitsRegisters reports whether a thread can hold its whole share of a row.
-func fitsRegisters(f *nest.Reduce, s solution.Params) bool {
+// heldInputs returns the inputs that a thread keeps in registers for its whole share of a row, a bit
+// for each: all that vary along it or, failing that, those that the passes read. It may be none.
+func heldInputs(f *nest.Reduce, s solution.Params, along *nest.Axis, chunks int) int {
 	const budget = 80 * 4
-	bytes, length := 0, nest.Count(f.Inner)
-	for i := f.FirstInput; i < len(f.Operands); i++ {
-		if op := &f.Operands[i]; op.Source == problem.Memory {
-			held := s.Stages * max(op.DType.Compute().Size(), 4)
-			if f.Inner[len(f.Inner)-1].Strides[i] != 0 {
-				held *= s.Vector
-			}
-			bytes += held
+	if chunks == 0 || chunks > s.Threads*s.Stages {
+		return 0
+	}
+	var byPasses, byOutputs int
+	for _, pass := range f.Passes {
+		byPasses |= operandsRead(pass.Value, f.FirstInput)
+	}
+	for i, value := range f.Values {
+		if !f.PerRow[i] {
+			byOutputs |= operandsRead(value, f.FirstInput)
 		}
 	}
-	return length > 0 && length <= s.Threads*s.Stages*s.Vector && bytes <= budget
+	for _, held := range []int{byPasses | byOutputs, byPasses} {
+		bytes := 0
+		for i, op := range f.Operands {
+			if held>>i&1 != 0 && op.Source == problem.Memory {
+				elements := s.Stages
+				if along.Strides[i] != 0 {
+					elements *= s.Vector
+				}
+				bytes += elements * max(op.DType.Compute().Size(), 4)
+			}
+		}
+		if bytes <= budget {
+			return held
+		}
+	}
+	return 0
+}
+
+// operandsRead returns a bit for each operand that e reads.
+func operandsRead(e scalar.Expr, firstInput int) (reads int) {
+	for _, x := range scalar.Order(e) {
+		if n := scalar.Root(x); n.Op == scalar.OpArg {
+			reads |= 1 << (firstInput + n.Index)
+		}
+	}
+	return reads
 }
 
 type reduce struct {
@@ -116,10 +165,16 @@ type reduce struct {
 type phase struct{ number, parts int }
 
 func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
-	l, g, last := newLaunch("reduce", &f.Signature, s.Vector), newGeometry(&f.Signature), len(f.Inner)-1
+	l, g := newLaunch("reduce", &f.Signature, s.Vector), newGeometry(&f.Signature)
 	copy(l.spec.outputs[:], f.Values)
 	copy(l.spec.passes[:], f.Passes)
-	l.walkAll(&f.Inner[last], f.Outer, f.Inner[:last])
+	chunked, others, span, shuffled := f.Inner, f.Outer, 1, min(s.Threads, t.WarpSize)
+	if s.Kernel == acrossRows {
+		chunked, others, span, shuffled = f.Outer, f.Inner, s.Vector, min(s.Threads, max(t.WarpSize/s.M, 1))
+	}
+	along := &chunked[len(chunked)-1]
+	l.walkAll(along, others, chunked[:len(chunked)-1])
+	rows, chunks := g.loops(f.Outer, span), g.loops(f.Inner, s.Vector/span)
 	rowOutputs, wholeOutputs := 0, 0
 	for i, perRow := range f.PerRow {
 		if perRow {
@@ -133,30 +188,23 @@ func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 	for i := 0; i < len(f.Passes); i += nest.Round(f.Passes, i) {
 		rounds, joined = append(rounds, i), joined&^(1<<i)
 	}
-	rereads := len(rounds) > 1 || wholeOutputs != 0
-	shuffled := min(s.Threads, t.WarpSize)
-	if s.Kernel == acrossRows {
-		shuffled = 1
+	held := 0
+	if len(rounds) > 1 || wholeOutputs != 0 {
+		held = heldInputs(f, s, along, chunks)
 	}
 	l.spec.constants = reduceConstants{
 		OuterRank: len(f.Outer), InnerRank: len(f.Inner), Threads: s.M * s.Threads, Lanes: s.Threads, Stages: s.Stages,
 		Shuffled: shuffled, Passes: len(f.Passes), Joined: joined, RowOutputs: rowOutputs,
-		Across: s.Kernel == acrossRows, Resident: rereads && fitsRegisters(f, s), Split: s.Split > 1,
+		Across: s.Kernel == acrossRows, Held: held, Split: s.Split > 1,
 	}
-	rows, chunks := g.loops(f.Outer, 1), g.loops(f.Inner, s.Vector)
-	parts, partLength := 1, chunks
-	if s.Split > 1 {
-		turn := s.Threads * s.Stages
-		partLength = ceilDiv(chunks, s.Split*turn) * turn
-		parts = ceilDiv(chunks, partLength)
-	}
-	g.add(parts, partLength)
+	parts := max(s.Split, 1)
+	g.add(parts)
 	l.over(g, ceilDiv(rows, s.M), s.M*s.Threads)
 	if s.Split <= 1 {
 		return &reduce{launch: l, phases: []phase{{0, 1}}}
 	}
 
-	r := &reduce{launch: l, workspace: len(f.Passes) * parts * rows * partialBytes}
+	r := &reduce{launch: l, workspace: len(f.Passes) * parts * rows * span * partialBytes}
 	for _, i := range rounds {
 		r.phases = append(r.phases, phase{i, parts})
 	}

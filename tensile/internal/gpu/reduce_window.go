@@ -16,6 +16,9 @@ type reduceWindowConstants struct {
 	AtTap      int  `hip:"AT_TAP"`
 	Transposed bool `hip:"TRANSPOSED"`
 	EmptyImage bool `hip:"EMPTY_IMAGE"`
+	Run        int  `hip:"RUN"`
+	RunPad     int  `hip:"RUN_PAD"`
+	Piece      int  `hip:"PIECE"`
 	Taps0      int  `hip:"TAPS0"`
 	Taps1      int  `hip:"TAPS1"`
 	Taps2      int  `hip:"TAPS2"`
@@ -32,12 +35,49 @@ func reduceWindowSolutions(f *nest.ReduceWindow) []solution.Params {
 	if last := &f.Axes[len(f.Axes)-1]; last.Strides[0] == 1 {
 		vector = chunkLength(&f.Signature, last)
 	}
+	if run := runningPath(f); run >= 0 {
+		vector = runLength(f, &f.Paths[run])
+	}
 	// A GPU starts about one block a nanosecond, so a block of few elements leaves its memory idle.
 	threads := blockThreads
 	if vector == 1 {
 		threads *= 2
 	}
 	return []solution.Params{{Kernel: "taps", Threads: threads, Vector: vector}}
+}
+
+// runningPath returns the path along which output 0 is contiguous, or -1.
+func runningPath(f *nest.ReduceWindow) int {
+	return slices.IndexFunc(f.Paths, func(p nest.Path) bool { return p.Out.Size > 1 && p.Out.Strides[0] == 1 })
+}
+
+// runLength returns how many neighbours along p a thread takes. The code that finds
+// their taps is unrolled, and must be the same for every chunk.
+func runLength(f *nest.ReduceWindow, p *nest.Path) int {
+	const longestReach, mostTaps = 16, 64
+	vector, taps := min(chunkBytes/f.Operands[0].DType.Size(), 8), 1.0
+	for _, each := range f.Paths {
+		taps *= float64(each.Taps)
+	}
+	for p.Out.Size%vector != 0 {
+		vector /= 2
+	}
+	if max(p.Taps*p.Dilation, p.Pad, 4*p.Stride) > longestReach || taps > mostTaps || f.Transposed && vector%p.Stride != 0 {
+		return 1
+	}
+	return vector
+}
+
+// pieceLength returns how many pixels along p are read at once, for chunks of the outputs
+// that run along it. A piece is aligned, and lies wholly inside the image or outside it.
+func pieceLength(f *nest.ReduceWindow, p *nest.Path, vector int) int {
+	if f.Transposed {
+		vector /= p.Stride
+	}
+	for p.Image.Size%vector != 0 {
+		vector /= 2
+	}
+	return vector
 }
 
 func planReduceWindow(f *nest.ReduceWindow, s solution.Params) plan {
@@ -50,26 +90,39 @@ func planReduceWindow(f *nest.ReduceWindow, s solution.Params) plan {
 	still := nest.Path{Slide: problem.Slide{Taps: 1, Stride: 1, Dilation: 1}, Image: nest.Axis{Size: 1}}
 	paths := [...]nest.Path{still, still, still}
 	copy(paths[:], f.Paths)
-	last := len(f.Axes) - 1
-	axes, images := slices.Clone(f.Axes[:last]), []nest.Axis{paths[0].Image, paths[1].Image, paths[2].Image}
+	axes, images := slices.Clone(f.Axes), []nest.Axis{paths[0].Image, paths[1].Image, paths[2].Image}
 	for _, p := range f.Paths {
 		axes = append(axes, p.Out)
 	}
-	l.walkAll(&f.Axes[last], axes, images)
-	axes = append(axes, chunked(f.Axes[last], s.Vector))
+	run, runPad, piece, inner := runningPath(f), 0, 1, len(f.Axes)-1
+	if s.Vector == 1 {
+		run = -1
+	} else if run >= 0 {
+		runPad, piece, inner = paths[run].Pad, pieceLength(f, &paths[run], s.Vector), len(f.Axes)+run
+	}
+	along := axes[inner]
+	axes = slices.Delete(axes, inner, inner+1)
+	l.walkAll(&along, axes, images)
+	for i := range f.Operands {
+		if run >= 0 && f.AtTap>>i&1 != 0 {
+			l.walk(i, piece, accessOf(i, piece, &images[run], axes, images[:run], images[run+1:]))
+		}
+	}
+	axes = append(axes, chunked(along, s.Vector))
 	slices.SortStableFunc(axes, func(a, b nest.Axis) int { return cmp.Compare(abs(b.Strides[0]), abs(a.Strides[0])) })
 
 	g.add(nest.Count(axes))
 	for _, axis := range axes {
 		g.axis(axis)
 	}
-	g.offsets(&f.Axes[last])
+	g.offsets(&along)
 	for _, p := range paths {
 		g.axis(p.Image)
 		g.add(p.Pad)
 	}
 	l.spec.constants = reduceWindowConstants{
 		Rank: len(axes), Threads: s.Threads, AtTap: int(f.AtTap), Transposed: f.Transposed, EmptyImage: nest.Count(images) == 0,
+		Run: run, RunPad: runPad, Piece: piece,
 		Taps0: paths[0].Taps, Stride0: paths[0].Stride, Dilation0: paths[0].Dilation,
 		Taps1: paths[1].Taps, Stride1: paths[1].Stride, Dilation1: paths[1].Dilation,
 		Taps2: paths[2].Taps, Stride2: paths[2].Stride, Dilation2: paths[2].Dilation,
