@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// A writer always takes the likeliest token. Only the token, its position, the mask and the logits cross to or from the host.
+type writer struct {
+	program *graph.Program
+	count   int
+	caches  []cache
+	in, out graph.Values
+}
+
+// A cache is a layer's keys or values, in two buffers that take turns as input and output.
+type cache struct {
+	graph.Port
+	present string
+	spans   [2]hipgo.Span
+}
+
+func (c *cache) layout(tokens int) tensor.Layout {
+	return tensor.Dense(c.DType, 1, c.Shape[1].Size, tokens, c.Shape[3].Size)
+}
+
+func (c *cache) holding(tokens int) tensor.Tensor {
+	return tensor.View(c.spans[tokens%2], c.layout(tokens))
+}
+
+func newWriter(program *graph.Program, count int) (*writer, error) {
+	w := &writer{program: program, count: count, in: graph.Values{}, out: graph.Values{}}
+	for _, port := range program.Inputs() {
+		name, isCache := strings.CutPrefix(port.Name, "past_key_values.")
+		if !isCache {
+			w.in[port.Name] = nil
+			continue
+		}
+		if len(port.Shape) != 4 || !port.Shape[1].Fixed() || !port.Shape[3].Fixed() {
+			return nil, fmt.Errorf("the input %v is not [batch, heads, tokens, size]", port)
+		}
+		c := cache{Port: port, present: "present." + name}
+		for turn := range c.spans {
+			buffer, err := program.Device().Alloc(c.layout(count).Extent())
+			if err != nil {
+				return nil, err
+			}
+			c.spans[turn] = buffer.Span()
+		}
+		w.caches = append(w.caches, c)
+	}
+	return w, nil
+}
+
+func (w *writer) write() ([]int64, error) {
+	tokens, mask := []int64{0}, slices.Repeat([]int64{1}, w.count)
+	for length := range w.count {
+		for name, ids := range map[string][]int64{"input_ids": tokens[length:], "position_ids": {int64(length)}, "attention_mask": mask[:length+1]} {
+			if _, taken := w.in[name]; taken {
+				w.in[name] = tensor.From(ids, 1, len(ids))
+			}
+		}
+		for i := range w.caches {
+			c := &w.caches[i]
+			w.in[c.Name], w.out[c.present] = c.holding(length), c.holding(length+1)
+		}
+		if err := w.program.RunInto(context.Background(), w.in, w.out); err != nil {
+			return nil, err
+		}
+		logits, err := tensor.Data[float32](w.out["logits"])
+		if err != nil {
+			return nil, fmt.Errorf("the output logits: %w", err)
+		}
+		tokens = append(tokens, int64(likeliest(logits)))
+	}
+	return tokens[1:], nil
+}
+
+func likeliest(logits []float32) (best int) {
+	most := logits[0]
+	for i, x := range logits {
+		if x > most {
+			best, most = i, x
+		}
+	}
+	return best
+}
