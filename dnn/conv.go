@@ -35,6 +35,9 @@ type Conv struct {
 // NewConv plans a convolution. Recent plans are cached, so asking again is cheap.
 func NewConv(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) (*Conv, error) {
 	dev = cmp.Or(dev, hipgo.Host())
+	if dev.Target().Features.Has(hipgo.MatrixCores) && tensile.Combine(opts...).TF32() {
+		d.Exact = true // transforms would magnify the rounding
+	}
 	p, err := d.problem(dev.Target())
 	if err != nil {
 		return nil, named("conv", err)

@@ -11,6 +11,7 @@ import (
 	"github.com/shale-go/shale/graph/internal/onnx"
 	"github.com/shale-go/shale/graph/internal/pass"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 )
 
 // Compile optimises a model and loads its weights onto a device. The program
@@ -87,7 +88,11 @@ func (p *Program) load(g *ir.Graph, s *settings) (err error) {
 	if err := pass.Run(g, s.passes(device.Target()), s.dump); err != nil {
 		return err
 	}
-	p.exec, err = exec.New(g, device, s.planOptions...)
+	options := s.planOptions
+	if s.Precision == TF32 && !s.Unoptimized && device.Target().IsGPU() {
+		options = append(slices.Clip(options), tensile.WithTF32())
+	}
+	p.exec, err = exec.New(g, device, options...)
 	return err
 }
 

@@ -15,6 +15,9 @@ type Precision string
 const (
 	// Float32 is the default: every value has the type that the model gives it.
 	Float32 Precision = "float32"
+	// TF32 stores all as float32, and lets a GPU's matrix cores keep only 11 significant
+	// bits of what products and convolutions multiply. It changes nothing on the CPU.
+	TF32 Precision = "tf32"
 	// Float16 and BFloat16 store weights in that type and, where the device gains by it, the
 	// values between layers. Masks, statistics, and what follows from a constant
 	// outside the type's range stay float32.
@@ -33,10 +36,10 @@ func WithPrecision(p Precision) Option {
 
 func (p Precision) check(kind error) error {
 	switch p {
-	case "", Float32, Float16, BFloat16:
+	case "", Float32, TF32, Float16, BFloat16:
 		return nil
 	}
-	return fmt.Errorf("%w: the precision %q is none of %s, %s and %s", kind, p, Float32, Float16, BFloat16)
+	return fmt.Errorf("%w: the precision %q is none of %s, %s, %s and %s", kind, p, Float32, TF32, Float16, BFloat16)
 }
 
 func (s *settings) passes(target hipgo.Target) []pass.Pass {

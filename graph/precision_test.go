@@ -131,3 +131,21 @@ func TestSavedProgramKeepsItsPrecision(t *testing.T) {
 	_, err = graph.Compile(model, onHost, graph.WithPrecision("float8"))
 	wantError(t, err, hipgo.ErrInvalid, "float8")
 }
+
+func TestTF32IsAnOption(t *testing.T) {
+	const exact = 1 + 0x1p-15
+	s, x := newSketch(), tensor.From([]float32{exact}).Reshape(1, 1)
+	model := s.gives(s.op("MatMul", s.floats("x", 1, 1), s.reshape(s.float(3), 1, 1)))
+	for _, dev := range hiptest.Devices(t) {
+		target, want := dev.Target(), map[graph.Precision]float64{graph.Float32: 3 * exact, graph.TF32: 3 * exact}
+		if target.Arch == "gfx942" || target.Vendor == hipgo.NVIDIA && target.Features.Has(hipgo.MatrixCores) {
+			want[graph.TF32] = 3
+		}
+		for precision, want := range want {
+			out := mustRun(t, mustCompile(t, model, dev, graph.WithPrecision(precision)), graph.Values{"x": x})
+			if got := numbersOf(t, out["y0"])[0]; got != want {
+				t.Errorf("%s in %s: got %v, want %v", hiptest.Name(dev), precision, got, want)
+			}
+		}
+	}
+}

@@ -3,6 +3,8 @@ package tensile
 import (
 	"cmp"
 	"reflect"
+
+	"github.com/shale-go/shale/tensile/problem"
 )
 
 // An Option changes how solutions are selected; the zero Option changes nothing.
@@ -10,6 +12,7 @@ import (
 type Option struct {
 	store   Store
 	observe *func(any)
+	tf32    bool
 	puts    uint64 // see [Combine]
 }
 
@@ -23,6 +26,21 @@ func WithStore(s Store) Option {
 
 // Store returns the Store that o attaches, or nil.
 func (o Option) Store() Store { return o.store }
+
+// WithTF32 sets TF32 in each [problem.Contraction] that is planned.
+func WithTF32() Option { return Option{tf32: true} }
+
+// TF32 reports whether o includes [WithTF32].
+func (o Option) TF32() bool { return o.tf32 }
+
+// relaxed returns p with the liberties that opts grant.
+func relaxed(p problem.Problem, opts []Option) problem.Problem {
+	if c, ok := p.(problem.Contraction); ok && merge(opts).tf32 {
+		c.TF32 = true
+		return c
+	}
+	return p
+}
 
 // WithObserver calls observe with all that is planned, perhaps from several goroutines:
 // each problem.Problem, and each description that a library above makes a choice for,
@@ -55,6 +73,7 @@ func Combine(opts ...Option) Option {
 func merge(opts []Option) (all Option) {
 	for _, o := range opts {
 		all.store, all.observe = cmp.Or(o.store, all.store), cmp.Or(o.observe, all.observe)
+		all.tf32 = all.tf32 || o.tf32
 	}
 	return all
 }

@@ -38,7 +38,7 @@ const (
 // Select returns the solution that is expected to be fastest: by the attached
 // [Store], else by the table embedded for t, else by a cost model. It measures nothing.
 func Select(t hipgo.Target, p problem.Problem, opts ...Option) (Solution, error) {
-	f, solutions, err := candidates(t, p)
+	f, solutions, err := candidates(t, relaxed(p, opts))
 	if err != nil {
 		return Solution{}, err
 	}
@@ -47,7 +47,7 @@ func Select(t hipgo.Target, p problem.Problem, opts ...Option) (Solution, error)
 
 // Explain returns what [Select] does, with the reason.
 func Explain(t hipgo.Target, p problem.Problem, opts ...Option) (Choice, error) {
-	f, solutions, err := candidates(t, p)
+	f, solutions, err := candidates(t, relaxed(p, opts))
 	if err != nil {
 		return Choice{}, err
 	}

@@ -95,7 +95,7 @@ func solvedBy(t hipgo.Target, p problem.Problem, s Solution) (nest.Form, error) 
 // On a GPU that has no compiler, it settles for one whose code is in the
 // device's [hipgo.Bundle]. A nil device means the CPU.
 func Plan(dev *hipgo.Device, p problem.Problem, opts ...Option) (*Kernel, error) {
-	dev = orHost(dev)
+	dev, p = orHost(dev), relaxed(p, opts)
 	f, solutions, err := candidates(dev.Target(), p)
 	if err != nil {
 		return nil, err

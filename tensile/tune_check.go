@@ -31,13 +31,17 @@ func flat(t tensor.DType, bytes int) tensor.Layout {
 	return tensor.Dense(t, bytes/t.Size())
 }
 
-func (w *workbench) newSample(ctx context.Context, s *nest.Signature) (*sample, error) {
+func (w *workbench) newSample(ctx context.Context, f nest.Form) (*sample, error) {
+	s := f.Args()
 	host, err := w.newHandle(ctx, hipgo.Host())
 	if err != nil {
 		return nil, err
 	}
 	sample := &sample{host: host, operands: make([]tensor.Tensor, len(s.Operands))}
 	random := rand.NewChaCha8([32]byte{})
+	if c, ok := f.(*nest.Contraction); ok && c.TF32 {
+		sample.tolerance = tolerances[tensor.BFloat16] // the host does not round the operands
+	}
 	for i, op := range s.Operands {
 		sample.tolerance = max(sample.tolerance, tolerances[flat(op.DType, 0).DType()])
 		if op.Source != problem.Memory {

@@ -35,7 +35,7 @@ func newWorkbench(ctx context.Context, dev *hipgo.Device, p problem.Problem, f n
 			w.close()
 		}
 	}()
-	if w.sample, err = w.newSample(ctx, f.Args()); err != nil {
+	if w.sample, err = w.newSample(ctx, f); err != nil {
 		return nil, err
 	}
 	if w.trial, err = w.upload(ctx, dev, f.Args()); err != nil {

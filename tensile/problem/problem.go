@@ -158,6 +158,8 @@ type Contraction struct {
 	PackedB  bool
 	Patches  []Slide
 	Epilogue Epilogue
+	// TF32 lets matrix cores keep only 11 significant bits of float32 operands.
+	TF32 bool
 }
 
 // Window slides a window over each channel of X by itself, and stores

@@ -64,6 +64,7 @@ var families = map[string]problem.Problem{
 	"transform":                 transform(f16),
 	"window":                    window(problem.WeightedSum, f16, 1, 56, 64, 1),
 	"sgemm":                     gemm(f32, f32, "nnn", 1, 4096, 4096, 4096),
+	"tf32":                      inTF32(gemm(f32, f32, "nnn", 1, 4096, 4096, 4096)),
 	"triangular":                problem.Triangular{A: tensor.Dense(f64, 70, 70), B: tensor.Dense(f64, 70, 9), Solve: true, Scaled: true},
 	"lower triangle":            lowerTriangle(gemm(f16, f16, "ntn", 1, 2048, 2048, 512)),
 	"dgemm":                     gemm(f64, f64, "tnn", 1, 2048, 2048, 2048),

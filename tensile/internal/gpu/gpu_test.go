@@ -41,6 +41,8 @@ var smallProducts = []namedProduct{
 	{"float32 patches", biased(convolution(f32, 2, 9, 20, 132, 3, 1))},
 	{"float32 ttt", gemm(f32, f32, "ttt", 2, 132, 70, 75)},
 	{"float32 column", gemm(f32, f32, "nnn", 1, 132, 3, 140)},
+	{"tf32 patches", inTF32(biased(convolution(f32, 2, 9, 20, 132, 3, 1)))},
+	{"tf32 ttt", inTF32(gemm(f32, f32, "ttt", 2, 132, 70, 75))},
 	{"float64 ntn", gemm(f64, f64, "ntn", 1, 130, 66, 70)},
 	{"float16 patches", biased(convolution(f16, 2, 9, 24, 136, 3, 1))},
 	{"float16 ttt", gemm(f16, f16, "ttt", 2, 136, 40, 200)},

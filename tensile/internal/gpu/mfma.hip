@@ -25,6 +25,7 @@ template <class S, class F> DEVICE void multiply_square(S& square, const F& a, c
   typedef _Float16 Halves __attribute__((vector_size(8)));
   typedef i16 Shorts __attribute__((vector_size(8)));
   typedef f32 Floats __attribute__((vector_size(16)));
+  typedef f32 Pair __attribute__((vector_size(8)));
   typedef i32 Integers __attribute__((vector_size(16)));
 #define MFMA(name, In, Out) \
   square = bit_cast<S>(__builtin_amdgcn_mfma_##name(bit_cast<In>(b), bit_cast<In>(a), bit_cast<Out>(square), 0, 0, 0))
@@ -33,6 +34,7 @@ template <class S, class F> DEVICE void multiply_square(S& square, const F& a, c
 #ifdef __gfx90a__
   else MFMA(i32_16x16x16i8, i32, Integers);
 #else
+  else if constexpr (SAME_TYPE<Stored1, f32>) MFMA(f32_16x16x8_xf32, Pair, Floats);
   else MFMA(i32_16x16x32_i8, long, Integers);
 #endif
 }

@@ -22,6 +22,8 @@ template <bool IS_B, class Tile> DEVICE Fragment load_fragment(Tile& tile, int r
                : "memory")
   if constexpr (Tile::K_MAJOR) {
     LOAD_MATRICES("", tile.at(quarter_row(lane / 8) + lane % 8, quarter_k(lane / 8)));
+  } else if constexpr (sizeof(Stored1) == 4) {
+    UNROLL for (int q = 0; q < 4; q++) f.at[q] = *(const u32*)tile.at(quarter_row(q) + lane / 4, quarter_k(q) + lane % 4);
   } else if constexpr (sizeof(Stored1) == 2) {
     LOAD_MATRICES(".trans", tile.at(quarter_row(lane / 8), quarter_k(lane / 8) + lane % 8));
   } else {
@@ -34,6 +36,9 @@ template <bool IS_B, class Tile> DEVICE Fragment load_fragment(Tile& tile, int r
       f.at[q] = __byte_perm(pairs.at[first], pairs.at[first + 1], quarter_row(q) == row ? 0x6420 : 0x7531);
     }
   }
+  if constexpr (sizeof(Stored1) == 4) {  // the instruction would truncate
+    UNROLL for (u32& word : f.at) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(bit_cast<f32>(word)));
+  }
   return f;
 }
 
@@ -45,6 +50,7 @@ template <class T> DEVICE void multiply_square(Pack<T, 8>& square, const Fragmen
   asm("mma.sync.aligned." shape ".row.col." types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
       : sum(d[0]), sum(d[1]), sum(d[2]), sum(d[3])                                                   \
       : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b.at[2 * half]), "r"(b.at[2 * half + 1]))
+    MMA(f32, f32, "m16n8k8", "f32.tf32.tf32.f32", "+f");
     MMA(f16, f16, "m16n8k16", "f32.f16.f16.f32", "+f");
     MMA(bf16, bf16, "m16n8k16", "f32.bf16.bf16.f32", "+f");
     MMA(i8, i8, "m16n8k32", "s32.s8.s8.s32", "+r");

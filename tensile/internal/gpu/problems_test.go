@@ -62,6 +62,11 @@ func convolution(t tensor.DType, batch, size, in, out, taps, stride int) problem
 }
 
 // biased adds a bias to p, and a ReLU.
+func inTF32(p problem.Contraction) problem.Contraction {
+	p.TF32 = true
+	return p
+}
+
 func biased(p problem.Contraction) problem.Contraction {
 	t := p.C.DType()
 	p.Epilogue = problem.Epilogue{

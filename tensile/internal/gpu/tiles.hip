@@ -14,7 +14,7 @@ template <class Stored, int TILE_ROWS, bool DEPTH_INNERMOST> struct Tile {
   static DEVICE u32 permutation(u32 line) {
     constexpr u32 CHUNKS = least(LINE / CHUNK, 8);
     if (TILE_PADDING != 0 || (!MATRIX_CORES && !K_MAJOR)) return 0;  // plain arithmetic reads one such line at a time
-    if (MATRIX_CORES && sizeof(Element) == 8) return line % 4 * 2 % CHUNKS;  // two chunks of four lines
+    if (MATRIX_CORES && (sizeof(Element) == 8 || (sizeof(Element) == 4 && !K_MAJOR))) return line % 4 * 2 % CHUNKS;  // two chunks of four lines
     return line / (8 / CHUNKS) % CHUNKS;
   }
 

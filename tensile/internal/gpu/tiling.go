@@ -51,6 +51,8 @@ func instructionFor(t hipgo.Target, f *nest.Contraction) string {
 	switch a, b := f.Operands[nest.A].DType, f.Operands[nest.B].DType; {
 	case a.Size() == 1 && b.Size() == 1, a == b && (a == tensor.Float16 || a == tensor.BFloat16):
 		return matrixInstruction(t)
+	case f.TF32 && (t.Vendor == hipgo.NVIDIA || t.Arch == "gfx942"):
+		return matrixInstruction(t)
 	case a == tensor.Float64 && (t.Arch == "sm_80" || t.Arch == "sm_90a"): // elsewhere it is no faster
 		return "dmma"
 	}
@@ -67,7 +69,7 @@ func tilings(t hipgo.Target, f *nest.Contraction) []tiling {
 	case "dmma":
 		all = onCore(matrixCore, doubleTilings, 1)
 	default:
-		all = onCore(matrixCore, matrixTilings, 2/a.Size())
+		all = onCore(matrixCore, matrixTilings, 2/float64(a.Size()))
 	}
 	for i := range all {
 		tiles := &all[i]
@@ -77,19 +79,19 @@ func tilings(t hipgo.Target, f *nest.Contraction) []tiling {
 		tiles.stages = min(tiles.stages, t.SharedMemory/tiles.stageBytes(f))
 	}
 	all = slices.DeleteFunc(all, func(tiles tiling) bool { return tiles.stages < 2 })
-	if suitsHopper(t, f) {
-		all = append(all, onCore(hopperCore, hopperTilings, 2/a.Size())...)
+	if !f.TF32 && suitsHopper(t, f) {
+		all = append(all, onCore(hopperCore, hopperTilings, 2/float64(a.Size()))...)
 	}
 	return all
 }
 
 // onCore copies a table for a core, and for elements that many times smaller than the table's.
-func onCore(core string, table []tiling, times int) []tiling {
+func onCore(core string, table []tiling, times float64) []tiling {
 	all := slices.Clone(table)
 	for i := range all {
 		tiles := &all[i]
-		tiles.core, tiles.k = core, tiles.k*times
-		tiles.cost.alone, tiles.cost.rate = tiles.cost.alone*float64(times), tiles.cost.rate*float64(times)
+		tiles.core, tiles.k = core, int(float64(tiles.k)*times)
+		tiles.cost.alone, tiles.cost.rate = tiles.cost.alone*times, tiles.cost.rate*times
 	}
 	return all
 }

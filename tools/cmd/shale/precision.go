@@ -14,7 +14,8 @@ type precisionFlags struct {
 func (f *precisionFlags) register(cmd *cobra.Command) {
 	registerChoice(cmd.Flags(), "fp16", "store a float32 model's weights and layers in float16", func() { f.floats = graph.Float16 })
 	registerChoice(cmd.Flags(), "bf16", "likewise in bfloat16", func() { f.floats = graph.BFloat16 })
-	cmd.MarkFlagsMutuallyExclusive("fp16", "bf16")
+	registerChoice(cmd.Flags(), "tf32", "let a GPU's matrix cores round float32 operands to 11 bits", func() { f.floats = graph.TF32 })
+	cmd.MarkFlagsMutuallyExclusive("fp16", "bf16", "tf32")
 }
 
 func (f *precisionFlags) options() (options []graph.Option) {
@@ -30,5 +31,5 @@ func (f *precisionFlags) allowance(model *graph.Model) float64 {
 	if saved := model.Saved(); saved != nil && floats == "" {
 		floats = saved.Precision
 	}
-	return map[graph.Precision]float64{graph.Float16: 1e-2, graph.BFloat16: 8e-2}[floats]
+	return map[graph.Precision]float64{graph.TF32: 1e-2, graph.Float16: 1e-2, graph.BFloat16: 8e-2}[floats]
 }

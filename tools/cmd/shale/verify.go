@@ -44,7 +44,7 @@ func verifyVerb() *cobra.Command {
 Each DIR holds model.onnx and test_data_set_K/{input,output}_J.pb, or has such
 folders below it. A float passes within atol + rtol*|want|, or a half within ten
 times that; the rest must be exact. Unless --atol or --rtol is given, --fp16
-also allows 1% of the largest output, and --bf16 8%.
+and --tf32 also allow 1% of the largest output, and --bf16 8%.
 
 A MODEL is checked against itself, unoptimised and on the portable kernels, with
 inputs as for perf. If it differs, the first node that does is named.`,

@@ -10,6 +10,11 @@ namespace grid {
 static float element(hipsim::Element type, const unsigned char *items, int item) {
   if (type == hipsim::int8) return static_cast<signed char>(items[item]);
   if (type == hipsim::uint8) return items[item];
+  if (type == hipsim::tf32) {
+    uint32_t word;
+    memcpy(&word, items + 4 * item, 4);
+    return __builtin_bit_cast(float, word & ~0x1fffu);
+  }
   uint32_t bits = items[2 * item] | items[2 * item + 1] << 8;
   if (type == hipsim::bfloat16) return __builtin_bit_cast(float, bits << 16);
   uint32_t sign = bits >> 15 << 31, magnitude = (bits & 0x7fff) << 13;
@@ -24,7 +29,7 @@ struct Factors {
 
 static void unpack(Factors &factors, hipsim::Product product, const hipsim::Exchange &full, int bytes) {
   if (__builtin_popcountll(full.active) != launch->warpSize) fail("a matrix instruction without the whole warp");
-  int items = product.a >= hipsim::int8 ? bytes : bytes / 2;
+  int items = product.a >= hipsim::int8 ? bytes : product.a == hipsim::tf32 ? bytes / 4 : bytes / 2;
   factors.depth = product.instruction == hipsim::mfma ? 4 * items : items;
   for (int i = 0; i < 16; i++) {
     if (product.instruction == hipsim::wmma && memcmp(full.lanes[i], full.lanes[i + 16], 2 * bytes) != 0) {

@@ -16,7 +16,7 @@ struct Exchange {
 };
 
 enum Instruction { mfma, wmma };
-enum Element { float16, bfloat16, int8, uint8 };
+enum Element { tf32, float16, bfloat16, int8, uint8 };
 
 struct Product {
   Instruction instruction;

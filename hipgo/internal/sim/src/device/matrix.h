@@ -36,6 +36,8 @@ HIPSIM_MFMA(i32_16x16x16i8, int8, int, int)
 #endif
 
 #ifdef __gfx942__
+typedef hipsim::Vector<float, 2> hipsim_floats;
+HIPSIM_MFMA(f32_16x16x8_xf32, tf32, hipsim_floats, float)
 HIPSIM_MFMA(i32_16x16x32_i8, int8, long, int)
 #endif
 
