@@ -1,6 +1,11 @@
 package expr
 
-import "math"
+import (
+	"math"
+
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/tensor"
+)
 
 // like is the constant c in x's type.
 func like(x Expr, c float64) Expr {
@@ -23,6 +28,19 @@ func Conj(x Expr) Expr {
 
 // ReLU is Max(x, 0).
 func ReLU(x Expr) Expr { return Max(x, like(x, 0)) }
+
+// Saturate is x limited to the range of the integer type t, and cast to it.
+// Saturate(Round(x), t) is the t that is nearest to x.
+func Saturate(x Expr, t tensor.DType) Expr {
+	if !t.IsInteger() {
+		return scalar.Invalid("saturate needs an integer type, not %v", t)
+	}
+	low, count := 0.0, math.Ldexp(1, t.Bits())
+	if t == tensor.Int2 || t == tensor.Int4 || t >= tensor.Int8 && t <= tensor.Int64 {
+		low = -count / 2
+	}
+	return Cast(Min(Max(x, like(x, low)), like(x, low+count-1)), t)
+}
 
 // Sigmoid is the logistic function, 1 / (1 + Exp(−x)).
 func Sigmoid(x Expr) Expr { return Div(like(x, 1), Add(like(x, 1), Exp(Neg(x)))) }

@@ -24,6 +24,9 @@ type machine struct {
 // from the ratio of its arithmetic to its bandwidth.
 func machineFor(t hipgo.Target, dtype tensor.DType) machine {
 	if t.WarpSize == 0 {
+		if dtype.Size() == 1 { // a product takes bytes in groups, and a Window one to a lane
+			return machine{move: 5, gather: 4, stream: 10, step: 16e4, window: 6, wide: 4, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
+		}
 		return machine{move: 5, gather: 4, stream: 10, step: 4e4, window: 1.05, wide: 1, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
 	}
 	wide := 1.0

@@ -41,6 +41,16 @@ func Fold(b *ir.Builder, v *ir.Value) *ir.Value {
 	return b.Emit(&ir.Weight{Name: "folded", Load: load, Work: work}, v.Type)
 }
 
+// Numbers returns the elements of the constant v.
+func Numbers(v *ir.Value) ([]float64, error) {
+	data, err := ir.Loader(func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) }).Read(v.Type)
+	if err != nil {
+		return nil, err
+	}
+	numbers := make([]float64, data.Len())
+	return numbers, tensile.Copy(nil, tensor.From(numbers).Reshape(data.Shape()...), data)
+}
+
 func remembered(load ir.Loader, t ir.Type) ir.Loader {
 	once := sync.OnceValues(func() (tensor.Tensor, error) { return load.Read(t) })
 	return func(into tensor.Tensor) error {

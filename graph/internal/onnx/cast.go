@@ -56,15 +56,6 @@ func isSigned(t tensor.DType) bool {
 	return t == tensor.Int2 || t == tensor.Int4 || t >= tensor.Int8 && t <= tensor.Int64
 }
 
-// saturated limits x to the range of an integer type.
-func saturated(x expr.Expr, t tensor.DType) expr.Expr {
-	low, count := 0.0, math.Ldexp(1, t.Bits())
-	if isSigned(t) {
-		low = -count / 2
-	}
-	return clamp(x, like(x, low), like(x, low+count-1))
-}
-
 func bitCast(n *node) *ir.Value {
 	x, to := n.in(0), n.dtype("to")
 	if to.Bits() != x.DType.Bits() {

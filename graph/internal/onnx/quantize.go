@@ -26,7 +26,7 @@ func (n *node) rounded(x *ir.Value, dtype tensor.DType) *ir.Value {
 	if !dtype.IsInteger() || !x.DType.IsFloat() {
 		return n.Cast(x, dtype)
 	}
-	return n.compute(dtype, func(f *formula) expr.Expr { return saturated(expr.Round(f.read(x)), dtype) })
+	return n.Level(x, nil, dtype)
 }
 
 // quantize gives the dtype that is nearest to so many steps from the zero point, which may be nil.
@@ -40,22 +40,7 @@ func (n *node) quantize(steps, zero *ir.Value, dtype tensor.DType) *ir.Value {
 	if !dtype.IsInteger() {
 		n.Fail(tensor.ErrDType, "it cannot quantise to %v", dtype)
 	}
-	return n.compute(dtype, func(f *formula) expr.Expr {
-		level := expr.Round(f.read(steps))
-		if zero != nil {
-			level = expr.Add(level, f.as(level.Type(), zero))
-		}
-		return saturated(level, dtype)
-	})
-}
-
-// centred is x less its zero point, which may be nil, in their compute type.
-func (n *node) centred(x, zero *ir.Value) *ir.Value {
-	if zero == nil {
-		return n.widened(x)
-	}
-	n.SameType(x, zero)
-	return n.compute(x.DType.Compute(), func(f *formula) expr.Expr { return expr.Sub(f.read(x), f.read(zero)) })
+	return n.Level(steps, zero, dtype)
 }
 
 // parameter shapes an input that holds scales or zero points so that it broadcasts
@@ -102,10 +87,7 @@ func quantizeLinear(n *node) *ir.Value {
 func dequantizeLinear(n *node) *ir.Value {
 	x, axis := n.in(0), n.int("axis", 1)
 	dtype := n.dtypeOr("output_dtype", n.in(1).DType)
-	return n.compute(dtype, func(f *formula) expr.Expr {
-		steps := n.centred(x, n.parameter(2, x, axis))
-		return expr.Mul(f.as(dtype.Compute(), steps), f.as(dtype.Compute(), n.parameter(1, x, axis)))
-	})
+	return n.Dequantize(x, n.parameter(1, x, axis), n.parameter(2, x, axis), dtype)
 }
 
 func dynamicQuantizeLinear(n *node) *ir.Value {
@@ -130,14 +112,14 @@ func (n *node) quantizeToRange(x *ir.Value) (y, scale, zero *ir.Value) {
 // integerMatMul multiplies two of the inputs exactly, given where they and their zero points are.
 func (n *node) integerMatMul(a, aZero, b, bZero int) *ir.Value {
 	x, y := n.ranked(a, 1), n.ranked(b, 1)
-	return n.matMul(n.centred(x, n.parameter(aZero, x, -2)), n.centred(y, n.parameter(bZero, y, -1)))
+	return n.matMul(n.Centre(x, n.parameter(aZero, x, -2)), n.Centre(y, n.parameter(bZero, y, -1)))
 }
 
 // integerConv is like integerMatMul.
 func (n *node) integerConv(image, imageZero, filters, filterZero int) *ir.Value {
 	x := n.ranked(image, 3)
 	w := n.exactly(filters, x.Rank())
-	x, w = n.centred(x, n.parameter(imageZero, x, 1)), n.centred(w, n.parameter(filterZero, w, 0))
+	x, w = n.Centre(x, n.parameter(imageZero, x, 1)), n.Centre(w, n.parameter(filterZero, w, 0))
 	return n.Conv(x, w, n.convSlides(x, w), n.positive("group", 1))
 }
 
@@ -150,7 +132,7 @@ func (n *node) requantize(sums *ir.Value, firstAxis, secondAxis int) *ir.Value {
 	}
 	factor := n.Binary(expr.Div, n.Binary(expr.Mul, scales[0], scales[1]), scales[2])
 	dtype := n.in(7).DType
-	return n.quantize(n.Binary(expr.Mul, n.Cast(sums, tensor.Float32), factor), n.parameter(7, sums, firstAxis), dtype)
+	return n.quantize(n.Scale(sums, factor, tensor.Float32), n.parameter(7, sums, firstAxis), dtype)
 }
 
 func qLinearMatMul(n *node) *ir.Value { return n.requantize(n.integerMatMul(0, 2, 3, 5), -2, -1) }

@@ -38,7 +38,7 @@ func extreme(combiner problem.Combiner) reducer {
 			return n.Reduce(combiner, x, shape)
 		}
 		y := n.Reduce(combiner, n.widened(x), shape)
-		return n.compute(x.DType, func(f *formula) expr.Expr { return saturated(f.read(y), x.DType) })
+		return n.compute(x.DType, func(f *formula) expr.Expr { return expr.Saturate(f.read(y), x.DType) })
 	}
 }
 

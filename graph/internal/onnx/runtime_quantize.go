@@ -81,7 +81,7 @@ func inEitherOrder(pool importer) importer {
 func (n *node) rescaled(sums, scale *ir.Value, i int) *ir.Value {
 	dtype := n.floats(i).DType
 	factor := n.Binary(expr.Mul, n.widened(scale), n.widened(n.parameter(i, sums, -1)))
-	return n.compute(dtype, func(f *formula) expr.Expr { return expr.Mul(f.as(factor.DType, sums), f.read(factor)) })
+	return n.Scale(sums, factor, dtype)
 }
 
 func matMulIntegerToFloat(n *node) *ir.Value {

@@ -113,6 +113,9 @@ func absorbMaps(b *ir.Builder, in *ir.Instr) *ir.Value {
 		if !isMap(v) || slices.Contains(in.Operands(), v) || reads[v] < v.Uses || isSmaller(v.Type, in.Domain()) || isWide(v.Def) != isWide(in) {
 			continue
 		}
+		if isBytes(v) && slices.ContainsFunc(v.Def.Args, func(arg *ir.Value) bool { return canHost(arg, v.Def) }) {
+			continue // as an epilogue it leaves fewer bytes in memory, if in must read them from there
+		}
 		f := fusion{op: in.Op, operands: in.Operands(), nodes: slices.Concat(v.Def.Nodes, fused.Nodes)}
 		if !isMap(in.Result()) {
 			f.nodes = slices.Concat(fused.Nodes, v.Def.Nodes)
