@@ -20,6 +20,8 @@ type GemmDesc struct {
 	ConjA, ConjB bool
 	// PackedB says that B comes from [tensile.Pack]. Only B's type and shape then matter.
 	PackedB bool
+	// QuantizedB, unless zero, says that the packed B is 4-bit levels, from [tensile.PackQuantized].
+	QuantizedB problem.Quantization
 	// Epilogue turns each sum into what is stored. Its inputs are broadcast to C's
 	// shape, and one of them may be C itself.
 	Epilogue problem.Epilogue
@@ -47,7 +49,7 @@ type GemmPlan struct {
 func NewGemmPlan(dev *hipgo.Device, d GemmDesc, opts ...tensile.Option) (*GemmPlan, error) {
 	product := problem.Contraction{
 		C: d.C, A: d.A, B: d.B,
-		ConjA: d.ConjA, ConjB: d.ConjB, PackedB: d.PackedB,
+		ConjA: d.ConjA, ConjB: d.ConjB, PackedB: d.PackedB, QuantizedB: d.QuantizedB,
 		Epilogue: d.Epilogue,
 	}
 	kernel, err := tensile.Plan(dev, product, opts...)

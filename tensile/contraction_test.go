@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -44,7 +45,9 @@ func (p product) named(name string) testCase {
 	}
 	return testCase{name, contraction, p.c.Len() * p.b.Dim(-2), func(t *trial) {
 		c, a, b := t.output(p.c), t.input(input{layout: p.a, fill: p.fillA}), t.input(input{layout: p.b, fill: p.fillB})
-		b.packed = p.packed
+		if p.packed {
+			b.pack = func(h *tensile.Handle) (*tensile.Packed, error) { return tensile.Pack(h, b.tensor()) }
+		}
 		ins := t.inputs(inputs)
 		batchAxes := p.c.Rank() - max(len(p.patches), 1) - 1
 		var args []number

@@ -14,7 +14,6 @@ import (
 	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/problem"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // The kernels are judged by plain loops that share no code with them. Each
@@ -203,8 +202,8 @@ func load(t testing.TB, h *tensile.Handle, trial *trial) *arguments {
 			arg = tensile.Memory(span)
 			must(t, h.Stream().Copy(span, hipgo.SpanOf(o.before)))
 		}
-		if o.packed {
-			packed, err := tensile.Pack(h, tensor.View(hipgo.SpanOf(o.before), o.layout))
+		if o.pack != nil {
+			packed, err := o.pack(h)
 			must(t, err)
 			t.Cleanup(func() { must(t, packed.Close()) })
 			arg = packed.Arg()

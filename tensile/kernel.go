@@ -126,6 +126,8 @@ func acceptPacked(op *nest.Operand, p *Packed) error {
 		return fmt.Errorf("%w: it is packed, and the kernel was not planned for that", ErrArgument)
 	case p == nil:
 		return fmt.Errorf("%w: it must be packed", ErrArgument)
+	case p.from.Quantization != op.Packed.Quantization:
+		return fmt.Errorf("%w: its quantisation is %+v, and the kernel's %+v", ErrArgument, p.from.Quantization, op.Packed.Quantization)
 	case p.from != *op.Packed:
 		return fmt.Errorf("%w: it is %v, packed for another shape or kind of device", ErrArgument, p.Layout())
 	}

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -70,12 +72,14 @@ type operand struct {
 	input
 	shape, strides []int
 	origin         int
-	packed         bool
-	before         []byte     // the memory, with poison wherever no element lies
-	value          complex128 // of a scalar or a position
-	want           []number   // an output's, by place in memory
+	pack           func(*tensile.Handle) (*tensile.Packed, error) // unless nil, makes the argument
+	before         []byte                                         // the memory, with poison wherever no element lies
+	value          complex128                                     // of a scalar or a position
+	want           []number                                       // an output's, by place in memory
 	written        []bool
 }
+
+func (o *operand) tensor() tensor.Tensor { return tensor.View(hipgo.SpanOf(o.before), o.layout) }
 
 // place returns where the element at index lies, broadcasting as NumPy does.
 func (o *operand) place(index []int) int {

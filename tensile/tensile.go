@@ -45,10 +45,14 @@ func backendFor(t hipgo.Target) kernel.Backend {
 	return cpu.Backend{}
 }
 
+func packerFor(t hipgo.Target) nest.Packer {
+	return func(b tensor.Layout) (int, int) { return backendFor(t).Panel(t, b) }
+}
+
 // candidates checks p, and lists its solutions with the model's choice first.
 func candidates(t hipgo.Target, p problem.Problem) (nest.Form, []Solution, error) {
 	backend := backendFor(t)
-	f, err := nest.Of(p, func(b tensor.Layout) (int, int) { return backend.Panel(t, b) })
+	f, err := nest.Of(p, packerFor(t))
 	if err != nil {
 		return nil, nil, err
 	}

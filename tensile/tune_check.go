@@ -56,7 +56,7 @@ func (w *workbench) newSample(ctx context.Context, f nest.Form) (*sample, error)
 			return nil, fmt.Errorf("%s: %w", op.Name, err)
 		}
 		sample.operands[i] = tensor.View(span, layout)
-		if err := randomize(host, tensor.View(span, flat(op.DType, span.Len())), random); err != nil {
+		if err := randomize(host, tensor.View(span, flat(layout.DType(), span.Len())), random); err != nil {
 			return nil, err
 		}
 	}

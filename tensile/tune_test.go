@@ -15,7 +15,7 @@ import (
 )
 
 func tunableCases() []testCase {
-	return slices.Concat(contractionCases(), patchesCases(), reduceCases(), windowCases(), mapCases(), attentionCases(), transformCases())
+	return slices.Concat(contractionCases(), patchesCases(), quantizedCases(), reduceCases(), windowCases(), mapCases(), attentionCases(), transformCases())
 }
 
 // The kernels are known to be right, so a failed trial is a fault in Tune's own check.

@@ -102,7 +102,7 @@ func (w *workbench) argument(h *Handle, op nest.Operand, data tensor.Tensor, isI
 	case op.Source != problem.Memory:
 		return Value[int32](1), nil
 	case op.Packed != nil:
-		packed, err := Pack(h, data)
+		packed, err := packSample(h, data, op.Packed.Quantization)
 		if err != nil {
 			return Arg{}, err
 		}
@@ -116,6 +116,23 @@ func (w *workbench) argument(h *Handle, op nest.Operand, data tensor.Tensor, isI
 		err = h.Stream().Copy(span, data.Span())
 	}
 	return Memory(span), err
+}
+
+// packSample gives levels scales and zero points of 1.
+func packSample(h *Handle, data tensor.Tensor, q problem.Quantization) (*Packed, error) {
+	if q == (problem.Quantization{}) {
+		return Pack(h, data)
+	}
+	b := Quantized{Levels: data, Scales: tensor.New(q.Scale), Block: q.Block}
+	err := Copy(nil, b.Scales, tensor.Scalar[float32](1))
+	if q.Zero != 0 && err == nil {
+		b.Zeros = tensor.New(q.Zero)
+		err = Copy(nil, b.Zeros, b.Scales)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return PackQuantized(h, b)
 }
 
 // runAfresh runs k over the sample's outputs, whatever earlier runs left there.

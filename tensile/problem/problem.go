@@ -155,9 +155,11 @@ type Contraction struct {
 	ConjA, ConjB bool
 	// PackedB says that B's argument comes from tensile.Pack, given a tensor of
 	// B's type and shape. B's strides then mean nothing.
-	PackedB  bool
-	Patches  []Slide
-	Epilogue Epilogue
+	PackedB bool
+	// QuantizedB, unless zero, says that B is packed, by tensile.PackQuantized.
+	QuantizedB Quantization
+	Patches    []Slide
+	Epilogue   Epilogue
 	// TF32 lets matrix cores keep only 11 significant bits of float32 operands.
 	TF32 bool
 }

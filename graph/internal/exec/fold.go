@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -27,7 +28,7 @@ func Fold(b *ir.Builder, v *ir.Value) *ir.Value {
 			work += weight.Work
 		}
 	}
-	load := ir.Loader(func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) })
+	load := LoaderOf(v)
 	switch {
 	case v.IsSmall():
 		return b.Constant("folded", v.Type, load)
@@ -43,12 +44,25 @@ func Fold(b *ir.Builder, v *ir.Value) *ir.Value {
 
 // Numbers returns the elements of the constant v.
 func Numbers(v *ir.Value) ([]float64, error) {
-	data, err := ir.Loader(func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) }).Read(v.Type)
+	data, err := LoaderOf(v).Read(v.Type)
 	if err != nil {
 		return nil, err
 	}
 	numbers := make([]float64, data.Len())
 	return numbers, tensile.Copy(nil, tensor.From(numbers).Reshape(data.Shape()...), data)
+}
+
+// LoaderOf returns what loads the constant v, even once its graph has dropped it.
+func LoaderOf(v *ir.Value) ir.Loader {
+	switch op := v.Def.Op.(type) {
+	case *ir.Weight:
+		return op.Load
+	case ir.Reshape:
+		load := LoaderOf(v.Def.Args[0])
+		shape, _ := sym.Ints(v.Def.Args[0].Shape)
+		return func(into tensor.Tensor) error { return load(into.Reshape(shape...)) }
+	}
+	return func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) }
 }
 
 func remembered(load ir.Loader, t ir.Type) ir.Loader {

@@ -60,6 +60,8 @@ type (
 		Load Loader
 		// Work counts the graphs that Load evaluates, if it is computed from other constants.
 		Work int
+		// Quantized, unless nil, is the same elements in less memory.
+		Quantized *Quantized
 	}
 	// Sizes is a small tensor of integers that follow from shapes.
 	Sizes struct{ Elements []sym.Dim }

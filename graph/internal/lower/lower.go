@@ -106,7 +106,7 @@ func Lower(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, er
 	g.Each(func(g *ir.Graph) {
 		for _, in := range g.Instrs {
 			if weight, ok := in.Op.(*ir.Weight); ok {
-				weight.Load = nil // or the program would keep the model alive
+				weight.Load, weight.Quantized = nil, nil // or the program would keep the model alive
 			}
 		}
 	})

@@ -5,13 +5,16 @@ import (
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
 func (l *lowering) matMul(in *ir.Instr) (binder, error) {
 	var packed *tensile.Packed
 	var err error
-	if isStored(in.Args[1]) {
+	if isQuantizedAlongK(in.Args[1]) && in.Args[0].DType.Compute() == tensor.Float32 {
+		packed, err = l.packQuantized(in.Args[1])
+	} else if isStored(in.Args[1]) {
 		packed, err = pack(l, in.Args[1], "matmul", func(t tensor.Tensor) (*tensile.Packed, error) { return tensile.Pack(l.handle, t) })
 	}
 	return func(b *Binding, in *ir.Instr) { bindMatMul(b, in, packed) }, err
@@ -30,14 +33,17 @@ func bindMatMul(b *Binding, in *ir.Instr, packed *tensile.Packed) {
 	s := &Step{Kind: "matmul", Writes: []Operand{out}, Reads: b.operands(in.Args), packed: packed}
 	s.Reads[0] = stretch(b.memory(in.Args[0]), -2, out.Dim(-2))
 	r := recipe{op: in.Op, out: in.Out}
+	var quantization problem.Quantization
 	if packed != nil {
-		s.Reads[1], r.detail = Operand{Layout: packed.Layout()}, 1
+		quantization = packed.Quantization()
+		s.Reads[1], r.detail, r.quantization = Operand{Layout: packed.Layout()}, 1, quantization
 	} else {
 		s.Reads[1] = stretch(b.memory(in.Args[1]), -1, out.Dim(-1))
 	}
 	b.share(s, r, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
 		plan, err := blas.NewGemmPlan(dev, blas.GemmDesc{
-			A: s.Reads[0].Layout, B: s.Reads[1].Layout, C: s.Writes[0].Layout, PackedB: packed != nil, Epilogue: epilogue(in, s.Reads[2:]),
+			A: s.Reads[0].Layout, B: s.Reads[1].Layout, C: s.Writes[0].Layout, PackedB: packed != nil, QuantizedB: quantization,
+			Epilogue: epilogue(in, s.Reads[2:]),
 		}, opts...)
 		return func(c *Call) error {
 			args := blas.GemmArgs{A: c.input(0), C: c.output(), PackedB: c.step.packed, Epilogue: c.args(c.step.Reads[2:])}

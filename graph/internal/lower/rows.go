@@ -107,7 +107,7 @@ func lowerRows(in *ir.Instr, plan func(dev *hipgo.Device, r *rows, opts ...tensi
 		y := b.result(in.Result(), orderLike(b.shape(in.Result()), sources))
 		s := &Step{Kind: in.Op.Traits().Name, Writes: []Operand{y}, Reads: slices.Concat(sources, b.operands(after.inputs))}
 		split := len(sources)
-		b.share(s, recipe{in.Op, prologue, after.value, split}, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
+		b.share(s, recipe{op: in.Op, in: prologue, out: after.value, detail: split}, func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
 			return plan(dev, &rows{
 				x: s.Reads[0].Layout, y: s.Writes[0].Layout,
 				prologue: problem.Epilogue{Value: prologue, Inputs: problemInputs(s.Reads[1:split])},

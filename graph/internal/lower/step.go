@@ -88,6 +88,8 @@ type recipe struct {
 	op      ir.Op // which must be comparable
 	in, out expr.Expr
 	detail  int
+
+	quantization problem.Quantization
 }
 
 type planKey struct {

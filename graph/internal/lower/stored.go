@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -15,6 +16,7 @@ type stored struct {
 	seed      maphash.Seed
 	byValue   map[formed]any
 	byContent map[content][]*ir.Value
+	quantized map[*ir.Quantized]*tensile.Packed
 }
 
 // formed is a constant in one form: plain, or packed in some way.
@@ -30,7 +32,7 @@ type content struct {
 }
 
 func newStored() *stored {
-	return &stored{seed: maphash.MakeSeed(), byValue: map[formed]any{}, byContent: map[content][]*ir.Value{}}
+	return &stored{seed: maphash.MakeSeed(), byValue: map[formed]any{}, byContent: map[content][]*ir.Value{}, quantized: map[*ir.Quantized]*tensile.Packed{}}
 }
 
 // once returns what store made of the stored constant v in a form, or of its equal.

@@ -19,7 +19,7 @@ func gather(n *node) *ir.Value {
 	x, indices := n.in(0), n.in(1)
 	axis := n.axis(0, x.Rank())
 	if indices.Rank() > 0 || indices.Ints == nil || indices.DType == tensor.Bool {
-		return n.Take(x, axis, indices)
+		return n.take(x, axis, indices)
 	}
 	// One position that is known before the run is a view.
 	index, length := indices.Ints[0], x.Shape[axis]

@@ -57,15 +57,20 @@ func (n *node) parameter(i int, x *ir.Value, axis int) *ir.Value {
 	if n.int("block_size", 0) != 0 {
 		block := sym.Const(n.positive("block_size", 0))
 		v = n.shaped(v, "a tensor of scales or zero points", ir.With(x.Shape, axis, sym.CeilDiv(x.Shape[axis], block))...)
-		v = n.Unsqueeze(v, axis+1, 1)
-		v = n.mergeAxes(n.Broadcast(v, ir.With(v.Shape, axis+1, block)...), axis, axis+2)
-		return n.part(v, axis, sym.Zero, x.Shape[axis])
+		return n.repeated(v, axis, block, x.Shape[axis])
 	}
 	if v.Rank() == 1 {
 		v = n.Unsqueeze(v, 1, x.Rank()-axis-1)
 	}
 	n.Broadcast(v, x.Shape...) // only to check that it does
 	return v
+}
+
+// repeated has each element of v so many times along an axis, up to a length.
+func (n *node) repeated(v *ir.Value, axis int, times, length sym.Dim) *ir.Value {
+	v = n.Unsqueeze(v, axis+1, 1)
+	v = n.mergeAxes(n.Broadcast(v, ir.With(v.Shape, axis+1, sym.Min(times, length))...), axis, axis+2)
+	return n.part(v, axis, sym.Zero, length)
 }
 
 func quantizeLinear(n *node) *ir.Value {
@@ -87,7 +92,11 @@ func quantizeLinear(n *node) *ir.Value {
 func dequantizeLinear(n *node) *ir.Value {
 	x, axis := n.in(0), n.int("axis", 1)
 	dtype := n.dtypeOr("output_dtype", n.in(1).DType)
-	return n.Dequantize(x, n.parameter(1, x, axis), n.parameter(2, x, axis), dtype)
+	y := n.Dequantize(x, n.parameter(1, x, axis), n.parameter(2, x, axis), dtype)
+	if m, ok := n.blocksOf(axis); ok {
+		return n.quantizedWeight(y, m)
+	}
+	return y
 }
 
 func dynamicQuantizeLinear(n *node) *ir.Value {

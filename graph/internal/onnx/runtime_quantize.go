@@ -11,6 +11,7 @@ import (
 var runtimeQuantizers = family{
 	"com.microsoft.DequantizeLinear":         dequantizeLinear,
 	"com.microsoft.DynamicQuantizeMatMul":    dynamicQuantizeMatMul,
+	"com.microsoft.GatherBlockQuantized":     gatherBlockQuantized,
 	"com.microsoft.MatMulIntegerToFloat":     matMulIntegerToFloat,
 	"com.microsoft.MatMulNBits":              matMulNBits,
 	"com.microsoft.QGemm":                    qGemm,
@@ -106,32 +107,23 @@ func qGemm(n *node) *ir.Value {
 
 // matMulNBits multiplies by weights of a few bits, which have a scale for each block of a column.
 func matMulNBits(n *node) *ir.Value {
-	bits, size := n.int("bits", 4), n.positive("block_size", 0)
-	if bits != 2 && bits != 4 && bits != 8 {
-		n.unsupported("weights of %d bits", bits)
-	}
 	if n.optional(4) != nil {
 		n.unsupported("the input g_idx")
 	}
+	m := blocked{zeros: n.optional(3), axis: 1, block: n.positive("block_size", 0)}
 	depth, columns := sym.Const(n.positive("K", 0)), sym.Const(n.positive("N", 0))
-	blocks := sym.CeilDiv(depth, sym.Const(size))
-	levels := n.Reshape(n.unpacked(1, columns, bits), columns, blocks, sym.Const(size))
-	zero := n.filled(tensor.Uint8, float64(int(1)<<(bits-1)))
-	if given := n.optional(3); given != nil {
-		if !given.DType.IsFloat() {
-			given = n.unpacked(3, columns, bits)
-			n.Require(sym.LessEqual(blocks, given.Dim(1)), "it has %v zero points for %v blocks", given.Dim(1), blocks)
-			given = n.part(given, 1, sym.Zero, blocks)
-		}
-		zero = n.Reshape(given, columns, blocks, sym.One)
+	blocks := sym.CeilDiv(depth, sym.Const(m.block))
+	matrix := func(v *ir.Value, width sym.Dim) *ir.Value {
+		n.Same(v.Len(), sym.Mul(columns, width), "it has %v levels, scales or zero points, and needs %v")
+		return n.Reshape(v, columns, width)
 	}
-	scale := n.Reshape(n.floats(2), columns, blocks, sym.One)
-	weights := n.compute(scale.DType, func(f *formula) expr.Expr {
-		wide := scale.DType.Compute()
-		return expr.Mul(expr.Sub(f.as(wide, levels), f.as(wide, zero)), f.read(scale))
-	})
-	weights = n.Transpose(n.part(n.mergeAxes(weights, 1, 3), 1, sym.Zero, depth), 1, 0)
-	return n.plusOptional(n.matMul(n.ranked(0, 1), weights), n.optional(5))
+	m.levels = n.leading(matrix(n.levelsOf(1, columns, m.zeros == nil), sym.Mul(blocks, sym.Const(m.block))), depth)
+	if m.scales = matrix(n.floats(2), blocks); m.zeros != nil && m.zeros.DType.IsFloat() {
+		m.zeros = matrix(m.zeros, blocks)
+	} else if m.zeros != nil {
+		m.zeros = n.leading(n.levelsOf(3, columns, false), blocks)
+	}
+	return n.plusOptional(n.matMul(n.ranked(0, 1), n.Transpose(n.dequantizeBlocks(m), 1, 0)), n.optional(5))
 }
 
 // unpacked splits the bytes of an input into rows of numbers of so many bits, the lowest first.

@@ -3,15 +3,20 @@ package pass
 import (
 	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/tensile/expr"
 )
 
 // foldConstant makes a constant of what is computed from constants. Views of
 // constants cost nothing, so they stay.
 func foldConstant(b *ir.Builder, in *ir.Instr) *ir.Value {
-	if v := in.Result(); v.Constant && computes(in) {
-		return exec.Fold(b, v)
+	v := in.Result()
+	if !v.Constant || !computes(in) {
+		return nil
 	}
-	return nil
+	if x := unary(v, func(x expr.Expr) expr.Expr { return expr.Cast(x, v.DType) }); x != nil && x.IsQuantized() && v.DType.IsFloat() && !v.DType.IsNarrow() {
+		return b.Converted(x, v.DType)
+	}
+	return exec.Fold(b, v)
 }
 
 func computes(in *ir.Instr) bool {

@@ -53,12 +53,17 @@ func largestOf(v *ir.Value, scratch *[]float32) float64 {
 		return 0
 	}
 	var data []float32
+	factor := 1.0
 	if weight, ok := ir.DefinedBy[*ir.Weight](v); ok {
-		shape, _ := sym.Ints(v.Shape)
-		count, _ := v.Len().Int()
+		stored := ir.Stored{Type: v.Type, Load: weight.Load}
+		if q := weight.Quantized; q != nil && q.Scales.DType == v.DType { // a bound spares expanding it
+			stored, factor = q.Scales, 15
+		}
+		shape, _ := sym.Ints(stored.Shape)
+		count, _ := stored.Len().Int()
 		*scratch = slices.Grow((*scratch)[:0], int(count))
 		data = (*scratch)[:count]
-		ir.Rethrow(v.Def.Blame(weight.Load(tensor.From(data).Reshape(shape...))))
+		ir.Rethrow(v.Def.Blame(stored.Load(tensor.From(data).Reshape(shape...))))
 	} else {
 		data, _ = tensor.Data[float32](v.Def.Op.(ir.Literal).Tensor(v.Type))
 	}
@@ -69,5 +74,5 @@ func largestOf(v *ir.Value, scratch *[]float32) float64 {
 			largest = bits
 		}
 	}
-	return float64(math.Float32frombits(largest))
+	return factor * float64(math.Float32frombits(largest))
 }

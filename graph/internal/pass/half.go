@@ -203,6 +203,8 @@ func (h *halving) copyOf(b *ir.Builder, v *ir.Value) *ir.Value {
 		switch {
 		case v.Def.Op.Traits().View && (v.Source().Constant || is[ir.Broadcast](v)):
 			h.copies[v] = b.Emit(v.Def.Op, ir.Type{DType: h.half, Shape: v.Shape}, h.copyOf(b, v.Def.Args[0]))
+		case v.IsQuantized():
+			h.copies[v] = b.Converted(v, h.half)
 		case v.Constant:
 			h.copies[v] = exec.Fold(b, b.Cast(v, h.half))
 		default:

@@ -57,7 +57,7 @@ func mergeProjections(g *ir.Graph) {
 }
 
 func projectionAt(in *ir.Instr, readers map[*ir.Value][]*ir.Instr) (p projection, ok bool) {
-	if len(in.Results) != 1 || !isProduct(in.Result()) || in.Args[0].Constant || !in.Args[1].Constant || in.Args[1].Rank() != 2 {
+	if len(in.Results) != 1 || !isProduct(in.Result()) || in.Args[0].Constant || !in.Args[1].Constant || in.Args[1].Rank() != 2 || in.Args[1].IsQuantized() {
 		return p, false
 	}
 	p = projection{x: in.Args[0], w: in.Args[1], product: in.Result(), result: in.Result()}

@@ -79,11 +79,7 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 	case *nest.Transform:
 		steps = []step{newTransform(m, f)}
 	case *nest.Contraction:
-		if s.Kernel == dotProducts {
-			steps, workspace = newDots(m, f)
-		} else {
-			steps = []step{newContraction(m, f, s)}
-		}
+		steps, workspace = newProduct(m, f, s)
 	}
 	return newRunner(m, f.Args().Operands, steps, workspace), nil
 }

@@ -34,8 +34,9 @@ type contraction struct {
 	// The cache blocks, in tiles, panels and elements.
 	blockTiles, blockPanels, blockK int
 
-	turned       bool   // the tiles read A along its rows
-	packA, packB *block // nil for an operand that is read where it is
+	turned       bool      // the tiles read A along its rows
+	packA, packB *block    // nil for an operand that is read where it is
+	expand       *jit.Code // does packB's work for a quantised B, unless its twin must
 	// partials leave sums in scratch space, for the next block of k or for the
 	// epilogue block. finals apply the epilogue themselves. Either may be absent.
 	partials, finals *tileSet
@@ -64,12 +65,31 @@ func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
 		k /= size
 		solutions = append(solutions, solution.Params{Kernel: blockedProduct, M: m.l2 / 2 / (k * size), N: m.l2 / 2 / (k * size), K: k})
 	}
-	if applies, preferred := suitsDots(f); preferred {
-		return slices.Insert(solutions, 0, solution.Params{Kernel: dotProducts})
+	thin := solution.Params{Kernel: dotProducts}
+	applies, preferred := suitsDots(f)
+	if f.Quantized != nil {
+		thin.Kernel = levelsProduct
+		applies, preferred = suitsLevels(m, f)
+	}
+	if preferred {
+		return slices.Insert(solutions, 0, thin)
 	} else if applies {
-		return append(solutions, solution.Params{Kernel: dotProducts})
+		return append(solutions, thin)
 	}
 	return solutions
+}
+
+func newProduct(m machine, f *nest.Contraction, s solution.Params) (steps []step, workspace int) {
+	switch s.Kernel {
+	case dotProducts:
+		return newDots(m, f)
+	case levelsProduct:
+		if p := newLevels(m, f); p != nil {
+			return []step{p}, 0
+		}
+		s = contractionSolutions(machine{l2: m.l2}, f)[0]
+	}
+	return []step{newContraction(m, f, s)}, 0
 }
 
 // oriented returns f or its transpose: vectors lie along N, so C should be dense that way.
@@ -99,24 +119,30 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 		p.blockK = evenStep(f.K.Size, min(max(compactB/max(stride, 1), 2*kUnroll), s.K), kUnroll)
 	}
 	if p.turned = p.readsATurned(); p.turned { // each step of k is another line of the cache
-		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll)
+		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll*p.layers())
 	}
 	p.blockTiles = max(min(s.M*s.K/p.blockK, maxBlockRows)/p.height, 1)
 	p.blockPanels = max(s.N*s.K/p.blockK/p.shape.cols(), 1)
 
-	ports := portsOf(f.Operands, &f.M, &f.N)
-	p.output = slices.Concat(ports[:1], ports[f.FirstInput:])
-	if f.N.Size == 1 {
-		for i := range p.output {
-			p.output[i].col = 0
-		}
-		p.output[0].col = 1
-	}
+	p.output = epiloguePorts(f)
 	p.chooseCode(m)
 	p.choosePacking(m)
 	p.split = m.splitProduct(p)
 	p.reserveScratch(m)
 	return p
+}
+
+// epiloguePorts returns the ports of C, and then of the epilogue's inputs.
+func epiloguePorts(f *nest.Contraction) []port {
+	ports := portsOf(f.Operands, &f.M, &f.N)
+	ports = slices.Concat(ports[:1], ports[f.FirstInput:])
+	if f.N.Size == 1 {
+		for i := range ports {
+			ports[i].col = 0
+		}
+		ports[0].col = 1
+	}
+	return ports
 }
 
 // maxBlockRows keeps one call of generated code short.

@@ -93,6 +93,9 @@ func (p *contraction) choosePacking(m machine) {
 		b := port{dtype: f.Operands[nest.B].DType, row: p.layers() * f.K.Strides[nest.B], col: f.N.Strides[nest.B]}
 		p.packB = pack(port{dtype: packedB, row: p.layers() * p.shape.cols(), col: p.depth()}, b, f.ConjB, p.shape.cols())
 	}
+	if f.Quantized != nil {
+		p.expand = expandCode(m.isa, f.Quantized)
+	}
 }
 
 // layers returns how many copies pack a piece of B. Where it is grouped before or
@@ -111,6 +114,9 @@ func (r *rectangle) slabOfB() (b view, panel int) {
 	f, width, depth := r.form, r.shape.cols(), r.depth()
 	if r.k.len() == 0 {
 		return view{}, 0
+	}
+	if f.Quantized != nil {
+		return r.expandedSlab()
 	}
 	from := r.at[nest.B]
 	if panel = width * f.N.Strides[nest.B]; f.Panel != 0 {

@@ -31,22 +31,27 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 	r.contraction, r.memory = p, scratch
 	for piece, end := share(nest.Count(f.Batch)*p.down*p.across, p.tasks, task); piece < end; piece++ {
 		r.tiles, r.panels = p.piece(piece)
-		for i := range f.Operands {
-			r.at[i] = cursor{origin: c.origins[i]}
-		}
-		if f.Exchanged {
-			r.at[nest.A], r.at[nest.B] = r.at[nest.B], r.at[nest.A]
-		}
-		for i, batch := len(f.Batch)-1, piece/(p.down*p.across); batch > 0; i, batch = i-1, batch/f.Batch[i].Size {
-			for j := range f.Operands {
-				r.at[j].offset += batch % f.Batch[i].Size * f.Batch[i].Strides[j]
-			}
-		}
+		locateBatch(f, c, piece/(p.down*p.across), &r.at)
 		if p.isBounded() {
 			r.clip()
 		}
 		if r.panels.len() > 0 && !r.compute(c) {
 			return
+		}
+	}
+}
+
+// locateBatch points at index 0 of each operand, in one entry of the batch.
+func locateBatch(f *nest.Contraction, c *call, batch int, at *[maxOperands]cursor) {
+	for i := range f.Operands {
+		at[i] = cursor{origin: c.origins[i]}
+	}
+	if f.Exchanged {
+		at[nest.A], at[nest.B] = at[nest.B], at[nest.A]
+	}
+	for i := len(f.Batch) - 1; batch > 0; i, batch = i-1, batch/f.Batch[i].Size {
+		for j := range f.Operands {
+			at[j].offset += batch % f.Batch[i].Size * f.Batch[i].Strides[j]
 		}
 	}
 }
@@ -94,9 +99,13 @@ func (r *rectangle) compute(c *call) bool {
 
 // outputAt returns where operand i of the epilogue is, at a row and column of C.
 func (r *rectangle) outputAt(i, row, col int) cursor {
-	p, at := &r.output[i], r.at[nest.C]
+	return epilogueAt(r.form, r.output, &r.at, i, row, col)
+}
+
+func epilogueAt(f *nest.Contraction, output []port, operands *[maxOperands]cursor, i, row, col int) cursor {
+	p, at := &output[i], operands[nest.C]
 	if i > 0 {
-		at = r.at[r.form.FirstInput+i-1]
+		at = operands[f.FirstInput+i-1]
 	}
 	if p.source != problem.Scalar {
 		at.offset += row*p.row + col*p.col

@@ -47,6 +47,9 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 	case *nest.Transform:
 		return transformSolutions()
 	case *nest.Contraction:
+		if f.Quantized != nil {
+			return quantizedSolutions(t, f)
+		}
 		return contractionSolutions(t, f)
 	}
 	return nil
@@ -85,6 +88,9 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 	case *nest.Transform:
 		return planTransform(f, s)
 	case *nest.Contraction:
+		if f.Quantized != nil {
+			return planQuantized(t, f, s)
+		}
 		f = oriented(f)
 		return planContraction(t, f, tilingOf(t, f, s), s.Split)
 	}

@@ -49,6 +49,13 @@ func lowerTriangle(p problem.Contraction) problem.Contraction {
 	return p
 }
 
+func quantized(t tensor.DType, m, n, k int) problem.Contraction {
+	return biased(problem.Contraction{
+		C: tensor.Dense(t, m, n), A: tensor.Dense(t, m, k), B: tensor.Dense(tensor.Uint4, k, n),
+		PackedB: true, QuantizedB: problem.Quantization{Block: 32, Scale: t, Zero: tensor.Uint4},
+	})
+}
+
 // families reach every .hip file, and every branch in them that depends on the architecture.
 var families = map[string]problem.Problem{
 	"functions":                 pointwise(tensor.Dense(f16, 1001), tensor.Dense(f32, 1001), everyFunction),
@@ -80,6 +87,8 @@ var families = map[string]problem.Problem{
 	"attention over a cache":    attend(bf16, 12, 1, 4096, 256),
 	"bytes":                     gemm(tensor.Uint8, tensor.Int8, "npn", 1, 1024, 1024, 256),
 	"runs of a window":          sentBack(tensor.Dense(f16, 56, 56, 1), tensor.Dense(f16, 28, 28, 1)),
+	"levels":                    quantized(f16, 1, 4096, 4096),
+	"expanded levels":           quantized(f32, 512, 1000, 1001),
 	"reduce window":             sentBack(tensor.Dense(f16, 57, 57, 64), tensor.Dense(f16, 28, 28, 64)),
 }
 

@@ -27,6 +27,7 @@ type Contraction struct {
 	// Panel, unless 0, says that B is packed as Packing lays it out for Panel and Depth.
 	// Its strides along K and N are then Panel and Depth, from one group to the next.
 	Panel, Depth int
+	Quantized    *Quantized  // unless nil, how B lies instead; it then has no strides
 	Patches      *Patches    // unless nil, where A's elements are; its strides along M and K are 0
 	Value        scalar.Expr // what is stored, in C's compute type
 }
@@ -57,11 +58,13 @@ func (b *builder) contractionForm(p problem.Contraction, panel Packer) *Contract
 	b.output("C", p.C)
 	b.operand("A", p.A, problem.Memory)
 	b.operand("B", p.B, problem.Memory)
-	sum := p.A.DType().Compute()
+	sum, quantized := p.A.DType().Compute(), p.QuantizedB != problem.Quantization{}
 	switch {
 	case batch < 0 || p.A.Rank() <= rowAxes || p.B.Rank() < 2:
 		b.fail(tensor.ErrShape, "A is %v, B is %v and C is %v: one has too few axes", p.A, p.B, p.C)
-	case sum != p.B.DType().Compute() || sum == tensor.Bool:
+	case quantized && sum != tensor.Float32:
+		b.fail(tensor.ErrDType, "A is %v, and B is quantised; A must be float32, float16 or bfloat16", p.A.DType())
+	case !quantized && sum != p.B.DType().Compute() || sum == tensor.Bool:
 		b.fail(tensor.ErrDType, "A is %v and B is %v; they must be numbers of one compute type", p.A.DType(), p.B.DType())
 	}
 	b.takesBound = true
@@ -102,6 +105,9 @@ func (b *builder) readA(f *Contraction, p problem.Contraction) {
 
 // readB sets B's strides along K and N, and returns a layout with its batch strides.
 func (b *builder) readB(f *Contraction, p problem.Contraction, panel Packer) tensor.Layout {
+	if p.QuantizedB != (problem.Quantization{}) {
+		return b.readQuantized(f, p, panel)
+	}
 	l := p.B
 	if !p.PackedB {
 		f.K.Strides[B], f.N.Strides[B] = l.Stride(-2), l.Stride(-1)
@@ -114,7 +120,7 @@ func (b *builder) readB(f *Contraction, p problem.Contraction, panel Packer) ten
 		return l
 	}
 	op := &b.Operands[B]
-	op.Origin, op.Extent, op.Packed = 0, packed.Extent(), &PackedAs{tensor.Dense(l.DType(), l.Shape()...), f.Panel, f.Depth}
+	op.Origin, op.Extent, op.Packed = 0, packed.Extent(), &PackedAs{Layout: tensor.Dense(l.DType(), l.Shape()...), Panel: f.Panel, Depth: f.Depth}
 	return tensor.Dense(l.DType(), append(l.Shape()[:l.Rank()-2], packed.Dim(1)*packed.Dim(2), f.Panel*f.Depth)...)
 }
 

@@ -41,6 +41,7 @@ type Operand struct {
 type PackedAs struct {
 	Layout       tensor.Layout
 	Panel, Depth int
+	Quantization problem.Quantization
 }
 
 // An Axis is a loop: its length, and each operand's stride along it, in elements.
