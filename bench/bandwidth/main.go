@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"regexp"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/shale-go/shale/hipgo"
@@ -57,15 +58,19 @@ func (s *settings) run() error {
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintf(table, "%v, %v, tensors of %d MB\n", dev, dtype, r.bytes>>20)
-	fmt.Fprintln(table, "primitive\tms\tGB/s\tcopy GB/s\tshare\twith the second read")
-	for _, w := range r.workloads() {
-		if !s.only.MatchString(w.name) {
-			continue
-		}
-		own, copying := r.race(w.run, r.copy)
-		rate, copyRate := float64(w.bytes)/own/1e9, 2*float64(r.bytes)/copying/1e9
-		fmt.Fprintf(table, "%s\t%.3f\t%.1f\t%.1f\t%.0f%%", w.name, 1e3*own, rate, copyRate, 100*rate/copyRate)
+	workloads := slices.DeleteFunc(r.workloads(), func(w workload) bool { return !s.only.MatchString(w.name) })
+	calls := []func() error{r.copy}
+	for _, w := range workloads {
+		calls = append(calls, w.run)
+	}
+	seconds := r.race(calls...)
+	copyRate := 2 * float64(r.bytes) / seconds[0] / 1e9
+	fmt.Fprintf(table, "%v, %v, tensors of %d MB, copied at %.1f GB/s\n", dev, dtype, r.bytes>>20, copyRate)
+	fmt.Fprintln(table, "primitive\tms\tGB/s\tshare\twith the second read")
+	for i, w := range workloads {
+		own := seconds[1+i]
+		rate := float64(w.bytes) / own / 1e9
+		fmt.Fprintf(table, "%s\t%.3f\t%.1f\t%.0f%%", w.name, 1e3*own, rate, 100*rate/copyRate)
 		if w.reread > 0 {
 			fmt.Fprintf(table, "\t%.0f%%", 100*float64(w.bytes+w.reread)/own/1e9/copyRate)
 		}
@@ -75,7 +80,8 @@ func (s *settings) run() error {
 	fmt.Fprintln(table, "\nchain\tfused ms\tseparate ms\tspeed")
 	for _, c := range r.chains() {
 		if s.only.MatchString(c.name) {
-			fused, separate := r.race(c.fused, c.separate)
+			seconds := r.race(c.fused, c.separate)
+			fused, separate := seconds[0], seconds[1]
 			r.compare(c)
 			fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.2f×\n", c.name, 1e3*fused, 1e3*separate, separate/fused)
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -87,25 +88,26 @@ func (r *rig) copy() error {
 	return cmp.Or(toErr, fromErr)
 }
 
-// race lets two calls take turns, and returns the least seconds that each took.
-func (r *rig) race(first, second func() error) (float64, float64) {
-	calls := 1
+// race lets calls take turns, and returns the least seconds that each took. The turns of each are
+// spread over the whole race, so that a neighbour who is busy for a second spoils no figure.
+func (r *rig) race(calls ...func() error) []float64 {
+	repeats := 1
 	if r.dev.Target().IsGPU() { // back to back, so that waiting for the last one counts for little
-		calls = 10
+		repeats = 10
 	}
-	var times [2][]float64
+	least := slices.Repeat([]float64{math.Inf(1)}, len(calls))
 	for round := range 1 + r.rounds {
-		for side, call := range []func() error{first, second} {
+		for side, call := range calls {
 			start := time.Now()
-			for i := 0; i < calls && r.err == nil; i++ {
+			for i := 0; i < repeats && r.err == nil; i++ {
 				r.ok(call())
 			}
 			if r.ok(r.h.Sync()); round > 0 { // the first turn compiles, and grows the workspace
-				times[side] = append(times[side], time.Since(start).Seconds()/float64(calls))
+				least[side] = min(least[side], time.Since(start).Seconds()/float64(repeats))
 			}
 		}
 	}
-	return slices.Min(times[0]), slices.Min(times[1])
+	return least
 }
 
 // compare checks that a chain gave the same result both ways, up to rounding.

@@ -14,6 +14,7 @@ type accumulation struct {
 	sweep
 	outer               int // how many of the loops choose rows
 	passes, parts, rows int
+	partsFirst          bool // memory holds all the parts of some rows before those of the next
 	identity            *block
 }
 
@@ -45,6 +46,7 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 	width := max(min(colStep, axes[cols].Size), 1)
 	a := &accumulation{outer: outer, passes: len(passes), rows: nest.Count(axes[:outer])}
 	a.block = newBlock(m, ports, f, width)
+	a.block.passCachesBy(operands, width)
 	height := blockElements / width
 	if across {
 		height = min(height, longRun)
@@ -62,6 +64,13 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 		a.parts = max(a.parts, run/longRun)
 	}
 	a.parts = max(min(a.parts, reduced, maxParts), 1)
+	lead := 0
+	for i := range operands {
+		if operands[i].Extent > operands[lead].Extent {
+			lead = i
+		}
+	}
+	a.partsFirst = abs(axes[0].Strides[lead]) > abs(axes[outer].Strides[lead])
 	a.tasks = min(tasks, kept*a.parts)
 	return a
 }
@@ -84,6 +93,9 @@ func (a *accumulation) do(c *call, task int, scratch unsafe.Pointer) {
 	}
 	for piece, last := share(kept*a.parts, a.tasks, task); piece < last; piece++ {
 		group, part := piece%kept, piece/kept
+		if a.partsFirst {
+			group, part = piece/a.parts, piece%a.parts
+		}
 		results, cols := locate(group, part, 0)
 		if a.loops[a.outer-1].cuts == cutsCols {
 			results = cols

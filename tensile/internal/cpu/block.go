@@ -45,19 +45,17 @@ type block struct {
 	ports   []port
 	outputs int
 	kernel  *rowsKernel // nil for a copy that move makes, which needs no staging
-	// These are what kernel was made from, and its twin for operands that no cache holds, if there are any.
-	operands []operand
-	formula  formula
-	far      *rowsKernel
+	// These are what kernel was made from, and its twin that streams the outputs that no cache holds, if there are any.
+	operands  []operand
+	formula   formula
+	streaming *rowsKernel
 
 	bound     int // which operand is a problem.Bound, unless 0
 	boundPort port
 
 	// With staged operands, one run of the inner loop covers at most this much.
 	stageRows, stageCols int
-	stages               []int       // offsets in scratch space, for each port
-	numbering            *rowsKernel // for int32 positions that change along a row
-	firstNumbers         int         // in scratch space
+	stages               []int // offsets in scratch space, for each port
 	scratch              region
 	cycles               float64 // roughly, for each element
 }
@@ -74,7 +72,7 @@ func newBlock(m machine, ports []port, f formula, maxCols int) *block {
 	operands := make([]operand, len(ports))
 	staged := false
 	for i := range ports {
-		operands[i] = operand{dtype: ports[i].dtype, perRow: ports[i].col == 0}
+		operands[i] = operand{dtype: ports[i].dtype, perRow: ports[i].col == 0, counts: ports[i].counts()}
 	}
 	b.kernel = rowsKernelFor(m.isa, operands, f)
 	for i := range ports {
@@ -116,7 +114,6 @@ func (b *block) reserveStages(maxCols int, wholeRows bool) {
 		b.stageCols = min(maxCols, stageElements/rowUnit)
 	}
 	b.stageRows = roundUp(ceilDiv(stageElements, b.stageCols), rowUnit)
-	b.reserveNumbering()
 	b.stages = make([]int, len(b.ports))
 	for i := range b.ports {
 		if b.ports[i].isStaged() {
@@ -173,7 +170,7 @@ func (b *block) runStaged(at []cursor, row, col, rows, cols int, scratch unsafe.
 		p, g := &b.ports[i], stage(i)
 		switch {
 		case p.source == problem.Position:
-			g = b.number(g, p, at[i], row, col, rows, cols, scratch)
+			g = b.number(g, p, at[i], row, col, rows, cols)
 		case !p.isStaged():
 			g = b.strided(at, i, row, col)
 		case i >= b.outputs:

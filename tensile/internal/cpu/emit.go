@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"slices"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/scalar"
@@ -142,16 +143,66 @@ func (b *batch) eval(x scalar.Expr) []vec.Vec {
 	}
 	out, n := make([]vec.Vec, b.width), scalar.Root(x)
 	b.values[x] = out
+	var operands [][]vec.Vec
 	for i := range out {
 		if n.Op == scalar.OpConst {
 			out[i] = b.constant(n)
 		} else if out[i] = b.given(x, i); out[i] == 0 {
+			if operands == nil {
+				operands = b.operandsOf(n)
+			}
 			var args []vec.Vec
-			for _, arg := range n.Operands() {
-				args = append(args, b.eval(arg)[i])
+			for _, arg := range operands {
+				args = append(args, arg[i])
 			}
 			out[i] = b.Apply(n.Op, n.Args[len(args)-1].Type(), args...)
 		}
 	}
 	return out
+}
+
+// operandsOf loads a constant once for all the vectors: a polynomial would otherwise wait for loads.
+func (b *batch) operandsOf(n scalar.Node) (operands [][]vec.Vec) {
+	for _, arg := range n.Operands() {
+		operands = append(operands, b.eval(arg))
+	}
+	for i, arg := range operands {
+		if arg[0] < 0 && b.width > 2 {
+			operands[i] = slices.Repeat([]vec.Vec{b.Copy(arg[0])}, b.width)
+		}
+	}
+	return operands
+}
+
+// crowding returns how many operations a batch spends on each vector of exprs, and the most registers
+// that it holds for one. What is fixed is the same for all vectors, and what is loaded takes no operation.
+func crowding(exprs []scalar.Expr, fixed, loaded func(scalar.Expr) bool) (operations, registers int) {
+	var order []scalar.Expr
+	uses := map[scalar.Expr]int{}
+	var visit func(x scalar.Expr)
+	visit = func(x scalar.Expr) {
+		n := scalar.Root(x)
+		if uses[x]++; uses[x] > 1 || n.Op == scalar.OpConst || fixed(x) {
+			return
+		}
+		for i := 0; i < len(n.Operands()) && !loaded(x); i++ {
+			visit(n.Args[i])
+		}
+		order = append(order, x)
+	}
+	for _, x := range exprs {
+		visit(x)
+	}
+	held := map[scalar.Expr]bool{}
+	for _, x := range order {
+		n := scalar.Root(x)
+		for i := 0; i < len(n.Operands()) && !loaded(x); i++ {
+			if uses[n.Args[i]]--; uses[n.Args[i]] == 0 {
+				delete(held, n.Args[i])
+			}
+		}
+		held[x] = true
+		registers = max(registers, len(held))
+	}
+	return len(order), registers
 }

@@ -127,6 +127,9 @@ func (s square) emit(e emitter) {
 		for i := range lines {
 			if lines[i] = lines[0]; i < s.cols {
 				lines[i] = e.Load(e.lane, vec.At(source, 0), loaded)
+				if s.streams {
+					e.Prefetch(vec.At(source, fetchDistance/4), fetchLevel)
+				}
 				e.AddWord(source, fromRow)
 			}
 		}

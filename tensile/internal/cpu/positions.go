@@ -1,43 +1,58 @@
 package cpu
 
 import (
-	"slices"
-	"sync"
 	"unsafe"
 
-	"github.com/shale-go/shale/tensile/expr"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// countingLength is the most columns that one call of a numbering kernel fills.
-const countingLength = stageElements
+// A counter stands for the elements first + row·r + col·c, which generated code works out in registers.
+type counter struct{ first, row, col int32 }
 
-// counting holds 0, 1, 2 and so on.
-var counting = sync.OnceValue(func() *[countingLength]int32 {
-	var numbers [countingLength]int32
-	for i := range numbers {
-		numbers[i] = int32(i)
-	}
-	return &numbers
-})
+// counts reports whether a counter can stand for p.
+func (p *port) counts() bool {
+	return p.source == problem.Position && p.dtype == tensor.Int32 && p.col != 0
+}
 
-// reserveNumbering gives b the kernel that computes first + step · column, if it will need it.
-func (b *block) reserveNumbering() {
-	const t = tensor.Int32
-	counts := func(p port) bool { return p.source == problem.Position && p.dtype == t && p.col != 0 }
-	if b.machine.isa == nil || !slices.ContainsFunc(b.ports, counts) {
-		return
-	}
-	value := expr.Add(expr.Arg(0, t), expr.Mul(expr.Arg(1, t), expr.Arg(2, t)))
-	k := rowsKernelFor(b.machine.isa, []operand{{dtype: t}, {dtype: t, perRow: true}, {dtype: t, perRow: true}, {dtype: t}}, formula{values: []expr.Expr{value}})
-	if k.code != nil {
-		b.numbering, b.firstNumbers = k, b.scratch.take((1+b.stageRows)*t.Size())
+// counted returns a field of an operand's counter, in every lane.
+func (r *rowsEmitter) counted(operand int, field uintptr) vec.Vec {
+	return r.Splat(tensor.Int32, vec.At(r.pointers[operand], int(field)))
+}
+
+func (e emitter) increase(sum, by vec.Vec) { e.Set(sum, e.Apply(scalar.OpAdd, tensor.Int32, sum, by)) }
+
+// startCounting works out the first vector of each operand that counts.
+func (r *rowsEmitter) startCounting() {
+	r.numbers = make([]vec.Vec, len(r.operands))
+	for i, op := range r.operands {
+		if op.counts {
+			r.numbers[i] = r.counted(i, unsafe.Offsetof(counter{}.first))
+			r.AddProduct(tensor.Int32, r.numbers[i], r.counted(i, unsafe.Offsetof(counter{}.col)), r.Numbers())
+		}
 	}
 }
 
-// number fills the stage g with the positions of p's elements, from the given row and column on.
-func (b *block) number(g grid, p *port, at cursor, row, col, rows, cols int, scratch unsafe.Pointer) grid {
+// countAlong returns what gives the vectors of an operand's current row, one after another.
+func (r *rowsEmitter) countAlong() (next func(operand int) vec.Vec) {
+	var numbers, steps [maxOperands]vec.Vec
+	for i, op := range r.operands {
+		if op.counts {
+			numbers[i] = r.Copy(r.numbers[i])
+			steps[i] = r.Apply(scalar.OpMul, tensor.Int32, r.counted(i, unsafe.Offsetof(counter{}.col)), r.int32(uint64(r.lanes)))
+		}
+	}
+	return func(i int) vec.Vec {
+		x := r.Copy(numbers[i])
+		r.increase(numbers[i], steps[i])
+		return x
+	}
+}
+
+// number fills the stage g with the positions of p's elements, from the given row and column on, or with their counter.
+func (b *block) number(g grid, p *port, at cursor, row, col, rows, cols int) grid {
 	if p.col == 0 || cols == 0 {
 		g.row, cols = g.col, 1
 	}
@@ -47,19 +62,10 @@ func (b *block) number(g grid, p *port, at cursor, row, col, rows, cols int, scr
 		count(g, int64(start)+*(*int64)(at.origin), p, rows, cols)
 	case p.dtype == tensor.Float64:
 		count(g, float64(start)+*(*float64)(at.origin), p, rows, cols)
-	case b.numbering == nil || cols == 1:
-		count(g, int32(start)+*(*int32)(at.origin), p, rows, cols)
+	case b.kernel.code != nil && p.counts():
+		*(*counter)(g.first) = counter{int32(start) + *(*int32)(at.origin), int32(p.row), int32(p.col)}
 	default:
-		step := unsafe.Add(scratch, b.firstNumbers)
-		*(*int32)(step) = int32(p.col)
-		firsts := grid{unsafe.Add(step, g.col), g.col, g.col}
-		for from := 0; from < cols; from += countingLength {
-			count(firsts, int32(start+from*p.col)+*(*int32)(at.origin), p, rows, 1)
-			args := rowsArgs{rows: rows, cols: min(cols-from, countingLength)}
-			args.views[0], args.views[1] = view{g.at(0, from), g.row}, view{firsts.first, firsts.row}
-			args.views[2], args.views[3] = view{step, 0}, view{unsafe.Pointer(counting()), 0}
-			b.numbering.run(&args)
-		}
+		count(g, int32(start)+*(*int32)(at.origin), p, rows, cols)
 	}
 	return g
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // The solutions of a Reduce.
@@ -49,7 +50,32 @@ func scattered(f *nest.Reduce, axis *nest.Axis) (bytes int) {
 	return bytes
 }
 
+// withDecays returns f with the cheaper exponential for each exp(x − max x), whose argument cannot be positive.
+func withDecays(f *nest.Reduce) *nest.Reduce {
+	var replace func(x scalar.Expr) scalar.Expr
+	replace = func(x scalar.Expr) scalar.Expr {
+		if n := scalar.Root(x); n.Op == scalar.OpExp && n.Type == tensor.Float32 {
+			if d := scalar.Root(n.Args[0]); d.Op == scalar.OpSub {
+				if peak := scalar.Root(d.Args[1]); peak.Op == scalar.OpResult && f.Passes[peak.Index].Op == scalar.OpMax && f.Passes[peak.Index].Value == d.Args[0] {
+					return scalar.Apply(scalar.OpDecay, scalar.Rewrite(n.Args[0], replace))
+				}
+			}
+		}
+		return scalar.Expr{}
+	}
+	cheaper := *f
+	cheaper.Passes, cheaper.Values = slices.Clone(f.Passes), slices.Clone(f.Values)
+	for i, p := range f.Passes {
+		cheaper.Passes[i].Value = scalar.Rewrite(p.Value, replace)
+	}
+	for i, value := range f.Values {
+		cheaper.Values[i] = scalar.Rewrite(value, replace)
+	}
+	return &cheaper
+}
+
 func newReduce(m machine, f *nest.Reduce, s solution.Params) (steps []step, workspace int) {
+	f = withDecays(f)
 	if s.Kernel == fusedRows {
 		axes := slices.Concat(f.Outer, f.Inner)
 		row := &axes[len(axes)-1]

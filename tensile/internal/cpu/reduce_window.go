@@ -120,7 +120,7 @@ func (s *reduceWindow) generate(m machine, width int) (cycles float64) {
 		cycles += taps * s.taps[i].cycles
 	}
 	s.finish = plan(s.ports, slices.Clone(f.Values)...)
-	s.finish.passCachesBy(f.Operands)
+	s.finish.passCachesBy(f.Operands, width)
 	s.scratch.take(scratch)
 	return cycles + s.finish.cycles
 }

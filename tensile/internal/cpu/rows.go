@@ -16,8 +16,11 @@ import (
 type operand struct {
 	dtype  tensor.DType
 	perRow bool // it has one element for each row; otherwise a row is dense
-	// far says that no cache holds it. An output is then streamed, and an input's next row is fetched ahead.
-	far bool
+	// counts says that generated code works its elements out, as the counter that its view points at says.
+	counts bool
+	// For what no cache holds: an output streams past them, and an input is fetched so many bytes ahead.
+	streams bool
+	ahead   int32
 }
 
 // A formula says what to compute for each row: the passes, and then the value
@@ -46,6 +49,7 @@ type rowsKernel struct {
 	twin    *interpreter      // if there is no code
 	reads   [maxOperands]bool // whether the formula uses each input
 	buffers int               // rows of scratch space that the code needs
+	loops   int               // that it makes along a row
 	cycles  float64           // roughly, for each element
 }
 
@@ -73,6 +77,10 @@ func rowsKernelFor(isa *vec.ISA, operands []operand, f formula) *rowsKernel {
 			if n := scalar.Root(x); n.Op == scalar.OpArg {
 				k.reads[len(f.values)+n.Index] = true
 			}
+		}
+		operands := slices.Clone(operands)
+		for i := range operands {
+			operands[i].counts = operands[i].counts && k.reads[i]
 		}
 		name := fmt.Sprintf("rows %v operands=%d passes=%d", operands[0].dtype, len(operands), len(f.passes))
 		k.code = generate(isa, name, func(b vec.Builder) bool { return emitRows(b, isa, operands, f, k) })

@@ -1,44 +1,54 @@
 package cpu
 
 import (
-	"unsafe"
+	"math"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 )
 
-// fetcher returns what prefetches so many vectors of the next row of each far input. The
-// second loop along a row does that, since it has nothing else to ask of memory.
-func (r *rowsEmitter) fetcher(first int) func(vectors int) {
-	var next [maxOperands]vec.Word
+// startFetching points, for each input that is fetched ahead, at what the current row should ask for.
+func (r *rowsEmitter) startFetching() {
+	r.fetches = make([]vec.Word, len(r.operands))
 	for i, op := range r.operands {
-		if op.far && i >= len(r.values) && first > 0 && first == nest.Round(r.passes, 0) {
-			_, row := r.viewFields(unsafe.Offsetof(rowsArgs{}.views), i)
-			next[i] = r.LoadWord(row)
-			r.AddWord(next[i], r.pointers[i])
+		if op.ahead != 0 && len(r.loops) > 1 {
+			r.fetches[i] = r.CopyWord(r.pointers[i])
 		}
 	}
-	return func(vectors int) {
-		for i, op := range r.operands {
-			for v := 0; v < vectors && next[i] != 0; v += max(cacheLine/(r.lanes*op.dtype.Size()), 1) {
-				r.Prefetch(r.element(next[i], r.column, op.dtype, v), 2)
-			}
+}
+
+// fetch prefetches a loop's share of what so many vectors will read. All the loops along a
+// row take part, so that memory is busy while any of them computes.
+func (r *rowsEmitter) fetch(loop *rowLoop, vectors int) {
+	for i, op := range r.operands {
+		if op.ahead == 0 {
+			continue
+		}
+		at, bytes := r.element(r.pointers[i], r.column, op.dtype, 0), vectors*r.lanes*op.dtype.Size()
+		if r.fetches[i] != 0 {
+			at, bytes = vec.At(r.fetches[i], 0), int(math.Ceil(float64(bytes)*loop.share))
+			r.AddConst(r.fetches[i], bytes)
+			at.Offset = -bytes
+		}
+		at.Offset += int(op.ahead)
+		for line := 0; line < bytes; line, at.Offset = line+cacheLine, at.Offset+cacheLine {
+			r.Prefetch(at, fetchLevel)
 		}
 	}
 }
 
 // round makes the passes that can join the given one, and leaves their results in every lane.
-func (r *rowsEmitter) round(first int) {
+func (r *rowsEmitter) round(first int, loop *rowLoop) {
 	passes := r.passes[first:][:nest.Round(r.passes, first)]
 	sums := make([][]vec.Vec, len(passes))
 	for i, p := range passes {
 		r.hoist(p.Value)
-		for range r.unroll {
+		for range min(loop.width, mostSums) {
 			sums[i] = append(sums[i], r.Copy(r.constant(scalar.Root(p.Identity))))
 		}
 	}
-	r.along(first, func(b *batch, part vec.Part) {
+	r.along(loop, func(b *batch, part vec.Part) {
 		for i, p := range passes {
 			r.accumulate(b, part, p, sums[i], r.buffers[first+i])
 		}
@@ -62,7 +72,7 @@ func (r *rowsEmitter) accumulate(b *batch, part vec.Part, p nest.Pass, sums []ve
 	t, op := p.Value.Type(), combiner(p)
 	if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && buffer == 0 && part == vec.All && r.buffered[p.Value] == 0 {
 		for i, x := range b.eval(n.Args[0]) {
-			r.AddProduct(t, sums[i], x, b.eval(n.Args[1])[i])
+			r.AddProduct(t, sums[i%len(sums)], x, b.eval(n.Args[1])[i])
 		}
 		return
 	}
@@ -70,7 +80,8 @@ func (r *rowsEmitter) accumulate(b *batch, part vec.Part, p nest.Pass, sums []ve
 		if buffer != 0 {
 			r.Store(r.lane, r.element(buffer, r.column, r.lane, i), x, vec.All)
 		}
-		r.Set(sums[i], r.Apply(op, t, sums[i], r.Keep(r.lane, part, x, r.constant(scalar.Root(p.Identity)))))
+		sum := sums[i%len(sums)]
+		r.Set(sum, r.Apply(op, t, sum, r.Keep(r.lane, part, x, r.constant(scalar.Root(p.Identity)))))
 	}
 }
 

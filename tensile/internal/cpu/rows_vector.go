@@ -14,10 +14,12 @@ type rowsEmitter struct {
 	emitter
 	formula
 	operands []operand
-	unroll   int
+	loops    []rowLoop // one for each round of passes, and one for any dense outputs
 
 	pointers []vec.Word // to the current row of each operand
 	column   vec.Word
+	fetches  []vec.Word // to what each is to fetch next, but for its distance
+	numbers  []vec.Vec  // at the start of the current row, for each operand that counts
 
 	uniform  map[scalar.Expr]vec.Vec  // values that hold for the whole of the current row
 	buffered map[scalar.Expr]vec.Word // values that an earlier pass has left in scratch space
@@ -41,14 +43,58 @@ func emitRows(b vec.Builder, isa *vec.ISA, operands []operand, f formula, k *row
 		return false
 	}
 	operations := len(scalar.Order(exprs...))
-	if r.unroll = 4; operations > 48 || slices.ContainsFunc(operands, func(op operand) bool { return op.dtype.IsComplex() }) {
-		r.unroll = isa.Registers / 8
-	}
 	k.cycles = float64(operations+4*len(operands)) / float64(2*r.lanes)
 	r.reserveBuffers(exprs)
 	k.buffers = len(r.buffers)
+	r.planLoops(isa)
+	k.loops = len(r.loops)
 	r.emit()
 	return true
+}
+
+// A rowLoop is one of the loops along a row.
+type rowLoop struct {
+	width int     // how many vectors it takes at a time
+	share float64 // of the time that they all take
+}
+
+// mostSums is how many sums of its own a pass needs, to hide the latency of adding to one.
+const mostSums = 4
+
+// planLoops gives each loop as many vectors as the registers hold, if it has long chains of operations to overlap.
+func (r *rowsEmitter) planLoops(isa *vec.ISA) {
+	const long, widest, streaming = 12, 8, 12
+	varies, buffered, total := map[scalar.Expr]bool{}, map[scalar.Expr]bool{}, 0.0
+	add := func(exprs []scalar.Expr, sums, extra int) {
+		for _, x := range scalar.Order(exprs...) {
+			n := scalar.Root(x)
+			varies[x] = n.Op == scalar.OpArg && !r.operands[len(r.values)+n.Index].perRow || slices.ContainsFunc(n.Operands(), func(arg scalar.Expr) bool { return varies[arg] })
+		}
+		operations, registers := crowding(exprs, func(x scalar.Expr) bool { return !varies[x] }, func(x scalar.Expr) bool { return buffered[x] })
+		loop := rowLoop{mostSums, float64(operations + sums + extra)}
+		if slices.ContainsFunc(r.operands, func(op operand) bool { return op.dtype.IsComplex() }) {
+			loop.width = isa.Registers / 8
+		} else if operations >= long {
+			loop.width = min(max((isa.Registers-2-sums*mostSums)/registers, isa.Registers/8), widest)
+		}
+		r.loops, total = append(r.loops, loop), total+loop.share
+	}
+	for first := 0; first < len(r.passes); first += nest.Round(r.passes, first) {
+		var exprs []scalar.Expr
+		for _, p := range r.passes[first:][:nest.Round(r.passes, first)] {
+			exprs = append(exprs, p.Value)
+		}
+		add(exprs, len(exprs), 0)
+		for i, x := range exprs {
+			buffered[x] = r.buffers[first+i] != 0
+		}
+	}
+	if slices.ContainsFunc(r.operands[:len(r.values)], func(op operand) bool { return !op.perRow }) {
+		add(r.values, 0, streaming)
+	}
+	for i := range r.loops {
+		r.loops[i].share /= total
+	}
 }
 
 // field returns the address of a field of the arguments.
@@ -87,15 +133,20 @@ func (r *rowsEmitter) emit() {
 		first, _ := r.viewFields(unsafe.Offsetof(args.views), i)
 		r.pointers = append(r.pointers, r.LoadWord(first))
 	}
+	r.startCounting()
 	r.Loop(r.LoadWord(r.field(unsafe.Offsetof(args.rows))), 1, func() {
+		r.startFetching()
 		r.uniform = map[scalar.Expr]vec.Vec{}
-		for i := 0; i < len(r.passes); i += nest.Round(r.passes, i) {
-			r.round(i)
+		for i, loop := 0, 0; i < len(r.passes); i, loop = i+nest.Round(r.passes, i), loop+1 {
+			r.round(i, &r.loops[loop])
 		}
 		r.outputs()
 		for i, pointer := range r.pointers {
-			_, row := r.viewFields(unsafe.Offsetof(args.views), i)
-			r.AddWord(pointer, r.LoadWord(row))
+			if _, row := r.viewFields(unsafe.Offsetof(args.views), i); r.operands[i].counts {
+				r.increase(r.numbers[i], r.counted(i, unsafe.Offsetof(counter{}.row)))
+			} else {
+				r.AddWord(pointer, r.LoadWord(row))
+			}
 		}
 	})
 }
@@ -119,9 +170,8 @@ func (r *rowsEmitter) hoist(exprs ...scalar.Expr) {
 }
 
 // along calls body for the row's vectors: several at a time, then singly, then the part of one.
-// It is the loop of the round that starts at pass first, or past them all that of the outputs.
-func (r *rowsEmitter) along(first int, body func(b *batch, part vec.Part)) {
-	fetchAhead := r.fetcher(first)
+func (r *rowsEmitter) along(loop *rowLoop, body func(b *batch, part vec.Part)) {
+	next := r.countAlong()
 	left := r.LoadWord(r.field(unsafe.Offsetof(rowsArgs{}.cols)))
 	r.column = r.ConstWord(0)
 	step := func(width int, part vec.Part) {
@@ -130,6 +180,8 @@ func (r *rowsEmitter) along(first int, body func(b *batch, part vec.Part)) {
 			case r.uniform[x] != 0:
 			case r.buffered[x] != 0:
 				return r.Load(r.lane, r.element(r.buffered[x], r.column, r.lane, i), vec.All)
+			case n.Op == scalar.OpArg && r.operands[len(r.values)+n.Index].counts:
+				return next(len(r.values) + n.Index)
 			case n.Op == scalar.OpArg:
 				op := len(r.values) + n.Index
 				return r.load(r.operands[op].dtype, r.element(r.pointers[op], r.column, r.operands[op].dtype, i), part)
@@ -137,9 +189,9 @@ func (r *rowsEmitter) along(first int, body func(b *batch, part vec.Part)) {
 			return r.uniform[x]
 		}), part)
 	}
-	for _, width := range []int{r.unroll, 1} {
+	for _, width := range slices.Compact([]int{loop.width, min(loop.width, mostSums), 1}) {
 		r.Loop(left, width*r.lanes, func() {
-			fetchAhead(width)
+			r.fetch(loop, width)
 			step(width, vec.All)
 			r.advance(r.column, width)
 		})
@@ -157,14 +209,14 @@ func (r *rowsEmitter) outputs() {
 		}
 	}
 	if len(dense) > 0 {
-		r.along(len(r.passes), func(b *batch, part vec.Part) {
+		r.along(&r.loops[len(r.loops)-1], func(b *batch, part vec.Part) {
 			for _, out := range dense {
 				b.eval(r.values[out])
 			}
 			for _, out := range dense {
 				t := r.operands[out].dtype
 				for i, x := range b.eval(r.values[out]) {
-					if to := r.element(r.pointers[out], r.column, t, i); r.operands[out].far && part == vec.All {
+					if to := r.element(r.pointers[out], r.column, t, i); r.operands[out].streams && part == vec.All {
 						r.Stream(rawType(t), to, r.raw(t, x))
 					} else {
 						r.store(t, to, x, part)

@@ -16,38 +16,65 @@ func (m machine) isFar(op nest.Operand) bool {
 	return op.Extent >= min(max(m.l3, least), most)
 }
 
-// passCachesBy gives b a second kernel, if any of its operands, which are the first of its ports, is far.
-func (b *block) passCachesBy(operands []nest.Operand) {
+// fetchDistance is how many bytes cover the time that memory takes to answer. They are fetched
+// into fetchLevel: a line on its way to the first level would hold one of its few buffers.
+const fetchDistance, fetchLevel = 2048, 2
+
+// ahead returns how far ahead to fetch an input, of which a block has so many columns.
+func (b *block) ahead(p port, cols int) int32 {
+	bytes, stride := cols*p.dtype.Size(), p.row*p.dtype.Size()
+	switch {
+	case b.kernel.loops > 1 && stride == bytes:
+		return int32(bytes + fetchDistance)
+	case b.kernel.loops == 1 && (stride == 0 || stride == bytes || bytes > 2*fetchDistance):
+		return fetchDistance
+	}
+	return int32(ceilDiv(fetchDistance, bytes)*stride) % (1 << 30)
+}
+
+// passCachesBy makes b fetch its far inputs ahead, and gives it a kernel that streams its far outputs.
+// The operands are the first of its ports.
+func (b *block) passCachesBy(operands []nest.Operand, cols int) {
 	if b.kernel == nil {
 		b.machine.streams = b.machine.isFar(operands[0])
 		return
 	}
-	found := false
-	for i, op := range operands {
-		wanted := i < b.outputs || len(b.formula.passes) > 0
-		b.operands[i].far = wanted && b.ports[i].col == 1 && !op.DType.IsComplex() && b.machine.isFar(op)
-		found = found || b.operands[i].far
+	isFar := func(i int) bool {
+		return b.kernel.code != nil && b.ports[i].col == 1 && !b.ports[i].isStaged() && !operands[i].DType.IsComplex() && b.machine.isFar(operands[i])
 	}
-	if found && b.kernel.code != nil {
-		if far := rowsKernelFor(b.machine.isa, b.operands, b.formula); far.code != nil {
-			b.far = far
+	for i := b.outputs; i < len(operands); i++ {
+		if isFar(i) {
+			b.operands[i].ahead = b.ahead(b.ports[i], cols)
+		}
+	}
+	if slices.ContainsFunc(b.operands, func(op operand) bool { return op.ahead != 0 }) {
+		if k := rowsKernelFor(b.machine.isa, b.operands, b.formula); k.code != nil {
+			b.kernel = k
+		}
+	}
+	for i := range b.outputs {
+		b.operands[i].streams = isFar(i)
+	}
+	if slices.ContainsFunc(b.operands, func(op operand) bool { return op.streams }) {
+		if k := rowsKernelFor(b.machine.isa, b.operands, b.formula); k.code != nil {
+			b.streaming = k
 		}
 	}
 }
 
-// kernelFor returns the far kernel, unless an output that it streams is not in whole
+// kernelFor returns the streaming kernel, unless an output that it streams is not in whole
 // cache lines, or is also an input, and so in the cache already.
 func (b *block) kernelFor(args *rowsArgs) *rowsKernel {
-	if b.far == nil {
+	if b.streaming == nil {
 		return b.kernel
 	}
 	for i, out := range args.views[:b.outputs] {
 		isOut := func(in view) bool { return in.first == out.first }
-		if b.operands[i].far && (!inWholeLines(out, args.rows) || slices.ContainsFunc(args.views[b.outputs:len(b.ports)], isOut)) {
+		if b.operands[i].streams && (!inWholeLines(out, args.rows) || slices.ContainsFunc(args.views[b.outputs:len(b.ports)], isOut)) {
 			return b.kernel
 		}
 	}
-	return b.far
+	return b.streaming
 }
 
 func inWholeLines(v view, rows int) bool {

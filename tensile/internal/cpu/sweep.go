@@ -135,7 +135,7 @@ func newSweep(m machine, operands []nest.Operand, homes []home, axes []nest.Axis
 	}
 	width := max(min(colStep, axes[cols].Size), 1)
 	s := &sweep{block: newBlock(m, ports, f, width), homes: homes}
-	s.block.passCachesBy(operands)
+	s.block.passCachesBy(operands, width)
 	s.tiling = newTiling(axes, rows, evenStep(rowsAxis.Size, blockElements/width, 1), cols, colStep)
 	s.tasks = m.tasksFor(float64(nest.Count(axes))*s.block.cycles, blocks(s.loops))
 	return s

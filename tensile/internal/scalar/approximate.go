@@ -41,53 +41,56 @@ const ln2High, ln2Low = 0.693359375, math.Ln2 - 0.693359375
 // expTail is (eʳ − 1 − r) / r², for r within ±½·ln 2.
 var expTail = []float64{0.49999997, 0.16666543, 0.0416672, 0.008366541, 0.0013882525}
 
-// reduceExp writes eˣ as 2ⁿ·(1 + f), with n an int32.
-func reduceExp(x Expr) (n, f Expr) {
-	const shifter = 0x1.8p23 // adding it leaves the nearest whole number in the low bits
-	shifted := mulAdd(x, f32(math.Log2E), f32(shifter))
-	whole := sub(shifted, f32(shifter))
-	r := mulAdd(whole, f32(-ln2Low), mulAdd(whole, f32(-ln2High), x))
-	p := polynomial(r, expTail...)
-	return sub(Apply(OpToBits, shifted), i32(int64(math.Float32bits(shifter)))), mulAdd(p, mul(r, r), r)
+// reduceExp writes eˣ as 2ⁿ·eʳ. It returns r, and an int32 whose low bits are n + bias.
+func reduceExp(x Expr, bias float64) (biased, r Expr) {
+	shifter := f32(0x1.8p23 + bias) // adding it leaves the nearest whole number in the low bits
+	shifted := mulAdd(x, f32(math.Log2E), shifter)
+	whole := sub(shifted, shifter)
+	return Apply(OpToBits, shifted), mulAdd(whole, f32(-ln2Low), mulAdd(whole, f32(-ln2High), x))
 }
 
-// powerOfTwo is 2ⁿ for n from −126 to 127, and 0 for −127.
-func powerOfTwo(n Expr) Expr {
-	return Apply(OpFromBits, Apply(OpShiftLeft, add(n, i32(127)), i32(23)))
-}
+// nearExp is eʳ, and nearExpm1 one less, for r within ±½·ln 2.
+func nearExp(r Expr) Expr   { return polynomial(r, slices.Concat([]float64{1, 1}, expTail)...) }
+func nearExpm1(r Expr) Expr { return mulAdd(polynomial(r, expTail...), mul(r, r), r) }
+
+// powerOfTwo is 2ⁿ, given n + 127 in the low nine bits: 0 for an n of −127, and infinite for 128.
+func powerOfTwo(biased Expr) Expr { return Apply(OpFromBits, Apply(OpShiftLeft, biased, i32(23))) }
 
 func exp(x Expr) Expr {
 	// Scaling in two steps reaches the subnormals and infinity. At the lower bound
 	// both factors are 0, so a masked score costs no slow underflow.
-	n, f := reduceExp(clamp(x, -176, 89))
+	n, r := reduceExp(clamp(x, -176, 89), 2*127)
 	half := Apply(OpShiftRight, n, i32(1))
-	scale := powerOfTwo(half)
-	return mul(mulAdd(f, scale, scale), powerOfTwo(sub(n, half)))
+	return mul(mul(nearExp(r), powerOfTwo(half)), powerOfTwo(sub(n, half)))
 }
 
-// decay takes half the instructions of exp. Its ln 2 is in one part, which costs
+// decay takes two thirds of the instructions of exp. Its ln 2 is in one part, which costs
 // precision only where the result is tiny.
 func decay(x Expr) Expr {
-	const shifter = 0x1.8p23 + 127 // which leaves the biased exponent in the low bits
+	const shifter = 0x1.8p23 + 127
 	x = Apply(OpAtLeast, x, f32(-88))
 	shifted := mulAdd(x, f32(math.Log2E), f32(shifter))
-	r := mulAdd(sub(shifted, f32(shifter)), f32(-math.Ln2), x)
-	scale := Apply(OpFromBits, Apply(OpShiftLeft, Apply(OpToBits, shifted), i32(23)))
-	return mul(polynomial(r, slices.Concat([]float64{1, 1}, expTail)...), scale)
+	return mul(nearExp(mulAdd(sub(shifted, f32(shifter)), f32(-math.Ln2), x)), powerOfTwo(Apply(OpToBits, shifted)))
+}
+
+// reciprocalOfExpPlusOne is 1 / (1 + eˣ). It is 0 where it would be subnormal.
+func reciprocalOfExpPlusOne(x Expr) Expr {
+	n, r := reduceExp(clamp(x, -80, 89), 127)
+	return div(f32(1), mulAdd(nearExp(r), powerOfTwo(n), f32(1)))
 }
 
 func expm1(x Expr) Expr {
-	n, f := reduceExp(clamp(x, -20, 89))
-	half := powerOfTwo(sub(n, i32(1))) // 2ⁿ itself may overflow where the result doesn't
-	y := mulAdd(f, half, sub(half, f32(0.5)))
+	n, r := reduceExp(clamp(x, -20, 89), 126)
+	half := powerOfTwo(n) // 2ⁿ itself may overflow where the result doesn't
+	y := mulAdd(nearExpm1(r), half, sub(half, f32(0.5)))
 	return Apply(OpSelect, Apply(OpLess, Apply(OpAbs, x), f32(0x1p-25)), x, add(y, y))
 }
 
 func tanh(x Expr) Expr {
 	magnitude := Apply(OpAtMost, Apply(OpAbs, x), f32(10))
-	n, f := reduceExp(add(magnitude, magnitude))
+	n, r := reduceExp(add(magnitude, magnitude), 127)
 	scale := powerOfTwo(n)
-	e := mulAdd(f, scale, sub(scale, f32(1))) // e^2x − 1
+	e := mulAdd(nearExpm1(r), scale, sub(scale, f32(1))) // e^2x − 1
 	return withSignOf(x, div(e, add(e, f32(2))))
 }
 
@@ -106,6 +109,18 @@ func erf(x Expr) Expr {
 	q = mul(mul(q, q), mul(q, q))
 	far := withSignOf(x, mulAdd(Apply(OpNeg, q), q, f32(1)))
 	return Apply(OpSelect, Apply(OpLess, magnitude, f32(1.2)), near, far)
+}
+
+// erfPlusOne is as close as the sum would be, to 2e-7, in half the instructions. Its fit is in
+// absolute error: 1 − erf is the 16th power of the reciprocal of a polynomial.
+func erfPlusOne(x Expr) Expr {
+	magnitude := Apply(OpAbs, x)
+	excess := mul(polynomial(magnitude, 0.070524022, 0.042269703, 0.00932190288, 5.73591788e-05, 0.00036131349, 7.12758856e-06, 5.74723526e-06), magnitude)
+	for range 3 { // squares of 1 + excess, without the rounding of that sum
+		excess = mul(add(excess, f32(2)), excess)
+	}
+	tail := div(f32(1), mulAdd(add(excess, f32(2)), excess, f32(1)))
+	return Apply(OpSelect, Apply(OpLess, x, f32(0)), tail, sub(f32(2), tail))
 }
 
 func log(x Expr) Expr {

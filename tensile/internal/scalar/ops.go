@@ -78,7 +78,8 @@ const (
 	OpToFloat  // int32 to float32
 	OpTruncate // float32 to int32; the least int32 below its range, and undefined above
 	OpRoundToHalf
-	OpAtMost // min(x, y), where y is not NaN
+	OpAtMost       // min(x, y), where y is not NaN
+	OpShiftInZeros // x >> y, as if both were unsigned
 
 	opCount
 )
@@ -188,11 +189,12 @@ var defs = [opCount]Def{
 	OpDecay:   {Name: "decay", Arity: 1, types: floats, GPU: "op_decay($0)", real: math.Exp},
 	OpAtLeast: {Name: "atleast", Arity: 2, types: floats, GPU: "op_max($0, $1)"},
 
-	OpMulAdd:      {Name: "muladd", Arity: 3, types: floats},
-	OpToFloat:     {Name: "tofloat", Arity: 1, types: integers, result: sameWidth},
-	OpTruncate:    {Name: "truncate", Arity: 1, types: floats, result: sameWidth},
-	OpRoundToHalf: {Name: "roundtohalf", Arity: 1, types: floats},
-	OpAtMost:      {Name: "atmost", Arity: 2, types: floats},
+	OpMulAdd:       {Name: "muladd", Arity: 3, types: floats},
+	OpToFloat:      {Name: "tofloat", Arity: 1, types: integers, result: sameWidth},
+	OpTruncate:     {Name: "truncate", Arity: 1, types: floats, result: sameWidth},
+	OpRoundToHalf:  {Name: "roundtohalf", Arity: 1, types: floats},
+	OpShiftInZeros: {Name: "shrz", Arity: 2, types: integers},
+	OpAtMost:       {Name: "atmost", Arity: 2, types: floats},
 }
 
 // function defines one of C's functions of a real number.

@@ -89,6 +89,10 @@ type Builder interface {
 
 	// Const is a value in each lane of type t. It must not be set.
 	Const(t tensor.DType, value scalar.Value) Vec
+	// Numbers is a constant too: 0, 1, 2 and so on, as int32.
+	Numbers() Vec
+	// Spread returns the low 32 bits of x in every lane.
+	Spread(x Word) Vec
 	Copy(x Vec) Vec
 	Set(to, x Vec)
 	// Apply computes one of the operations that scalar.Vectorise leaves, on
@@ -107,6 +111,10 @@ type Builder interface {
 	// Exchange cuts x and y into pieces of the given bytes, and returns their even
 	// pieces interleaved, and their odd ones: a step of a transpose or of a fold.
 	Exchange(x, y Vec, bytes int) (even, odd Vec)
+	// Unzip returns every other lane of x and then of y, from lane 0 or 1 on.
+	Unzip(t tensor.DType, x, y Vec, odd int) Vec
+	// Zip returns the lanes of x and y in turns.
+	Zip(t tensor.DType, x, y Vec) (low, high Vec)
 
 	// Finish returns the machine code.
 	Finish() ([]byte, error)

@@ -62,6 +62,10 @@ var (
 	dup      = opcode{"dup", 0x4e040c00}
 	trn1     = opcode{"trn1", 0x4e802800}
 	trn2     = opcode{"trn2", 0x4e806800}
+	uzp1     = opcode{"uzp1", 0x4e801800}
+	uzp2     = opcode{"uzp2", 0x4e805800}
+	zip1     = opcode{"zip1", 0x4e803800}
+	zip2     = opcode{"zip2", 0x4e807800}
 	sxtlByte = opcode{"sxtl", 0x0f08a400}
 	sxtlHalf = opcode{"sxtl", 0x0f10a400}
 	uxtlByte = opcode{"uxtl", 0x2f08a400}
@@ -110,6 +114,7 @@ var (
 	smax = opcode{"smax", 0x4ea06400}
 	umin = opcode{"umin", 0x6ea06c00}
 	sshl = opcode{"sshl", 0x4ea04400}
+	ushl = opcode{"ushl", 0x6ea04400}
 	abs  = opcode{"abs", 0x4ea0b800}
 	neg  = opcode{"neg", 0x6ea0b800}
 	cmeq = opcode{"cmeq", 0x6ea08c00}

@@ -57,11 +57,17 @@ func (b *builder) Set(to, x vec.Vec) {
 	b.append(in, vec.Plain)
 }
 
+func (b *builder) Spread(x vec.Word) vec.Vec {
+	lanes := b.newVec()
+	b.emit(dup, vec.Writes(lanes), vec.Reads(x))
+	return lanes
+}
+
+func (b *builder) Numbers() vec.Vec { return b.pool.Lanes(func(i int) uint32 { return uint32(i) }) }
+
 func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
-	counts := b.newVec()
-	b.emit(dup, vec.Writes(counts), vec.Reads(count))
 	numbers := b.pool.Lanes(func(i int) uint32 { return uint32(i * 4 / t.Size()) })
-	return vec.Part{Count: count, Mask: vec.Reg(b.result(cmgt, counts, numbers))}
+	return vec.Part{Count: count, Mask: vec.Reg(b.result(cmgt, b.Spread(count), numbers))}
 }
 
 func (b *builder) Keep(_ tensor.DType, part vec.Part, x, other vec.Vec) vec.Vec {
@@ -69,6 +75,14 @@ func (b *builder) Keep(_ tensor.DType, part vec.Part, x, other vec.Vec) vec.Vec 
 		return x
 	}
 	return b.into(vec.Vec(part.Mask), bsl, x, other)
+}
+
+func (b *builder) Unzip(t tensor.DType, x, y vec.Vec, odd int) vec.Vec {
+	return b.result([2]opcode{uzp1, uzp2}[odd].sized(t.Size()), x, y)
+}
+
+func (b *builder) Zip(t tensor.DType, x, y vec.Vec) (low, high vec.Vec) {
+	return b.result(zip1.sized(t.Size()), x, y), b.result(zip2.sized(t.Size()), x, y)
 }
 
 func (b *builder) Exchange(x, y vec.Vec, bytes int) (even, odd vec.Vec) {
@@ -113,11 +127,14 @@ func (b *builder) Apply(op scalar.Op, t tensor.DType, args ...vec.Vec) vec.Vec {
 		return b.result(fcvtl, b.result(fcvtn, args[0]))
 	case isInteger && integerOps[op].bits != 0:
 		return b.result(integerOps[op], args...)
-	case isInteger && (op == scalar.OpShiftLeft || op == scalar.OpShiftRight):
+	case isInteger && (op == scalar.OpShiftLeft || op == scalar.OpShiftRight || op == scalar.OpShiftInZeros):
 		// The instruction reads one signed byte of the count, and shifts right if that is negative.
 		count := b.result(umin, args[1], b.pool.Splat(t, 32))
-		if op == scalar.OpShiftRight {
+		if op != scalar.OpShiftLeft {
 			count = b.result(neg, count)
+		}
+		if op == scalar.OpShiftInZeros {
+			return b.result(ushl, args[0], count)
 		}
 		return b.result(sshl, args[0], count)
 	}

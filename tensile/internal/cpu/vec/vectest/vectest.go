@@ -56,7 +56,7 @@ func Everything(b vec.Builder, isa *vec.ISA) {
 	}
 	floats := slices.Concat(shared, []scalar.Op{scalar.OpDiv, scalar.OpMulAdd, scalar.OpSqrt, scalar.OpFloor, scalar.OpAtLeast})
 	for t, ops := range map[tensor.DType][]scalar.Op{
-		tensor.Int32:   slices.Concat(shared, []scalar.Op{scalar.OpShiftLeft, scalar.OpShiftRight, scalar.OpToFloat}),
+		tensor.Int32:   slices.Concat(shared, []scalar.Op{scalar.OpShiftLeft, scalar.OpShiftRight, scalar.OpShiftInZeros, scalar.OpToFloat}),
 		tensor.Float32: slices.Concat(floats, []scalar.Op{scalar.OpTruncate, scalar.OpRoundToHalf}),
 		tensor.Float64: floats,
 	} {
@@ -64,6 +64,7 @@ func Everything(b vec.Builder, isa *vec.ISA) {
 		for _, op := range ops {
 			x = b.Apply(op, t, x, b.Const(t, scalar.Value{1}), x)
 		}
+		x, _ = b.Zip(t, b.Unzip(t, x, b.Numbers(), 0), b.Unzip(t, x, b.Spread(count), 1))
 		b.AddProduct(t, x, x, x)
 		b.SubtractProduct(t, x, x, x)
 		for bytes := 4; bytes < isa.Bytes; bytes *= 2 {

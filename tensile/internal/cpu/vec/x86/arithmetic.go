@@ -14,7 +14,7 @@ var (
 	floatOps   = map[scalar.Op]opcode{scalar.OpAdd: vadd, scalar.OpSub: vsub, scalar.OpMul: vmul, scalar.OpDiv: vdiv}
 	integerOps = map[scalar.Op]opcode{
 		scalar.OpAdd: vpaddd, scalar.OpSub: vpsubd, scalar.OpMul: vpmulld, scalar.OpMin: vpminsd, scalar.OpMax: vpmaxsd,
-		scalar.OpShiftLeft: vpsllvd, scalar.OpShiftRight: vpsravd,
+		scalar.OpShiftLeft: vpsllvd, scalar.OpShiftRight: vpsravd, scalar.OpShiftInZeros: vpsrlvd,
 	}
 )
 
@@ -24,7 +24,7 @@ var (
 	roundings  = map[scalar.Op]int{scalar.OpRound: 8, scalar.OpFloor: 9, scalar.OpCeil: 10}
 )
 
-const unordered = 3 // vcmp's predicate for NaN
+const unordered, ordered = 3, 7 // vcmp's predicates for NaN, and for none
 
 func (b *builder) Apply(op scalar.Op, t tensor.DType, args ...vec.Vec) vec.Vec {
 	var x vec.Vec
@@ -89,6 +89,13 @@ func (b *builder) float(op scalar.Op, t tensor.DType, args []vec.Vec) vec.Vec {
 // extreme emits vmin or vmax. They return their second source if either is NaN,
 // so a NaN in the first has to be put back.
 func (b *builder) extreme(op opcode, lane int, x, y vec.Vec, mayBeNaN bool) vec.Vec {
+	if mayBeNaN && b.isAVX512() {
+		y = b.inRegister(y)
+		b.test(withImm8(b.binary(vcmp.sized(lane), y, y), ordered))
+		in := b.binary(op, y, x)
+		in.Encoding.mask = k1
+		return b.into(y, in)
+	}
 	z := b.result(b.binary(op, y, x))
 	if !mayBeNaN {
 		return z

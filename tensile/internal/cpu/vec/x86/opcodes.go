@@ -73,8 +73,9 @@ var (
 	vpermq        = opcode{"vpermq", p66, t3A, 0x00, w1}
 	vperm2f128    = opcode{"vperm2f128", p66, t3A, 0x06, w0}
 	vpermi2ps     = opcode{"vpermi2ps", p66, t38, 0x77, w0}
-	vunpcklpd     = opcode{"vunpcklpd", p66, t0F, 0x14, w1InEVEX}
-	vunpckhpd     = opcode{"vunpckhpd", p66, t0F, 0x15, w1InEVEX}
+	vshufps       = opcode{"vshufps", noPrefix, t0F, 0xc6, w0}
+	vunpcklps     = opcode{"vunpcklps", noPrefix, t0F, 0x14, w0}
+	vunpckhps     = opcode{"vunpckhps", noPrefix, t0F, 0x15, w0}
 	vmovsldup     = opcode{"vmovsldup", pF3, t0F, 0x12, w0}
 	vmovshdup     = opcode{"vmovshdup", pF3, t0F, 0x16, w0}
 	vblendps      = opcode{"vblendps", p66, t3A, 0x0c, w0}
@@ -113,6 +114,7 @@ var (
 	vpmaxsd  = opcode{"vpmaxsd", p66, t38, 0x3d, w0}
 	vpabsd   = opcode{"vpabsd", p66, t38, 0x1e, w0}
 	vpsllvd  = opcode{"vpsllvd", p66, t38, 0x47, w0}
+	vpsrlvd  = opcode{"vpsrlvd", p66, t38, 0x45, w0}
 	vpsravd  = opcode{"vpsravd", p66, t38, 0x46, w0}
 	vpcmpeqd = opcode{"vpcmpeqd", p66, t0F, 0x76, w0}
 	vpcmpgtd = opcode{"vpcmpgtd", p66, t0F, 0x66, w0}

@@ -80,21 +80,34 @@ func (b *builder) choose(condition, x, y vec.Vec) vec.Vec {
 	return b.result(in)
 }
 
+// k1 is the mask register that AVX-512's comparisons write.
+const k1 = 1
+
+// test emits a comparison into k1.
+func (b *builder) test(in instr) {
+	in.Encoding.fixed[regField] = k1
+	b.emit(b.vector(in), vec.Operand{})
+}
+
 // compare emits a comparison, and returns its answer as lanes of the given bytes.
 func (b *builder) compare(in instr, lane int) vec.Vec {
 	if !b.isAVX512() {
 		return b.result(in)
 	}
-	const k1 = 1
-	in.Encoding.fixed[regField] = k1
-	b.emit(b.vector(in), vec.Operand{})
+	b.test(in)
 	return b.result(instr{Encoding: encoding{op: vpmovm2d.sized(lane), fixed: [5]uint8{rmField: k1}}})
 }
 
+func (b *builder) Spread(x vec.Word) vec.Vec {
+	first := on(vmovd, vec.Reads(x))
+	first.Encoding.bytes = 16
+	return b.result(b.unary(vbroadcastss, b.result(first)))
+}
+
+func (b *builder) Numbers() vec.Vec { return b.pool.Lanes(func(i int) uint32 { return uint32(i) }) }
+
 func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
-	scalar := on(vmovd, vec.Reads(count))
-	scalar.Encoding.bytes = 16
-	counts := b.result(b.unary(vbroadcastss, b.result(scalar)))
+	counts := b.Spread(count)
 	if !b.isAVX512() {
 		numbers := b.pool.Lanes(func(i int) uint32 { return uint32(i * 4 / t.Size()) })
 		return vec.Part{Count: count, Mask: vec.Reg(b.result(b.binary(vpcmpgtd, counts, numbers)))}
@@ -102,7 +115,7 @@ func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
 	// Comparisons use k1, which leaves k2 to k7. No kernel needs six parts at once.
 	mask := 2 + b.masks%6
 	b.masks++
-	in := b.binary(vpcmpgtd, counts, b.pool.Lanes(func(i int) uint32 { return uint32(i) }))
+	in := b.binary(vpcmpgtd, counts, b.Numbers())
 	in.Encoding.fixed[regField] = uint8(mask)
 	b.emit(b.vector(in), vec.Operand{})
 	return vec.Part{Count: count, Mask: vec.Reg(mask)}
@@ -120,16 +133,39 @@ func (b *builder) Keep(t tensor.DType, part vec.Part, x, other vec.Vec) vec.Vec 
 	return b.result(in)
 }
 
+func (b *builder) Unzip(t tensor.DType, x, y vec.Vec, odd int) vec.Vec {
+	if words := t.Size() / 4; b.isAVX512() {
+		return b.permute(x, y, func(i int) int { return (i/words*2+odd)*words + i%words })
+	}
+	const middleSwapped = 0xd8
+	in := withImm8(b.binary(vshufps, x, y), [2]int{0x88, 0xdd}[odd])
+	if t.Size() == 8 {
+		in = b.binary([2]opcode{vunpcklps, vunpckhps}[odd].sized(8), x, y)
+	}
+	return b.result(withImm8(b.unary(vpermq, b.result(in)), middleSwapped))
+}
+
+func (b *builder) Zip(t tensor.DType, x, y vec.Vec) (low, high vec.Vec) {
+	if words := t.Size() / 4; b.isAVX512() {
+		source := func(i int) int { return i/words/2*words + i%words + i/words%2*16 }
+		return b.permute(x, y, source), b.permute(x, y, func(i int) int { return source(i) + 8 })
+	}
+	return b.Exchange(b.result(b.binary(vunpcklps.sized(t.Size()), x, y)), b.result(b.binary(vunpckhps.sized(t.Size()), x, y)), 16)
+}
+
+// permute picks AVX-512's 32-bit lanes from x, which has the first 16, and y.
+func (b *builder) permute(x, y vec.Vec, source func(i int) int) vec.Vec {
+	return b.into(b.pool.Lanes(func(i int) uint32 { return uint32(source(i)) }), b.binary(vpermi2ps, x, y))
+}
+
 func (b *builder) Exchange(x, y vec.Vec, bytes int) (even, odd vec.Vec) {
 	switch {
 	case bytes == 8:
-		return b.result(b.binary(vunpcklpd, x, y)), b.result(b.binary(vunpckhpd, x, y))
+		return b.result(b.binary(vunpcklps.sized(8), x, y)), b.result(b.binary(vunpckhps.sized(8), x, y))
 	case b.isAVX512():
 		piece := bytes / 4
 		pick := func(skip int) vec.Vec {
-			const fromY = 16
-			sources := b.pool.Lanes(func(i int) uint32 { return uint32(i&^piece + skip + i/piece%2*fromY) })
-			return b.into(sources, b.binary(vpermi2ps, x, y))
+			return b.permute(x, y, func(i int) int { return i&^piece + skip + i/piece%2*16 })
 		}
 		return pick(0), pick(piece)
 	case bytes == 16:
