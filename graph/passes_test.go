@@ -145,19 +145,20 @@ func TestPartsAreComputedInPlace(t *testing.T) {
 
 func TestEqualWeightsAreStoredOnce(t *testing.T) {
 	hiptest.Each(t, func(t *testing.T, dev *hipgo.Device) {
-		// Memory returns what a chain takes whose weights come from these seeds.
-		memory := func(seeds ...uint64) int {
+		// Memory returns what a chain takes whose weights differ only in their last element.
+		memory := func(lasts ...float32) int {
 			s := newSketch()
 			x := s.floats("x", 1, 256)
-			for _, seed := range seeds {
-				s.random = rand.New(rand.NewPCG(seed, 0))
-				x = s.op("MatMul", x, s.weights(256, 256))
+			for _, last := range lasts {
+				w := slices.Repeat([]float32{0.5}, 256*256)
+				w[len(w)-1] = last
+				x = s.op("MatMul", x, s.Constant(tensor.From(w, 256, 256)))
 			}
 			before := inUse(t, dev)
 			mustCompile(t, s.gives(x), dev)
 			return inUse(t, dev) - before
 		}
-		if one, repeated, two := memory(1), memory(1, 1, 1), memory(1, 2, 1); one == 0 || repeated != one || two != 2*one {
+		if one, repeated, two := memory(1), memory(1, 1, 1), memory(1, 2, 1, 2); one == 0 || repeated != one || two != 2*one {
 			t.Errorf("one weight takes %d bytes, three copies of it %d, and two weights %d", one, repeated, two)
 		}
 	})

@@ -48,6 +48,12 @@ type planned struct {
 	run   runner
 }
 
+func (p *planned) isReady() bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.plan == nil
+}
+
 func (p *planned) prepare(shared *Shared) (err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -134,12 +140,12 @@ func (o *Operand) appendKey(key []byte) []byte {
 	return key
 }
 
-// planSteps plans on every core where that means calling a compiler.
+// planSteps plans on several cores, if there is a compiler to call or much code to generate.
 func (b *Binding) planSteps() error {
 	var steps []*Step // the first with each plan
 	seen := make(map[*planned]bool)
 	for _, step := range b.Steps {
-		if !seen[step.planned] {
+		if !seen[step.planned] && !step.planned.isReady() {
 			seen[step.planned], steps = true, append(steps, step)
 		}
 	}
@@ -151,10 +157,13 @@ func (b *Binding) planSteps() error {
 		}
 	}
 	var helpers sync.WaitGroup
-	if b.program.Device.Target().IsGPU() {
-		for range min(runtime.GOMAXPROCS(0), len(steps)) - 1 {
-			helpers.Go(work)
-		}
+	workers := min(runtime.GOMAXPROCS(0), len(steps))
+	if target := b.program.Device.Target(); !target.IsGPU() {
+		const worthWaking = 4 // plans
+		workers = min(workers, target.Units, len(steps)/worthWaking)
+	}
+	for range workers - 1 {
+		helpers.Go(work)
 	}
 	work()
 	helpers.Wait()

@@ -15,8 +15,8 @@ import (
 type stored struct {
 	seed      maphash.Seed
 	byValue   map[formed]any
-	byContent map[content][]*ir.Value
 	quantized map[*ir.Quantized]*tensile.Packed
+	byContent map[content][]*ir.Value // by a sample of the bytes; and then, if another has the same, by them all
 }
 
 // formed is a constant in one form: plain, or packed in some way.
@@ -26,9 +26,10 @@ type formed struct {
 }
 
 type content struct {
-	layout tensor.Layout
-	hash   uint64
-	form   string
+	layout  tensor.Layout
+	hash    uint64
+	sampled bool
+	form    string
 }
 
 func newStored() *stored {
@@ -47,7 +48,7 @@ func once[T any](l *lowering, v *ir.Value, form string, store func(tensor.Tensor
 	if err != nil {
 		return made, err
 	}
-	key := content{data.Layout, maphash.Bytes(s.seed, bytesOf(data)), form}
+	key := s.keyOf(data, form)
 	// The host's copy of an earlier one is gone, so a match is proved by loading it again.
 	twin := slices.IndexFunc(s.byContent[key], func(earlier *ir.Value) bool {
 		var spare staging
@@ -64,6 +65,30 @@ func once[T any](l *lowering, v *ir.Value, form string, store func(tensor.Tensor
 	}
 	s.byValue[formed{v, form}] = made
 	return made, nil
+}
+
+// keyOf returns where data and its equals are listed. Most weights differ in their first
+// few bytes, so only those that are like an earlier one are hashed whole.
+func (s *stored) keyOf(data tensor.Tensor, form string) content {
+	const sample = 4 << 10
+	all := bytesOf(data)
+	key := content{data.Layout, maphash.Bytes(s.seed, all[:min(sample, len(all))]), len(all) > sample, form}
+	alike, seen := s.byContent[key]
+	if !key.sampled || !seen {
+		return key
+	}
+	whole := func(t tensor.Tensor) content {
+		return content{t.Layout, maphash.Bytes(s.seed, bytesOf(t)), false, form}
+	}
+	for _, first := range alike {
+		var spare staging
+		if again, err := spare.load(first); err == nil {
+			s.byContent[whole(again)] = alike
+		}
+		spare.close()
+	}
+	s.byContent[key] = nil
+	return whole(data)
 }
 
 func bytesOf(t tensor.Tensor) []byte {

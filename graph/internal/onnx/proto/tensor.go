@@ -178,7 +178,7 @@ func (t *Tensor) read(into []byte, layout tensor.Layout) error {
 	if err != nil {
 		return err
 	}
-	return file.decode(func(d *decoder) { d.read(into, offset) })
+	return file.readInto(into, offset)
 }
 
 // readLists stores the low bytes of each listed number, which for halves in

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"math"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -36,7 +37,7 @@ type decoder struct {
 }
 
 const (
-	windowSize = 32 << 10
+	windowSize = 8 << 10
 	maxHeader  = 2 * 10 // a tag and a length, as varints
 	// maxDepth bounds the nesting of messages; each level of If or Loop takes three.
 	maxDepth = 200
@@ -53,8 +54,8 @@ func (d *decoder) fail(err error) {
 // peek returns the bytes of e, which are valid until the next call.
 func (d *decoder) peek(e extent) []byte {
 	if e.offset < d.start || e.offset+e.length > d.start+int64(len(d.window)) {
-		d.window = make([]byte, min(max(e.length, windowSize), d.size-e.offset))
-		d.start = e.offset
+		length := int(min(max(e.length, windowSize), d.size-e.offset))
+		d.window, d.start = slices.Grow(d.window[:0], length)[:length], e.offset
 		d.read(d.window, e.offset)
 	}
 	return d.window[e.offset-d.start:][:e.length]

@@ -3,6 +3,7 @@ package vec
 import (
 	"errors"
 	"slices"
+	"sync"
 )
 
 // A Class is a kind of machine register.
@@ -63,13 +64,31 @@ type Program[E any] struct {
 	// there. Registers that stand for the same value get the same home.
 	Spill func(r, home Reg, access Access) Instr[E]
 
-	regs []lifetime
+	regs  []lifetime
+	spare []Instr[E] // what spilling rewrites Instrs into
 }
+
+// Programs recycles their memory, growing which takes longer than filling it.
+type Programs[E any] struct{ idle sync.Pool }
+
+// Get returns an empty program.
+func (ps *Programs[E]) Get() *Program[E] {
+	if p, ok := ps.idle.Get().(*Program[E]); ok {
+		p.Instrs, p.regs = p.Instrs[:0], p.regs[:0]
+		return p
+	}
+	const typical = 1024
+	return &Program[E]{Instrs: make([]Instr[E], 0, typical), regs: make([]lifetime, 0, typical)}
+}
+
+// Put takes back a program that has been assembled.
+func (ps *Programs[E]) Put(p *Program[E]) { ps.idle.Put(p) }
 
 // A lifetime is the span of instructions in which a register holds a value.
 type lifetime struct {
 	class      Class
 	pinned     bool // it stands in for a spilled register, for one instruction
+	spilled    bool
 	start, end int
 	weight     float64 // how often it is used
 	machine    uint8
@@ -100,10 +119,10 @@ func (p *Program[E]) Allocate(words []uint8, vectors int) error {
 	for {
 		p.measure()
 		spilled, err := p.scan(machine)
-		if err != nil || len(spilled) == 0 {
+		if err != nil || spilled == 0 {
 			return err
 		}
-		p.spill(spilled)
+		p.spill()
 	}
 }
 
@@ -143,9 +162,8 @@ func (p *Program[E]) measure() {
 	}
 }
 
-// scan assigns machine registers, and returns the registers that got none.
-func (p *Program[E]) scan(machine [2][]uint8) (map[Reg]bool, error) {
-	spilled := map[Reg]bool{}
+// scan assigns machine registers, and counts the registers that got none.
+func (p *Program[E]) scan(machine [2][]uint8) (spilled int, err error) {
 	holders := [2][]Reg{make([]Reg, len(machine[Words])), make([]Reg, len(machine[Vectors]))}
 	for i := range p.Instrs {
 		instr := &p.Instrs[i]
@@ -158,9 +176,10 @@ func (p *Program[E]) scan(machine [2][]uint8) (map[Reg]bool, error) {
 			slot := p.freeSlot(held, instr, i)
 			if slot < 0 {
 				if slot = p.cheapest(held, i); slot < 0 {
-					return nil, errors.New("an instruction needs more registers than there are")
+					return 0, errors.New("an instruction needs more registers than there are")
 				}
-				spilled[held[slot]] = true
+				p.regs[held[slot]].spilled = true
+				spilled++
 			}
 			held[slot], p.regs[op.Reg].machine = op.Reg, machine[class][slot]
 		}
@@ -195,12 +214,13 @@ func (p *Program[E]) cheapest(held []Reg, i int) int {
 
 // spill moves registers to the frame: each use gets a register of its own,
 // loaded just before and stored just after.
-func (p *Program[E]) spill(spilled map[Reg]bool) {
-	out := make([]Instr[E], 0, len(p.Instrs)+4*len(spilled))
+func (p *Program[E]) spill() {
+	out := slices.Grow(p.spare[:0], cap(p.Instrs))
+	var stores []Instr[E]
 	for _, instr := range p.Instrs {
-		var stores []Instr[E]
+		stores = stores[:0]
 		for i, op := range instr.Operands {
-			if !spilled[op.Reg] {
+			if !p.regs[op.Reg].spilled {
 				continue
 			}
 			r := p.NewReg(p.regs[op.Reg].class)
@@ -214,5 +234,5 @@ func (p *Program[E]) spill(spilled map[Reg]bool) {
 		}
 		out = append(append(out, instr), stores...)
 	}
-	p.Instrs = out
+	p.Instrs, p.spare = out, p.Instrs
 }

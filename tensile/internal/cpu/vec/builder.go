@@ -116,6 +116,6 @@ type Builder interface {
 	// Zip returns the lanes of x and y in turns.
 	Zip(t tensor.DType, x, y Vec) (low, high Vec)
 
-	// Finish returns the machine code.
+	// Finish returns the machine code, and ends the Builder's use.
 	Finish() ([]byte, error)
 }

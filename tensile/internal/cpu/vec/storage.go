@@ -17,7 +17,7 @@ type Pool struct {
 
 // Lanes returns the constant whose 32-bit lane i is lane(i).
 func (p *Pool) Lanes(lane func(i int) uint32) Vec {
-	var bytes []byte
+	bytes := make([]byte, 0, 64)
 	for i := range p.Width / 4 {
 		bytes = binary.LittleEndian.AppendUint32(bytes, lane(i))
 	}

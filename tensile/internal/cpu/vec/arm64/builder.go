@@ -38,8 +38,10 @@ type encoding struct {
 
 type instr = vec.Instr[encoding]
 
+var programs vec.Programs[encoding]
+
 type builder struct {
-	program vec.Program[encoding]
+	program *vec.Program[encoding]
 	pool    vec.Pool
 	frame   vec.Frame
 	args    vec.Word
@@ -48,7 +50,7 @@ type builder struct {
 }
 
 func newBuilder() vec.Builder {
-	b := &builder{pool: vec.Pool{Width: vectorBytes}}
+	b := &builder{program: programs.Get(), pool: vec.Pool{Width: vectorBytes}}
 	b.program.Spill = b.spill
 	b.args = b.word(addImm.with(argsRegister, rn))
 	return b
@@ -176,6 +178,7 @@ func (b *builder) spill(r, home vec.Reg, use vec.Access) instr {
 }
 
 func (b *builder) Finish() ([]byte, error) {
+	defer programs.Put(b.program)
 	if b.err != nil {
 		return nil, b.err
 	}

@@ -34,8 +34,10 @@ func ISA(o Options) *vec.ISA {
 // comes first, and so goes to the first register that is made.
 var wordRegisters = []uint8{argsRegister, 0, 1, 2, 3, 8, 9, 10, 11, 12, 13, 14, 15}
 
+var programs vec.Programs[encoding]
+
 type builder struct {
-	program   vec.Program[encoding]
+	program   *vec.Program[encoding]
 	bytes     int
 	registers int
 	args      vec.Word
@@ -48,7 +50,7 @@ type builder struct {
 }
 
 func newBuilder(bytes, registers int) *builder {
-	b := &builder{bytes: bytes, registers: registers, pool: vec.Pool{Width: bytes}, frame: vec.Frame{Bytes: bytes}}
+	b := &builder{program: programs.Get(), bytes: bytes, registers: registers, pool: vec.Pool{Width: bytes}, frame: vec.Frame{Bytes: bytes}}
 	b.program.Spill = b.spill
 	b.args = b.newWord()
 	b.emit(instr{Role: vec.Move, Encoding: encoding{op: movLoad, fixed: [5]uint8{rmField: argsRegister}}}, vec.Writes(b.args))
@@ -174,6 +176,7 @@ func (b *builder) spill(r, home vec.Reg, access vec.Access) instr {
 }
 
 func (b *builder) Finish() ([]byte, error) {
+	defer programs.Put(b.program)
 	if b.err != nil {
 		return nil, b.err
 	}
@@ -183,6 +186,6 @@ func (b *builder) Finish() ([]byte, error) {
 	if b.frame.Bytes > jit.FrameSize {
 		return nil, fmt.Errorf("%w: a frame of %d bytes", errors.ErrUnsupported, b.frame.Bytes)
 	}
-	a := assembler{program: &b.program, evex: b.isAVX512(), labels: map[int32]int{}}
+	a := assembler{program: b.program, evex: b.isAVX512(), labels: map[int32]int{}}
 	return a.assemble(b.pool.Bytes), nil
 }

@@ -76,6 +76,8 @@ type fixup struct {
 }
 
 func (a *assembler) assemble(pool []byte) []byte {
+	const typicalBytes = 8
+	a.text = make([]byte, 0, typicalBytes*len(a.program.Instrs)+len(pool))
 	for i := range a.program.Instrs {
 		a.encode(&a.program.Instrs[i])
 	}
@@ -182,7 +184,7 @@ func (a *assembler) modRM(e *encoding, r [5]uint8, indexed bool) {
 	if a.evex && e.kind == vectorOp {
 		unit = int32(e.touched)
 	}
-	mod, offset := uint8(0x80), binary.LittleEndian.AppendUint32(nil, uint32(e.offset))
+	mod, offset := uint8(0x80), binary.LittleEndian.AppendUint32(make([]byte, 0, 4), uint32(e.offset))
 	if short := e.offset / unit; e.offset == 0 && rm != needsOffset {
 		mod, offset = 0, nil
 	} else if e.offset == int32(int8(short))*unit {
