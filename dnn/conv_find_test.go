@@ -31,8 +31,9 @@ func TestDefaultSolver(t *testing.T) {
 		{[]int{1, 3, 99, 99}, []int{32, 3, 5, 5}, 1, 2, ConvBackwardData, "im2col-gemm"},
 		{[]int{1, 64, 28, 28}, []int{64, 1, 3, 3}, 64, 2, ConvBackwardWeights, "depthwise"},
 		{[]int{1, 64, 40, 40}, []int{64, 64, 3, 3}, 1, 1, ConvForward, "winograd-4x4"},
-		{[]int{1, 512, 8, 8}, []int{512, 512, 3, 3}, 1, 1, ConvForward, "winograd-2x2"},
-		{[]int{1, 512, 3, 3}, []int{512, 512, 3, 3}, 1, 1, ConvForward, "implicit-gemm"},
+		{[]int{1, 256, 14, 14}, []int{256, 256, 3, 3}, 1, 1, ConvForward, "winograd-2x2"},
+		{[]int{8, 256, 14, 14}, []int{256, 256, 3, 3}, 1, 1, ConvForward, "winograd-4x4"},
+		{[]int{1, 512, 7, 7}, []int{512, 512, 3, 3}, 1, 1, ConvForward, "implicit-gemm"},
 		{[]int{8, 16, 128, 128}, []int{16, 16, 31, 31}, 1, 1, ConvForward, "fft"},
 	} {
 		d := ConvDesc{Groups: c.groups, Stride: []int{c.stride, c.stride}, Direction: c.direction, PackedW: c.direction == ConvForward}

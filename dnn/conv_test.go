@@ -174,6 +174,17 @@ func eachCPU(t *testing.T, test func(b bench)) {
 	})
 }
 
+// A wide filter is kept only as a matrix's panels, from which Winograd's forms must come.
+func TestWinogradOfPanels(t *testing.T) {
+	eachCPU(t, func(b bench) {
+		for i, direction := range []ConvDirection{ConvForward, ConvBackwardData} {
+			d := ConvDesc{Pad: []int{1, 1}, Groups: 2, Direction: direction, PackedW: true}
+			trial := newConvTrial(b, b.complete(d, f32, ChannelsLast, []int{1, 2 * 65, 3, 5}, []int{2 * 67, 65, 3, 3}), false)
+			trial.run(b, []string{"winograd-4x4", "winograd-2x2"}[i])
+		}
+	})
+}
+
 // These are long enough to be cut into bands, some of which lie wholly in the padding.
 func TestBands(t *testing.T) {
 	eachCPU(t, func(b bench) {

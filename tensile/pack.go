@@ -1,12 +1,14 @@
 package tensile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -54,25 +56,40 @@ func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) 
 		}
 		return h.Stream().Copy(dst, staged.Span())
 	}
-	k, n, width, depth := b.Dim(-2), b.Dim(-1), layout.Dim(-2), layout.Dim(-1)
-	if n%width != 0 || k%depth != 0 {
-		if err := h.Stream().Fill(dst, 0); err != nil {
-			return err
-		}
+	if err := clearPadding(h, tensor.View(dst, layout), b.Dim(-2), b.Dim(-1)); err != nil {
+		return err
 	}
-	for layer := range min(depth, k) {
-		rows := (k - layer + depth - 1) / depth
-		panels := tensor.View(dst, layout).Slice(2, 0, rows, 1).Slice(4, layer, 1, 1)
-		if err := packLayer(h, panels, b.Slice(b.Rank()-2, layer, rows, depth)); err != nil {
-			return err
-		}
-	}
-	return h.Sync()
+	pack := func(panels, piece tensor.Tensor) error { return Copy(h, panels, piece) }
+	return errors.Join(eachPiece(tensor.View(dst, layout), b, pack), h.Sync())
 }
 
-// packLayer copies the rows of B that have the same place in their groups.
-// The whole panels are one strided copy, and the ragged one is another.
-func packLayer(h *Handle, panels, b tensor.Tensor) error {
+// clearPadding zeroes at least the part of the panels that k × n elements leave over.
+func clearPadding(h *Handle, panels tensor.Tensor, k, n int) error {
+	switch {
+	case k%panels.Dim(-1) != 0:
+	case n%panels.Dim(-2) == 0:
+		return nil
+	case panels.Dim(0) == 1:
+		panels = panels.Slice(1, panels.Dim(1)-1, 1, 1)
+	}
+	return h.Stream().Fill(panels.Span(), 0)
+}
+
+// eachPiece pairs the parts of b with their places in its panels.
+func eachPiece(panels, b tensor.Tensor, visit func(panels, piece tensor.Tensor) error) error {
+	k, depth := b.Dim(-2), panels.Dim(-1)
+	for layer := range min(depth, k) {
+		rows := (k - layer + depth - 1) / depth
+		if err := eachOfLayer(panels.Slice(2, 0, rows, 1).Slice(4, layer, 1, 1), b.Slice(b.Rank()-2, layer, rows, depth), visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachOfLayer takes the rows of B that have the same place in their groups.
+// The whole panels are one strided piece, and the ragged one is another.
+func eachOfLayer(panels, b tensor.Tensor, visit func(panels, piece tensor.Tensor) error) error {
 	r, k, n, width := b.Rank()-2, b.Dim(-2), b.Dim(-1), panels.Dim(-2)
 	batch := b.Shape()[:r]
 	panels = panels.Reshape(slices.Concat(batch, panels.Shape()[1:4])...)
@@ -84,11 +101,23 @@ func packLayer(h *Handle, panels, b tensor.Tensor) error {
 		order := []int{0, 1, 2, 3, 4, 5, 6, 7}[:min(r+3, tensor.MaxRank)]
 		slices.Reverse(order[r : r+2])
 		to := panels.Slice(r, part.first, part.count, 1).Slice(r+2, 0, part.width, 1)
-		if err := Copy(h, to, from.Permute(order...)); err != nil {
+		if err := visit(to, from.Permute(order...)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Unpack copies what [Pack] packed back to b, which has p's shape and lies on h's device.
+func (p *Packed) Unpack(h *Handle, b tensor.Tensor) error {
+	if p.from.Quantization != (problem.Quantization{}) {
+		return fmt.Errorf("%w: quantised weights cannot be unpacked", hipgo.ErrUnsupported)
+	}
+	if !slices.Equal(b.Shape(), p.Layout().Shape()) {
+		return cmp.Or(b.Err(), fmt.Errorf("%w: cannot unpack %v into %v", tensor.ErrShape, p.Layout(), b.Layout))
+	}
+	panels := tensor.View(p.buffer.Span(), nest.Packing(p.Layout(), p.from.Panel, p.from.Depth))
+	return eachPiece(panels, b, func(panels, piece tensor.Tensor) error { return Copy(h, piece, panels) })
 }
 
 // Layout returns the type and shape of the tensor that was packed, as a

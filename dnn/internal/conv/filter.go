@@ -29,8 +29,8 @@ func (r *Recipe) weights(c correlation, f *form) ref {
 }
 
 // A Filter holds weights on a device. Most are only ever multiplied, and are kept
-// as panels alone. Where the best solver depends on the images, it keeps the
-// plain weights, and makes each form once, when a run first needs it.
+// as the panels of a matrix; thin and large ones are kept plain. From either, each
+// other form is made once, when a run first needs it.
 type Filter struct {
 	Geometry Geometry
 	plain    *hipgo.Buffer // as reordered lays them out, or nil
@@ -40,11 +40,10 @@ type Filter struct {
 }
 
 // keepsPlain reports whether a solver that needs more than panels can be the best.
-func (g *Geometry) keepsPlain(t hipgo.Target) bool {
-	narrow := machineFor(t, g.DType).wide > 1 // and no transformed product can compete
+func (g *Geometry) keepsPlain() bool {
 	summed, made := g.channels()
 	thin := min(summed, made) <= 4 || summed <= fewChannels && g.tapCount() > 1
-	return thin || g.tapCount() >= manyTaps || g.suitsWinograd() && !narrow
+	return thin || g.tapCount() >= manyTaps
 }
 
 // UseFilter makes p read W from a Filter.
@@ -64,9 +63,9 @@ func Pack(h *tensile.Handle, g Geometry, w tensor.Tensor) (*Filter, error) {
 	scope := h.Enter()
 	defer scope.Exit()
 	h = scope.Handle()
-	f, target := &Filter{Geometry: g, panels: map[part]*tensile.Packed{}}, h.Device().Target()
+	f := &Filter{Geometry: g, panels: map[part]*tensile.Packed{}}
 	var err error
-	if g.keepsPlain(target) {
+	if g.keepsPlain() {
 		err = f.keepPlain(h, w)
 	}
 	// Panels wait for their first use only if the host would pack them anyway.
@@ -103,8 +102,35 @@ func (f *Filter) keepPlain(h *tensile.Handle, w tensor.Tensor) (err error) {
 
 // pack makes a part from the weights w.
 func (f *Filter) pack(h *tensile.Handle, w tensor.Tensor, p part) error {
-	g, r := &f.Geometry, &Recipe{}
-	made := p.form.make(r, g.class(g.asFilter(newRef(home{}, w.Layout)), unravel(p.class, g.classes())))
+	return f.packClass(h, w, f.classOf(w.Layout, p), p)
+}
+
+// classOf returns the taps of weights laid out as w that a part is made from.
+func (f *Filter) classOf(w tensor.Layout, p part) ref {
+	g := &f.Geometry
+	return g.class(g.asFilter(newRef(home{}, w)), unravel(p.class, g.classes()))
+}
+
+// repack makes a part from the matrix of its class.
+func (f *Filter) repack(h *tensile.Handle, p part) error {
+	matrix := f.panels[part{&asMatrix, p.class}]
+	buffer, err := h.Device().Alloc(matrix.Layout().Extent())
+	if err != nil {
+		return err
+	}
+	defer buffer.Close()
+	w := tensor.View(buffer.Span(), matrix.Layout())
+	if err := matrix.Unpack(h, w); err != nil {
+		return err
+	}
+	taps := tensor.Dense(w.DType(), f.classOf(f.Geometry.reordered(), p).shape()...)
+	return f.packClass(h, w, newRef(home{}, taps), p)
+}
+
+// packClass makes a part from taps, which lie in w's memory.
+func (f *Filter) packClass(h *tensile.Handle, w tensor.Tensor, taps ref, p part) error {
+	r := &Recipe{}
+	made := p.form.make(r, taps)
 	scope := near(h, w).Enter()
 	defer scope.Exit()
 	plan, err := r.Plan(scope.Handle().Device())
@@ -142,10 +168,16 @@ func (f *Filter) panelsOf(h *tensile.Handle, p part) (tensile.Arg, error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.panels[p] == nil {
-		if err := f.pack(h, tensor.View(f.Arg().Span(), f.Geometry.reordered()), p); err != nil {
-			return tensile.Arg{}, err
-		}
+	var err error
+	switch {
+	case f.panels[p] != nil:
+	case f.plain == nil:
+		err = f.repack(h, p)
+	default:
+		err = f.pack(h, tensor.View(f.plain.Span(), f.Geometry.reordered()), p)
+	}
+	if err != nil {
+		return tensile.Arg{}, err
 	}
 	return f.panels[p].Arg(), nil
 }

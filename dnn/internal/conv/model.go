@@ -11,6 +11,7 @@ type machine struct {
 	move   float64 // writing an element to workspace, and reading it back
 	gather float64 // fetching an element of a patch, within an implicit product
 	stream float64 // fetching a weight from main memory
+	keep   float64 // holding an element of a transformed filter between runs
 	step   float64 // starting a kernel
 	window float64 // a multiply-add of a Window
 	wide   float64 // a multiply-add in the compute type
@@ -27,7 +28,7 @@ func machineFor(t hipgo.Target, dtype tensor.DType) machine {
 		if dtype.Size() == 1 { // a product takes bytes in groups, and a Window one to a lane
 			return machine{move: 5, gather: 4, stream: 10, step: 16e4, window: 6, wide: 4, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
 		}
-		return machine{move: 5, gather: 4, stream: 10, step: 4e4, window: 1.05, wide: 1, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
+		return machine{move: 5, gather: 4, stream: 10, keep: 32, step: 4e4, window: 1.05, wide: 1, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
 	}
 	wide := 1.0
 	if t.Features.Has(hipgo.MatrixCores) && dtype.Size() < 4 {

@@ -47,7 +47,7 @@ func (s *Solver) Applies(p *Problem) bool {
 	if p.Direction == Bias {
 		return s == &naive
 	}
-	return (!p.Packed || s.panelsSuffice || p.keepsPlain(p.Target)) && s.applies(p)
+	return (!p.Packed || s.panelsSuffice || p.keepsPlain()) && s.applies(p)
 }
 
 // Ranked returns the solvers that apply to p, with the one that should be fastest first.

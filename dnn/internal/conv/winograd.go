@@ -21,7 +21,7 @@ func winogradSolver(name string, points ...float64) *Solver {
 	w := &winograd{line: newToomCook(points, 3)}
 	w.transformed.make = w.transformFilter
 	return &Solver{
-		Name:    name,
+		Name: name, panelsSuffice: true,
 		applies: func(p *Problem) bool { return p.suitsWinograd() && p.Sum.IsFloat() },
 		cost:    w.cost, correlate: w.correlate, gradient: w.gradient,
 	}
@@ -56,9 +56,12 @@ func (w *winograd) cost(p *Problem, m machine) float64 {
 		points, summed, made = points/float64(n), n*summed, n*made
 		cost = m.wide * m.product(tiles, made, summed)
 	}
+	// A Filter's transformed weights are several times its own, so they must repay their memory too.
+	perWeight := m.keep
 	if !p.Packed {
-		cost += 4 * m.move * float64(summed) * lanes(made)
+		perWeight = 4 * m.move
 	}
+	cost += perWeight * float64(summed) * lanes(made)
 	return points*(cost+1.5*m.move*tiles*(lanes(summed)+lanes(made))) + 3*m.step
 }
 
