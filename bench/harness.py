@@ -33,8 +33,9 @@ def add_timing_arguments(parser: argparse.ArgumentParser, runs: int) -> None:
         help="the shale command (default: bin/shale)",
     )
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side (default: 3)")
+    usual = runs or "by the model's speed"
     parser.add_argument(
-        "--runs", type=int, default=runs, help=f"timed runs in a turn (default: {runs})"
+        "--runs", type=int, default=runs, help=f"timed runs in a turn (default: {usual})"
     )
 
 

@@ -56,19 +56,20 @@ def main() -> None:
     parser.add_argument("threads", type=int)
     parser.add_argument("runs", type=int)
     args = parser.parse_args()
-    version, load = PEERS[args.peer]()
+    _, load = PEERS[args.peer]()
     inputs = layout.read(args.data_set, "input")
 
     start = time.perf_counter()
     run = load(args.data_set.parent / layout.MODEL, args.threads)
+    compile_ms = 1e3 * (time.perf_counter() - start)
     outputs = run(inputs)
     load_ms = 1e3 * (time.perf_counter() - start)
 
     got = {str(index): np.asarray(array) for index, array in enumerate(outputs)}
     report = {
-        "version": version,
+        "compile_ms": compile_ms,
         "load_ms": load_ms,
-        "median_ms": timing.median_ms(lambda: run(inputs), args.runs),
+        "median_ms": timing.median_ms(lambda: run(inputs), args.runs, warm_up=1),
         "error": layout.relative_error(got, layout.read(args.data_set, "output")),
     }
     print(json.dumps(report))

@@ -36,21 +36,22 @@ func (f *modelFlags) registerInputs(cmd *cobra.Command) {
 
 // A job is a model with its inputs, ready to compile.
 type job struct {
-	model  *graph.Model
-	ports  []graph.Port // its inputs, with the sizes that the flags give
-	inputs graph.Values
-	seeded bool // whether any input was made up
-	device *hipgo.Device
-	shapes []graph.Option
-	start  time.Time // of loading, less the time to open the device and to tune
+	model   *graph.Model
+	ports   []graph.Port // its inputs, with the sizes that the flags give
+	inputs  graph.Values
+	seeded  bool // whether any input was made up
+	device  *hipgo.Device
+	shapes  []graph.Option
+	loading time.Duration // that the model took
 }
 
 // load reads a model and the inputs that the flags give. With seed, it makes the others.
 func (f *modelFlags) load(path string, seed bool) (j *job, err error) {
-	j = &job{start: time.Now()}
+	j, start := &job{}, time.Now()
 	if j.model, err = graph.Load(path); err != nil {
 		return nil, err
 	}
+	j.loading = time.Since(start)
 	if j.ports, err = f.shapes.ports(j.model); err != nil {
 		return nil, err
 	}
@@ -72,7 +73,6 @@ func (f *modelFlags) prepare(ctx context.Context, path string, seed bool) (*job,
 	if err != nil {
 		return nil, err
 	}
-	loaded := time.Now()
 	if j.device, err = f.openDevice(hipgo.WithBundle(j.model.Bundle())); err != nil {
 		return nil, err
 	}
@@ -82,7 +82,6 @@ func (f *modelFlags) prepare(ctx context.Context, path string, seed bool) (*job,
 	if err != nil {
 		return nil, errors.Join(err, j.device.Close())
 	}
-	j.start = j.start.Add(time.Since(loaded))
 	return j, nil
 }
 

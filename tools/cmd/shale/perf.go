@@ -33,6 +33,7 @@ type perfReport struct {
 	Threads      int               `json:"threads,omitempty"`
 	Inputs       []string          `json:"inputs"`
 	Runs         int               `json:"runs"`
+	Compile      float64           `json:"compile_ms"`
 	Load         float64           `json:"load_ms"`
 	Min          float64           `json:"min_ms"`
 	Median       float64           `json:"median_ms"`
@@ -77,12 +78,13 @@ func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 	if err := checkOutput(f.trace, args[0], j.model); err != nil {
 		return err
 	}
+	start := time.Now().Add(-j.loading)
 	program, err := f.compileJob(j)
 	if err != nil {
 		return j.explain(err)
 	}
 	defer program.Close()
-	report, err := f.measure(cmd.Context(), program, j.inputs, j.start)
+	report, err := f.measure(cmd.Context(), program, j.inputs, start)
 	if err != nil {
 		return j.explain(err)
 	}
@@ -98,12 +100,13 @@ func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *perfFlags) measure(ctx context.Context, program *graph.Program, inputs graph.Values, start time.Time) (*perfReport, error) {
+	compiled := time.Since(start)
 	outputs, err := program.Run(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
 	dev := program.Device()
-	r := &perfReport{Load: milliseconds(time.Since(start)), Device: dev.String(), Inputs: []string{}}
+	r := &perfReport{Compile: milliseconds(compiled), Load: milliseconds(time.Since(start)), Device: dev.String(), Inputs: []string{}}
 	for _, port := range program.Inputs() {
 		t, err := tensorOf(inputs, port.Name)
 		if err != nil {

@@ -38,6 +38,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer j.device.Close()
+	start := time.Now().Add(-j.loading)
 	program, err := f.compileJob(j)
 	if err != nil {
 		return j.explain(err)
@@ -66,6 +67,6 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		fmt.Fprintln(w, "inputs\tseeded, as none was given")
 	}
 	fmt.Fprintf(w, "time\t%.2f ms to load and compile, %.2f ms for the first run\n",
-		milliseconds(compiled.Sub(j.start)), milliseconds(ran))
+		milliseconds(compiled.Sub(start)), milliseconds(ran))
 	return w.Flush()
 }
