@@ -147,14 +147,20 @@ func (p *pooling) backward(d *draft) {
 
 // weights returns, for each position of the window, one over the number of taps that it averages.
 func (p *pooling) weights(d *draft, t tensor.DType) formula.Ref {
-	if p.Global {
-		return formula.Constant(t, tensile.Value(1/float64(p.pixels())))
-	}
 	image, positions, slides := p.X.Shape()[2:], p.Y.Shape()[2:], slices.Clone(p.slides)
+	taps, areAlike := 1.0, true
+	if p.Global {
+		taps = float64(p.pixels())
+	}
 	for i := range slides {
-		if s := &slides[i]; p.Op == AveragePoolWithPadding {
+		s := &slides[i]
+		if p.Op == AveragePoolWithPadding {
 			image[i], s.Pad = s.Pad+image[i]+s.PadAfter, 0
 		}
+		taps, areAlike = taps*float64(s.Taps), areAlike && s.Pad == 0 && (positions[i]-1)*s.Stride+(s.Taps-1)*s.Dilation < image[i]
+	}
+	if areAlike {
+		return formula.Constant(t, tensile.Value(1/taps))
 	}
 	weights := d.Temporary(tensor.Dense(t, positions...))
 	d.ReduceWindow(positions, image, slides, false, func(s *formula.Step) { s.Write(weights, reciprocal(s.Sum(expr.Float(t, 1)))) })

@@ -88,6 +88,12 @@ func reduceWindowCases() (cases []testCase) {
 			cases = append(cases, largestAndWhere("largest-"+name, g, t, 2, channelsFirst), sentBack("transposed-"+name, g, t, 2, channelsFirst))
 		}
 	}
+	for _, g := range longLines {
+		cases = append(cases, largestAndWhere("largest-"+g.name, g, f32, 1, plain), sentBack("transposed-"+g.name, g, f32, 1, plain))
+	}
+	for _, t := range []tensor.DType{f16, f64} {
+		cases = append(cases, sentBack("transposed-planar-"+t.String(), longLines[1], t, 2, channelsFirst))
+	}
 	g := square("", 6, 9, 3, 2, 1)
 	return append(cases,
 		largestAndWhere("float16", g, f16, 16, plain), sentBack("float64", g, f64, 5, padded), sentBack("few-channels", square("", 3, 40, 3, 2, 1), f32, 2, plain),

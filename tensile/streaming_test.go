@@ -7,6 +7,7 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -41,6 +42,18 @@ func TestOutputsBeyondTheCaches(t *testing.T) {
 			if !slices.Equal(back[:y.Len()], x[:y.Len()]) {
 				t.Errorf("%v at offset %d came back changed", y.Layout, c.offset)
 			}
+		}
+
+		// A window of one tap is a copy too.
+		span, err := buffer.Span().Slice(0, bytes)
+		must(t, err)
+		y := tensor.View(span, dense(f32, 1, bytes/4/cols, cols))
+		k, err := tensile.Plan(dev, problem.Window{Y: y.Layout, X: y.Layout, Op: problem.Largest, Slides: []problem.Slide{{Taps: 1}}})
+		must(t, err)
+		must(t, k.Run(newHandle(t, dev), tensile.Memory(span), tensile.Memory(tensor.From(x[1:]).Span())))
+		must(t, tensile.Copy(nil, tensor.From(back[:y.Len()], y.Shape()...), y))
+		if !slices.Equal(back[:y.Len()], x[1:][:y.Len()]) {
+			t.Error("a window's output came back changed")
 		}
 	})
 }

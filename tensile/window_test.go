@@ -48,6 +48,14 @@ var geometries = []geometry{
 	{name: "empty-image", image: []int{0}, slides: []problem.Slide{{Taps: 2, Pad: 2, PadAfter: 2}}},
 }
 
+// longLines fill several vectors, or several blocks, where the pixels lie side by side.
+var longLines = []geometry{
+	square("long-3x3", 3, 150, 3, 1, 1),
+	square("long-3x3-stride2", 5, 263, 3, 2, 1),
+	square("long-2x2-stride2", 4, 128, 2, 2, 0),
+	{name: "long-line", image: []int{17001}, slides: []problem.Slide{{Taps: 3, Stride: 2, Dilation: 3, Pad: 4, PadAfter: 2}}},
+}
+
 func (g geometry) positions() []int {
 	var sizes []int
 	for i, s := range g.slides {
@@ -174,8 +182,12 @@ func windowCases() []testCase {
 		for _, g := range geometries {
 			cases = append(cases, g.window(op, f32, 2, 19).named(name+"-"+g.name))
 		}
+		for _, g := range slices.Concat(geometries[i:i+1], geometries[11:15], longLines) {
+			cases = append(cases, g.window(op, f32, 1, 2).laid(channelsFirst, channelsFirst, plain).named(name+"-planar-"+g.name))
+		}
 		for _, t := range []tensor.DType{f16, f64, i8} {
-			cases = append(cases, same3x3.window(op, t, 1, 24).named(name+"-"+t.String()))
+			cases = append(cases, same3x3.window(op, t, 1, 24).named(name+"-"+t.String()),
+				longLines[1].window(op, t, 1, 1).named(name+"-planar-"+t.String()))
 		}
 		cases = append(cases,
 			same3x3.window(op, f32, 2, 5).laid(channelsFirst, channelsFirst, plain).named(name+"-channels-first"),

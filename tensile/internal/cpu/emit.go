@@ -104,6 +104,15 @@ func (e emitter) store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part)
 	e.Store(rawType(t), to, e.raw(t, x), part)
 }
 
+// put is store, for an output that may stream.
+func (e emitter) put(op operand, to vec.Address, x vec.Vec, part vec.Part) {
+	if op.streams && part == vec.All {
+		e.Stream(rawType(op.dtype), to, e.raw(op.dtype, x))
+	} else {
+		e.store(op.dtype, to, x, part)
+	}
+}
+
 // raw turns what storable gave into lanes to write as rawType(t).
 func (e emitter) raw(t tensor.DType, x vec.Vec) vec.Vec {
 	switch t {

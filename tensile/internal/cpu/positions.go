@@ -30,7 +30,7 @@ func (r *rowsEmitter) startCounting() {
 	for i, op := range r.operands {
 		if op.counts {
 			r.numbers[i] = r.counted(i, unsafe.Offsetof(counter{}.first))
-			r.AddProduct(tensor.Int32, r.numbers[i], r.counted(i, unsafe.Offsetof(counter{}.col)), r.Numbers())
+			r.AddProduct(tensor.Int32, r.numbers[i], r.counted(i, unsafe.Offsetof(counter{}.col)), r.Numbers(0, 1))
 		}
 	}
 }

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"unsafe"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/shale-go/shale/tensile/problem"
 )
 
-// A reduceWindow cuts the output into pieces whose results stay in L1. Each pass adds
+// A reduceWindow takes any strides and types. It cuts the output into pieces whose results stay in L1. Each pass adds
 // one tap at a time to a piece, and then the outputs are computed.
 //
 // In a transposed window, positions that lie a stride apart have the same taps. So a
@@ -33,6 +32,9 @@ type reduceWindow struct {
 }
 
 func newReduceWindow(m machine, f *nest.ReduceWindow) step {
+	if s := newTaps(m, f, &tapStrides{}); s != nil {
+		return s
+	}
 	s := &reduceWindow{form: f, homes: argumentHomes(len(f.Operands))}
 	axes, rows, cols := s.loopNest()
 	limit := m.l1 / 16
@@ -71,13 +73,7 @@ func (s *reduceWindow) loopNest() (axes []nest.Axis, rows, cols int) {
 		}
 		axes = append(axes, p.Out)
 	}
-	distance := func(a *nest.Axis) int {
-		if a.Size == 1 {
-			return math.MaxInt
-		}
-		return abs(a.Strides[0])
-	}
-	slices.SortStableFunc(axes, func(a, b nest.Axis) int { return cmp.Compare(distance(&b), distance(&a)) })
+	sortLikeOutput(axes)
 	const fewLanes = 4
 	if rows, cols = len(axes)-2, len(axes)-1; axes[cols].Size < fewLanes && axes[rows].Size > 2*fewLanes {
 		rows, cols = cols, rows

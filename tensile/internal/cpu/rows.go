@@ -30,6 +30,36 @@ type formula struct {
 	values []scalar.Expr
 }
 
+// exprs returns the values of the passes, and then those of the outputs.
+func (f formula) exprs() (all []scalar.Expr) {
+	for _, p := range f.passes {
+		all = append(all, p.Value)
+	}
+	return append(all, f.values...)
+}
+
+// reads returns whether f uses each input.
+func (f formula) reads() (inputs [maxOperands]bool) {
+	for _, x := range scalar.Order(f.exprs()...) {
+		if n := scalar.Root(x); n.Op == scalar.OpArg {
+			inputs[n.Index] = true
+		}
+	}
+	return inputs
+}
+
+// vectorised returns f as an emitter takes it.
+func (f formula) vectorised(operands []operand) (v formula) {
+	for _, p := range f.passes {
+		p.Value = scalar.Vectorise(p.Value)
+		v.passes = append(v.passes, p)
+	}
+	for i, value := range f.values {
+		v.values = append(v.values, storable(value, operands[i].dtype))
+	}
+	return v
+}
+
 // A view is where a block of an operand is.
 type view struct {
 	first unsafe.Pointer
@@ -69,15 +99,8 @@ func rowsKernelFor(isa *vec.ISA, operands []operand, f formula) *rowsKernel {
 	copy(key.values[:], f.values)
 	return rowsKernels.get(&key, func() *rowsKernel {
 		k := &rowsKernel{}
-		exprs := slices.Clone(f.values)
-		for _, p := range f.passes {
-			exprs = append(exprs, p.Value)
-		}
-		for _, x := range scalar.Order(exprs...) {
-			if n := scalar.Root(x); n.Op == scalar.OpArg {
-				k.reads[len(f.values)+n.Index] = true
-			}
-		}
+		reads := f.reads()
+		copy(k.reads[len(f.values):], reads[:])
 		operands := slices.Clone(operands)
 		for i := range operands {
 			operands[i].counts = operands[i].counts && k.reads[i]

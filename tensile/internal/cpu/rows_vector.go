@@ -28,16 +28,8 @@ type rowsEmitter struct {
 
 // emitRows generates f, and notes in k what the code needs and costs.
 func emitRows(b vec.Builder, isa *vec.ISA, operands []operand, f formula, k *rowsKernel) bool {
-	r := rowsEmitter{operands: operands, buffered: map[scalar.Expr]vec.Word{}, buffers: map[int]vec.Word{}}
-	var exprs []scalar.Expr
-	for _, p := range f.passes {
-		p.Value = scalar.Vectorise(p.Value)
-		r.passes, exprs = append(r.passes, p), append(exprs, p.Value)
-	}
-	for i, value := range f.values {
-		r.values = append(r.values, storable(value, operands[i].dtype))
-	}
-	exprs = append(exprs, r.values...)
+	r := rowsEmitter{formula: f.vectorised(operands), operands: operands, buffered: map[scalar.Expr]vec.Word{}, buffers: map[int]vec.Word{}}
+	exprs := r.exprs()
 	var ok bool
 	if r.emitter, ok = newEmitter(b, isa, operands, len(f.values), exprs...); !ok {
 		return false
@@ -216,11 +208,7 @@ func (r *rowsEmitter) outputs() {
 			for _, out := range dense {
 				t := r.operands[out].dtype
 				for i, x := range b.eval(r.values[out]) {
-					if to := r.element(r.pointers[out], r.column, t, i); r.operands[out].streams && part == vec.All {
-						r.Stream(rawType(t), to, r.raw(t, x))
-					} else {
-						r.store(t, to, x, part)
-					}
+					r.put(r.operands[out], r.element(r.pointers[out], r.column, t, i), x, part)
 				}
 			}
 		})

@@ -10,10 +10,14 @@ import (
 // with it. For an output that they cannot hold anyway, streaming is over twice as fast.
 // The pool ends each task with an atomic operation, which makes such stores visible.
 
-// isFar reports whether an operand is too large to stay in the caches.
-func (m machine) isFar(op nest.Operand) bool {
+// isFar reports whether operand i is too large to stay in the caches, or the others would crowd it out.
+func (m machine) isFar(operands []nest.Operand, i int) bool {
 	const least, most = 8 << 20, 64 << 20 // a very large cache is shared with many others
-	return op.Extent >= min(max(m.l3, least), most)
+	limit, total := min(max(m.l3, least), most), 0
+	for j := range operands {
+		total += min(operands[j].Extent, 2*limit)
+	}
+	return operands[i].Extent >= limit || operands[i].Extent >= limit/2 && total >= 2*limit
 }
 
 // fetchDistance is how many bytes cover the time that memory takes to answer. They are fetched
@@ -36,11 +40,11 @@ func (b *block) ahead(p port, cols int) int32 {
 // The operands are the first of its ports.
 func (b *block) passCachesBy(operands []nest.Operand, cols int) {
 	if b.kernel == nil {
-		b.machine.streams = b.machine.isFar(operands[0])
+		b.machine.streams = b.machine.isFar(operands, 0)
 		return
 	}
 	isFar := func(i int) bool {
-		return b.kernel.code != nil && b.ports[i].col == 1 && !b.ports[i].isStaged() && !operands[i].DType.IsComplex() && b.machine.isFar(operands[i])
+		return b.kernel.code != nil && b.ports[i].col == 1 && !b.ports[i].isStaged() && !operands[i].DType.IsComplex() && b.machine.isFar(operands, i)
 	}
 	for i := b.outputs; i < len(operands); i++ {
 		if isFar(i) {

@@ -62,7 +62,7 @@ func (t *tileEmitter) emit() {
 	if t.ragged {
 		t.last = t.First(t.word(unsafe.Offsetof(args.tail)), t.lane)
 	}
-	if t.window.op != 0 {
+	if t.window.slides != 0 {
 		t.AddWord(a.first, t.word(unsafe.Offsetof(windowArgs{}.skip)))
 	}
 	ahead := t.word(unsafe.Offsetof(args.ahead))
@@ -70,7 +70,7 @@ func (t *tileEmitter) emit() {
 		b := t.newWalker(unsafe.Offsetof(args.b), 0)
 		t.column = t.ConstWord(0)
 		t.Loop(t.word(unsafe.Offsetof(args.across)), 1, func() {
-			if t.window.op != 0 {
+			if t.window.slides != 0 {
 				t.slide(a, b)
 			} else {
 				t.prefetch(views)

@@ -60,6 +60,9 @@ func newWindow(m machine, f *nest.Window, s solution.Params) step {
 			return tiled
 		}
 	}
+	if s := newWindowTaps(m, f); s != nil {
+		return s
+	}
 	t, line := f.Operands[nest.WindowX].DType.Compute(), f.Slides[len(f.Slides)-1]
 	pixels, channels := f.Positions[len(f.Positions)-1], f.Channels
 

@@ -4,25 +4,19 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/nest"
-	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A tiledWindow keeps a tile of pixels × channels in registers while it runs
+// A tiledWindow is a weighted sum that keeps a tile of pixels × channels in registers while it runs
 // through the taps. Every operand must be dense along the channels, except that
 // they may all share one element of X.
 type tiledWindow struct {
 	windowTiling
 	shape  tileShape
 	code   [maxTileRows + 1][2]*jit.Code // for each height, over whole panels of channels, and the ragged last one
-	output []port                        // Y, the epilogue's inputs, and each pixel's divisor
-
-	counts  int // in scratch space
-	scratch region
+	output []port                        // Y, and the epilogue's inputs
 }
 
 // maxTaps bounds the time that a call takes.
@@ -33,24 +27,18 @@ func newTiledWindow(m machine, f *nest.Window) step {
 	t, pixels := f.Operands[nest.WindowX].DType.Compute(), f.Positions[len(f.Positions)-1]
 	ports := portsOf(f.Operands, &pixels, &f.Channels)
 	w := &tiledWindow{shape: m.tileShape(t)}
-	w.output = slices.Concat(ports[:1], ports[f.FirstInput:], []port{{dtype: tensor.Int32, row: 1}})
+	w.output = slices.Concat(ports[:1], ports[f.FirstInput:])
 	shared := ports[nest.WindowX].col == 0
 	if shared {
 		ports[nest.WindowX].col = 1
 	}
-	if m.isa == nil || !hasVectorTile(t) || tapsInside(f) > maxTaps ||
+	if m.isa == nil || f.Op != problem.WeightedSum || !hasVectorTile(t) || tapsInside(f) > maxTaps ||
 		slices.ContainsFunc(ports[:f.FirstInput], func(p port) bool { return p.col != 1 }) ||
 		slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) {
 		return nil
 	}
-	key := tileKey{isa: m.isa, sum: t, a: ports[nest.WindowX].dtype, window: windowKey{scalar.OpAdd, len(f.Slides), shared}}
-	switch f.Op {
-	case problem.WeightedSum:
-		key.b = ports[nest.WindowWeights].dtype
-	case problem.Largest:
-		key.window.op = scalar.OpMax
-	}
-	key.setEpilogue(expr.Substitute(f.Value, nil, []expr.Expr{windowResult(f, expr.Result(0, t), len(w.output)-2)}), w.output)
+	key := tileKey{isa: m.isa, sum: t, a: ports[nest.WindowX].dtype, b: ports[nest.WindowWeights].dtype, window: windowKey{len(f.Slides), shared}}
+	key.setEpilogue(f.Value, w.output)
 	family := tileFamilyFor(&key)
 	for height := 1; height <= maxTileRows; height++ {
 		var ok bool
@@ -63,19 +51,17 @@ func newTiledWindow(m machine, f *nest.Window) step {
 	channelStep := evenStep(f.Channels.Size, min(limit, widest), w.shape.cols())
 	pixelStep := evenStep(pixels.Size, max(limit/channelStep, maxTileRows), 1)
 	w.windowTiling = newWindowTiling(m, f, pixelStep, channelStep, (tapsInside(f)+4)/float64(w.shape.lanes))
-	w.counts = w.scratch.take(4 * pixelStep)
 	return w
 }
 
-func (w *tiledWindow) size() (tasks, scratch int) { return w.tasks, w.scratch.bytes }
+func (w *tiledWindow) size() (tasks, scratch int) { return w.tasks, 0 }
 
-func (w *tiledWindow) do(c *call, task int, scratch unsafe.Pointer) {
+func (w *tiledWindow) do(c *call, task int, _ unsafe.Pointer) {
 	var storage [maxOperands]cursor
 	var args windowArgs
 	at, line := c.cursors(w.homes, &storage), &w.form.Slides[len(w.form.Slides)-1]
 	for block, end := share(blocks(w.loops), w.tasks, task); block < end; block++ {
 		p := w.piece(block, at)
-		w.count(&p, unsafe.Add(scratch, w.counts))
 		// The pixels whose taps are all inside the line go together; the others singly.
 		var whole interval
 		start := p.position[len(w.form.Slides)-1]*line.Stride - line.Pad
@@ -85,7 +71,7 @@ func (w *tiledWindow) do(c *call, task int, scratch unsafe.Pointer) {
 			if pixel == whole.first && whole.len() > 0 {
 				run = whole
 			}
-			w.run(&args, &p, run, at, scratch)
+			w.run(&args, &p, run, at)
 			pixel = run.end
 		}
 	}
@@ -98,10 +84,7 @@ func (w *tiledWindow) aim(args *windowArgs, position *[problem.MaxSpatial]int) (
 	xSize, weightSize := f.Operands[nest.WindowX].DType.Size(), f.Operands[f.FirstInput-1].DType.Size()
 	var within tapLoop // how far the inner loops move
 	for i := len(f.Slides) - 1; i >= 0; i-- {
-		s, tapStride := &f.Slides[i], 0
-		if f.Op == problem.WeightedSum {
-			tapStride = f.TapStrides[i]
-		}
+		s, tapStride := &f.Slides[i], f.TapStrides[i]
 		start := position[i]*s.Stride - s.Pad
 		first, end := inside(start, s.Dilation, s.Taps, 0, s.In)
 		args.loops[i], within = tapLoop{end - first, s.Dilation * s.InStride * xSize, tapStride * weightSize}.around(within)
@@ -111,7 +94,7 @@ func (w *tiledWindow) aim(args *windowArgs, position *[problem.MaxSpatial]int) (
 }
 
 // run computes some pixels of a piece, which have the same taps.
-func (w *tiledWindow) run(args *windowArgs, p *piece, pixels interval, at []cursor, scratch unsafe.Pointer) {
+func (w *tiledWindow) run(args *windowArgs, p *piece, pixels interval, at []cursor) {
 	f, position := w.form, p.position
 	line := &f.Slides[len(f.Slides)-1]
 	position[len(f.Slides)-1] += pixels.first
@@ -129,14 +112,10 @@ func (w *tiledWindow) run(args *windowArgs, p *piece, pixels interval, at []curs
 			}
 			channel := panels.first * w.shape.cols()
 			args.skip = (at[nest.WindowX].offset+firstX+channel*f.Channels.Strides[nest.WindowX])*x + (pixel-pixels.first)*args.a.row
-			if f.Op == problem.WeightedSum {
-				args.b.first = at[nest.WindowWeights].plus(firstWeight+channel, weights)
-			}
+			args.b.first = at[nest.WindowWeights].plus(firstWeight+channel, weights)
 			for j := range w.output {
-				out, from := &w.output[j], cursor{origin: unsafe.Add(scratch, w.counts)}
-				if j == 0 {
-					from = at[nest.WindowY]
-				} else if j < len(w.output)-1 {
+				out, from := &w.output[j], at[nest.WindowY]
+				if j > 0 {
 					from = at[f.FirstInput+j-1]
 				}
 				args.views[j] = view{from.plus(pixel*out.row+channel*out.col, out.dtype.Size()), out.row * out.dtype.Size()}

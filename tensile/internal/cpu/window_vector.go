@@ -4,14 +4,12 @@ import (
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
-	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 )
 
-// A windowKey makes a tile that of a Window. Its a is then X, and its b the weights, if it has a type.
+// A windowKey makes a tile that of a Window. Its a is then X, and its b the weights.
 type windowKey struct {
-	op     scalar.Op // combines the taps
 	slides int
 	shared bool // all the columns read one element of X; otherwise it is dense along them
 }
@@ -34,11 +32,7 @@ func (l tapLoop) around(within tapLoop) (loop, moved tapLoop) {
 
 // slide is a window's inner loop: for each tap, a tile of X joins the sums.
 func (t *tileEmitter) slide(x, weights walker) {
-	combiner := problem.Sum
-	if t.window.op == scalar.OpMax {
-		combiner = problem.Max
-	}
-	t.start(nest.Fold(combiner, scalar.Int(t.sum, 0)).Identity)
+	t.start(scalar.Int(t.sum, 0))
 	if !t.window.shared {
 		x.first = t.PointTo(t.element(x.first, t.column, t.a, 0))
 	}
@@ -63,10 +57,7 @@ func (e emitter) loopOverTaps(offset uintptr, loops int, x []vec.Word, weights v
 }
 
 func (t *tileEmitter) tap(pointers []vec.Word, stride, weights vec.Word) {
-	var ws []vec.Vec
-	if t.b != 0 {
-		ws = t.rowOfB(weights)
-	}
+	ws := t.rowOfB(weights)
 	for row, sums := range t.sums {
 		var x vec.Vec
 		if t.window.shared {
@@ -76,11 +67,7 @@ func (t *tileEmitter) tap(pointers []vec.Word, stride, weights vec.Word) {
 			if !t.window.shared {
 				x = t.load(t.a, inRow(pointers, stride, row, v*t.lanes*t.a.Size()), t.part(v))
 			}
-			if ws != nil {
-				t.AddProduct(t.sum, sum, x, ws[v])
-			} else {
-				t.Set(sum, t.Apply(t.window.op, t.sum, sum, x))
-			}
+			t.AddProduct(t.sum, sum, x, ws[v])
 		}
 	}
 }

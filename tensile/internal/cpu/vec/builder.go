@@ -89,8 +89,8 @@ type Builder interface {
 
 	// Const is a value in each lane of type t. It must not be set.
 	Const(t tensor.DType, value scalar.Value) Vec
-	// Numbers is a constant too: 0, 1, 2 and so on, as int32.
-	Numbers() Vec
+	// Numbers is a constant too: first, first + step and so on.
+	Numbers(first, step int32) Vec
 	// Spread returns the low 32 bits of x in every lane.
 	Spread(x Word) Vec
 	Copy(x Vec) Vec

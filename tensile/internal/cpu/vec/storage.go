@@ -36,6 +36,11 @@ func (p *Pool) Splat(t tensor.DType, bits uint64) Vec {
 	return p.Lanes(func(i int) uint32 { return uint32(bits >> (32 * (i % max(t.Size()/4, 1)))) })
 }
 
+// Numbers returns the constant that Builder.Numbers does.
+func (p *Pool) Numbers(first, step int32) Vec {
+	return p.Lanes(func(i int) uint32 { return uint32(first + int32(i)*step) })
+}
+
 // A Frame gives spilled registers their places in the trampoline's scratch space.
 type Frame struct {
 	Bytes int // in use

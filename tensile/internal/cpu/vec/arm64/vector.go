@@ -63,7 +63,7 @@ func (b *builder) Spread(x vec.Word) vec.Vec {
 	return lanes
 }
 
-func (b *builder) Numbers() vec.Vec { return b.pool.Lanes(func(i int) uint32 { return uint32(i) }) }
+func (b *builder) Numbers(first, step int32) vec.Vec { return b.pool.Numbers(first, step) }
 
 func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
 	numbers := b.pool.Lanes(func(i int) uint32 { return uint32(i * 4 / t.Size()) })

@@ -64,7 +64,7 @@ func Everything(b vec.Builder, isa *vec.ISA) {
 		for _, op := range ops {
 			x = b.Apply(op, t, x, b.Const(t, scalar.Value{1}), x)
 		}
-		x, _ = b.Zip(t, b.Unzip(t, x, b.Numbers(), 0), b.Unzip(t, x, b.Spread(count), 1))
+		x, _ = b.Zip(t, b.Unzip(t, x, b.Numbers(0, 1), 0), b.Unzip(t, x, b.Spread(count), 1))
 		b.AddProduct(t, x, x, x)
 		b.SubtractProduct(t, x, x, x)
 		for bytes := 4; bytes < isa.Bytes; bytes *= 2 {

@@ -104,7 +104,7 @@ func (b *builder) Spread(x vec.Word) vec.Vec {
 	return b.result(b.unary(vbroadcastss, b.result(first)))
 }
 
-func (b *builder) Numbers() vec.Vec { return b.pool.Lanes(func(i int) uint32 { return uint32(i) }) }
+func (b *builder) Numbers(first, step int32) vec.Vec { return b.pool.Numbers(first, step) }
 
 func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
 	counts := b.Spread(count)
@@ -115,7 +115,7 @@ func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
 	// Comparisons use k1, which leaves k2 to k7. No kernel needs six parts at once.
 	mask := 2 + b.masks%6
 	b.masks++
-	in := b.binary(vpcmpgtd, counts, b.Numbers())
+	in := b.binary(vpcmpgtd, counts, b.Numbers(0, 1))
 	in.Encoding.fixed[regField] = uint8(mask)
 	b.emit(b.vector(in), vec.Operand{})
 	return vec.Part{Count: count, Mask: vec.Reg(mask)}

@@ -1,0 +1,90 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/problem"
+)
+
+func (s *taps) do(c *call, task int, scratch unsafe.Pointer) {
+	var storage [maxOperands]cursor
+	f, args := s.form, tapsArgs{views: s.views}
+	at, positions := c.cursors(s.homes, &storage), storage[len(s.homes):]
+	for block, end := share(blocks(s.loops), s.tasks, task); block < end; block++ {
+		args.rows, args.cols = s.locate(block, storage[:len(at)+len(f.Paths)])
+		args.tail = (args.cols-1)%s.key.lanes + 1
+		for i := range at {
+			if v, op := &args.views[i], &f.Operands[i]; op.Source == problem.Position {
+				v.skip = at[i].offset + int(*(*int32)(at[i].origin))
+			} else {
+				v.origin, v.skip = at[i].origin, at[i].offset*op.DType.Size()
+			}
+		}
+		s.aim(&args, positions)
+		code := s.codeFor(&args)
+		if s.line == nil {
+			code.Call(unsafe.Pointer(&args))
+		} else {
+			s.runAlongLine(code, &args, positions[s.line.path].offset, scratch)
+		}
+	}
+}
+
+// aim sets the loops over taps for a block at the given positions, and what to fetch for the next: whatever follows it.
+func (s *taps) aim(args *tapsArgs, positions []cursor) {
+	width := 1 + len(s.moving)
+	var last []int // the entry of the block's last row, if the rows slide
+	for loop := range s.routes {
+		r := &s.routes[loop]
+		entry := r.entries[positions[r.path].offset*width:]
+		if loop+1 == s.key.rowLoop {
+			args.entries, last = entry, entry[(args.rows-1)*width:]
+			continue
+		}
+		args.counts[loop] = entry[0]
+		for j, i := range s.moving {
+			args.views[i].skip += entry[1+j]
+		}
+	}
+	for i := s.key.outputs; i < s.key.count; i++ {
+		op, v := &s.key.operands[i], &args.views[i]
+		if op.fetched == 0 {
+			continue
+		}
+		v.fetch = v.skip + (args.rows-1)*v.row + args.cols*op.dtype.Size()
+		if op.atTap {
+			_, high := s.lineStarts(args, i, last)
+			v.fetch += high + (args.cols*s.key.line.step()/s.key.line.phases()-args.cols)*op.dtype.Size()
+		}
+	}
+}
+
+// lineStarts returns the least and the greatest offset that the loops add to a moving operand, in the row with the given entry.
+func (s *taps) lineStarts(args *tapsArgs, operand int, entry []int) (low, high int) {
+	for loop, count := range args.counts[:len(s.routes)] {
+		first := 0
+		if loop+1 == s.key.rowLoop {
+			count, first = entry[0], entry[1+slices.Index(s.moving, operand)]
+		}
+		last := first + max(count-1, 0)*args.views[operand].steps[loop]
+		low, high = low+min(first, last), high+max(first, last)
+	}
+	return low, high
+}
+
+// codeFor chooses as a block's kernelFor does.
+func (s *taps) codeFor(args *tapsArgs) *jit.Code {
+	if s.codes[1] == nil {
+		return s.codes[0]
+	}
+	for i := range s.key.outputs {
+		out := &args.views[i]
+		isOut := func(in tapsView) bool { return in.origin == out.origin }
+		if (uintptr(out.origin)+uintptr(out.skip))%cacheLine != 0 || slices.ContainsFunc(args.views[s.key.outputs:s.key.count], isOut) {
+			return s.codes[0]
+		}
+	}
+	return s.codes[1]
+}

@@ -1,0 +1,172 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/cpu/vec"
+	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/problem"
+)
+
+// tapsWidth is how many vectors of a row go through the taps together.
+const tapsWidth = 4
+
+// tapsArgs describe a block of a taps step.
+type tapsArgs struct {
+	rows, cols int
+	tail       int                     // lanes in the last vector of a row
+	counts     [problem.MaxSpatial]int // of the taps in each loop
+	entries    []int                   // of the route along the rows, from the first row on
+	masks      [2]unsafe.Pointer       // of the line, at the first column
+	views      [maxOperands]tapsView
+}
+
+// A tapsView is where a block of an operand is. Its numbers are bytes, or for positions values.
+type tapsView struct {
+	origin      unsafe.Pointer
+	skip, fetch int // to the first element, which need not exist, and to what is worth fetching
+	row         int
+	steps       [problem.MaxSpatial]int // from tap to tap, in each loop
+}
+
+type tapsOperand struct {
+	operand
+	atTap       bool
+	col, perTap int // its strides along the vectors, and for the number of a tap of the line
+	fetched     int // cache lines for each tapsWidth vectors
+}
+
+// isDense reports whether the operand is read from memory, a vector at a time.
+func (op *tapsOperand) isDense() bool { return op.col == 1 && !op.counts }
+
+// A tapsKey is all that the code of a taps step depends on.
+type tapsKey struct {
+	isa                   *vec.ISA
+	lanes, outputs, count int
+	operands              [maxOperands]tapsOperand
+	passes                [nest.MaxPasses]nest.Pass
+	values                [maxOperands]scalar.Expr
+
+	loops, rowLoop int // over taps, and which of them, from 1, the rows slide along
+	line           lineKey
+	overhangs      bool // operands at the tap are loaded in whole vectors
+	whole          bool // a row may have tapsWidth whole vectors
+	tail           int  // how many vectors it may have after all those
+}
+
+var tapsCodes cache[tapsKey, *jit.Code]
+
+func tapsCodeFor(k *tapsKey) *jit.Code {
+	return tapsCodes.get(k, func() *jit.Code {
+		name := fmt.Sprintf("taps %v loops=%d line=%d/%d", k.operands[0].dtype, k.loops, k.line.Taps, k.line.Stride)
+		return generate(k.isa, name, func(b vec.Builder) bool {
+			t := &tapsEmitter{key: k}
+			t.emitter, t.formula, _ = k.emitter(b)
+			t.emit()
+			return true
+		})
+	})
+}
+
+// emitter is newEmitter for k's formula, which it also returns, vectorised.
+func (k *tapsKey) emitter(b vec.Builder) (emitter, formula, bool) {
+	var operands []operand
+	for _, op := range k.operands[:k.count] {
+		operands = append(operands, op.operand)
+	}
+	passes := slices.DeleteFunc(slices.Clone(k.passes[:]), func(p nest.Pass) bool { return p == nest.Pass{} })
+	f := formula{passes, k.values[:k.outputs]}.vectorised(operands)
+	e, ok := newEmitter(b, k.isa, operands, k.outputs, f.exprs()...)
+	return e, f, ok && !slices.ContainsFunc(scalar.Order(f.exprs()...), func(x scalar.Expr) bool { return x.Type().IsComplex() })
+}
+
+type tapsEmitter struct {
+	emitter
+	formula
+	key *tapsKey
+
+	pointers, fetches [maxOperands]vec.Word // at the current row, and what to fetch next
+	entry             vec.Word              // of the current row
+	column, image     vec.Word              // of the current vectors, in the outputs and along the line
+	last              vec.Part              // of a row's last vector
+}
+
+func (t *tapsEmitter) viewWord(operand int, offset uintptr) vec.Word {
+	return t.word(unsafe.Offsetof(tapsArgs{}.views) + uintptr(operand)*unsafe.Sizeof(tapsView{}) + offset)
+}
+
+// used lists the operands that the formula reads or writes, and for which want is true.
+func (t *tapsEmitter) used(want func(*tapsOperand) bool) (operands []int) {
+	for i := range t.key.count {
+		if op := &t.key.operands[i]; op.dtype != 0 && (want == nil || want(op)) {
+			operands = append(operands, i)
+		}
+	}
+	return operands
+}
+
+func isAtTap(op *tapsOperand) bool { return op.atTap }
+
+func (t *tapsEmitter) emit() {
+	var args tapsArgs
+	var v tapsView
+	for _, i := range t.used(nil) {
+		t.pointers[i] = t.viewWord(i, unsafe.Offsetof(v.origin))
+		if t.key.operands[i].fetched > 0 {
+			t.fetches[i] = t.viewWord(i, unsafe.Offsetof(v.fetch))
+			t.AddWord(t.fetches[i], t.pointers[i])
+		}
+		t.AddWord(t.pointers[i], t.viewWord(i, unsafe.Offsetof(v.skip)))
+	}
+	t.entry = t.word(unsafe.Offsetof(args.entries))
+	if t.key.tail > 0 {
+		t.last = t.First(t.word(unsafe.Offsetof(args.tail)), t.lane)
+	}
+	t.Loop(t.word(unsafe.Offsetof(args.rows)), 1, func() {
+		t.emitRow()
+		for _, i := range t.used(nil) {
+			t.AddWord(t.pointers[i], t.viewWord(i, unsafe.Offsetof(v.row)))
+		}
+		t.AddConst(t.entry, 8*(1+len(t.used(isAtTap))))
+	})
+}
+
+func (t *tapsEmitter) emitRow() {
+	left, line := t.word(unsafe.Offsetof(tapsArgs{}.cols)), &t.key.line
+	t.column = t.ConstWord(0)
+	if t.image = t.column; line.Stride > 1 {
+		t.image = t.ConstWord(0)
+	}
+	if t.key.whole {
+		t.Loop(left, tapsWidth*t.lanes, func() {
+			t.emitVectors(tapsWidth, vec.All)
+			if t.advance(t.column, tapsWidth); t.image != t.column {
+				t.advance(t.image, tapsWidth/line.phases()*line.step())
+			}
+		})
+	}
+	if t.key.tail > 0 {
+		t.IfPositive(left, func() { t.emitVectors(t.key.tail, t.last) })
+	}
+}
+
+// emitVectors computes so many vectors of the outputs, and the given part of the last.
+func (t *tapsEmitter) emitVectors(width int, last vec.Part) {
+	for i, fetch := range t.fetches {
+		if lines := ceilDiv(t.key.operands[i].fetched*width, tapsWidth); lines > 0 {
+			for line := range lines {
+				t.Prefetch(vec.At(fetch, line*cacheLine), fetchLevel)
+			}
+			t.AddConst(fetch, lines*cacheLine)
+		}
+	}
+	g := &tapsGroup{tapsEmitter: t, width: width, last: last, results: make([][][]vec.Vec, len(t.passes))}
+	for first := 0; first < len(t.passes); first += nest.Round(t.passes, first) {
+		g.round(first)
+	}
+	g.outputs()
+}
