@@ -92,10 +92,23 @@ func (e emitter) splat(t tensor.DType, from vec.Address) vec.Vec {
 	return e.widen(t, e.Splat(rawType(t), from))
 }
 
+// addWidened adds x·y to sum, where each lane was loaded from one element of type a or b.
+// An unsigned byte in a lane is also a group whose other members are 0, and a dot is faster.
+func (e emitter) addWidened(isa *vec.ISA, a, b tensor.DType, sum, x, y vec.Vec) {
+	if dot := isa.Dots[b]; a == tensor.Uint8 && b == tensor.Int8 && (dot.A == tensor.Uint8 || dot.A == tensor.Int16) {
+		e.AddDot(dot, sum, x, y)
+	} else {
+		e.AddProduct(a.Compute(), sum, x, y)
+	}
+}
+
 // storable vectorises value, for store to write as a t.
 func storable(value scalar.Expr, t tensor.DType) scalar.Expr {
 	if t == tensor.BFloat16 { // the other stores round by themselves
 		value = scalar.Cast(value, t)
+	}
+	if t.IsInteger() && t.Size() < 4 {
+		return scalar.VectoriseLow(value)
 	}
 	return scalar.Vectorise(value)
 }

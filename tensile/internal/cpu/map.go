@@ -17,6 +17,13 @@ func newMapSweep(m machine, operands []nest.Operand, homes []home, axes []nest.A
 	if last := &axes[len(axes)-1]; last.Size == 1 {
 		*last = unitAxis(len(values))
 	}
+	// An image's three channels would leave vectors empty. If an input runs along its pixels, follow that.
+	const few = 4
+	if cols, rows := len(axes)-1, rowAxis(axes, len(operands)); rows >= 0 && axes[cols].Size <= few && axes[rows].Size > few*few {
+		if slices.ContainsFunc(portsOf(operands, &axes[rows], &axes[cols])[len(values):], func(p port) bool { return p.row == 1 && p.col > 1 }) {
+			axes[rows], axes[cols] = axes[cols], axes[rows]
+		}
+	}
 	return newSweep(m, operands, homes, axes, formula{values: values})
 }
 

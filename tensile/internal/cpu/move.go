@@ -25,9 +25,7 @@ func (m machine) move(to, from grid, rows, cols, size int) {
 		to, from, rows, cols = to.transposed(), from.transposed(), cols, rows
 	}
 	if to.col == size && from.col == size {
-		for row := range rows {
-			copy(bytesAt(to.at(row, 0), cols*size), bytesAt(from.at(row, 0), cols*size))
-		}
+		moveRows(to, from, rows, cols*size)
 		return
 	}
 	if m.isa != nil && to.col == size && from.row == size && (size == 4 || size == 8) && m.transpose(to, from, rows, cols, size) {
@@ -47,6 +45,29 @@ func (m machine) move(to, from grid, rows, cols, size int) {
 		moveElements[complex64](to, from, rows, cols)
 	default:
 		moveElements[complex128](to, from, rows, cols)
+	}
+}
+
+// moveRows copies rows of so many bytes. A short one is two pieces, which may overlap: a call would cost more.
+func moveRows(to, from grid, rows, bytes int) {
+	switch {
+	case bytes >= 8 && bytes <= 16:
+		moveEnds[uint64](to, from, rows, bytes)
+	case bytes > 16 && bytes <= 32:
+		moveEnds[[16]byte](to, from, rows, bytes)
+	default:
+		for row := range rows {
+			copy(bytesAt(to.at(row, 0), bytes), bytesAt(from.at(row, 0), bytes))
+		}
+	}
+}
+
+func moveEnds[T uint64 | [16]byte](to, from grid, rows, bytes int) {
+	last := bytes - int(unsafe.Sizeof(*new(T)))
+	for row := range rows {
+		dst, src := to.at(row, 0), from.at(row, 0)
+		*(*T)(dst) = *(*T)(src)
+		*(*T)(unsafe.Add(dst, last)) = *(*T)(unsafe.Add(src, last))
 	}
 }
 

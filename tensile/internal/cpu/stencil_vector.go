@@ -91,7 +91,7 @@ func (k *stencilKey) emitTapRow(p *pixelsEmitter, sums [][]vec.Vec, left, from v
 					if x == 0 {
 						x = p.read(nest.WindowX, vec.Address{Base: pointer, Index: column, Scale: 1})
 					}
-					p.AddProduct(dtype.Compute(), sums[row][at/r.stride], x, weight)
+					p.addWidened(k.isa, dtype, k.operands[nest.WindowWeights].dtype, sums[row][at/r.stride], x, weight)
 				}
 			}
 		}

@@ -76,7 +76,7 @@ const (
 	// These appear only in the vector forms, and have no Go or GPU form.
 	OpMulAdd   // x·y + z, rounded once
 	OpToFloat  // int32 to float32
-	OpTruncate // float32 to int32; the least int32 below its range, and undefined above
+	OpTruncate // float32 to int32; the least int32 below its range, that or 0 for NaN, and undefined above
 	OpRoundToHalf
 	OpAtMost       // min(x, y), where y is not NaN
 	OpShiftInZeros // x >> y, as if both were unsigned

@@ -65,6 +65,16 @@ func lessOne(x Expr) Expr {
 	return Expr{}
 }
 
+// VectoriseLow is Vectorise, for an int32 of which only the low 16 bits or fewer are stored.
+func VectoriseLow(e Expr) Expr {
+	if n := Root(e); n.Op == OpCast && n.To == tensor.Int32 && n.Args[0].Type() == tensor.Float32 {
+		if x := Vectorise(n.Args[0]); isCapped(x) {
+			return Apply(OpTruncate, x)
+		}
+	}
+	return Vectorise(e)
+}
+
 func vectorOp(op Op, args []Expr) Expr {
 	switch t := args[0].Type(); {
 	case t == tensor.Bool && op == OpMin:
@@ -102,6 +112,8 @@ func vectorCast(x Expr, to tensor.DType) Expr {
 		return Apply(OpSelect, x, Int(to, 1), Int(to, 0))
 	case from == tensor.Int32 && compute == tensor.Float32:
 		x = Apply(OpToFloat, x)
+	case from == tensor.Float32 && compute == tensor.Int32 && to != compute && isCapped(x):
+		x = Apply(OpTruncate, x)
 	case from == tensor.Float32 && compute == tensor.Int32:
 		whole := Apply(OpSelect, Apply(OpLessEqual, f32(0x1p31), x), i32(math.MaxInt32), Apply(OpTruncate, x))
 		x = Apply(OpSelect, Apply(OpEqual, x, x), whole, i32(0))
@@ -123,4 +135,11 @@ func vectorCast(x Expr, to tensor.DType) Expr {
 		return Apply(OpAnd, x, i32(1<<(8*to.Size())-1))
 	}
 	return Apply(OpShiftRight, Apply(OpShiftLeft, x, spare), spare)
+}
+
+// isCapped reports whether the vectorised float32 x is sure not to lie above the range of int32.
+// Truncating it then gives the low bits of its cast, even for NaN.
+func isCapped(x Expr) bool {
+	n := Root(x)
+	return n.Op == OpAtMost && Root(n.Args[1]).Op == OpConst && As[float32](Root(n.Args[1]).Value) < 0x1p31
 }
