@@ -90,3 +90,28 @@ func ExampleLayerNorm() {
 	fmt.Printf("%.3f %v\n", rows, err)
 	// Output: [-1.000 1.000 1.000 -1.000] <nil>
 }
+
+// A quantised layer reads and writes bytes. Its epilogue adds a bias to the exact sums,
+// scales each channel, and rounds to the nearest uint8, which also does a ReLU's work.
+func ExampleConv_int8() {
+	const i32, f32 = tensor.Int32, tensor.Float32
+	x := tensor.From([]uint8{10, 250, 40, 200}, 1, 1, 4)
+	w := tensor.From([]int8{-100, 100, 127, 127}, 2, 1, 2)
+	bias, scale := tensor.From([]int32{500, 0}, 2, 1), tensor.From([]float32{0.01, 0.0075}, 2, 1)
+	result := make([]uint8, 6)
+	y := tensor.From(result, 1, 2, 3)
+
+	sum := expr.Add(expr.Result(0, i32), expr.Arg(0, i32))
+	steps := expr.Mul(expr.Cast(sum, f32), expr.Arg(1, f32))
+	conv, err := dnn.NewConv(nil, dnn.ConvDesc{X: x.Layout, W: w.Layout, Y: y.Layout, Epilogue: problem.Epilogue{
+		Value:  expr.Saturate(expr.Round(steps), tensor.Uint8),
+		Inputs: []problem.Input{{Layout: bias.Layout}, {Layout: scale.Layout}},
+	}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	inputs := []tensile.Arg{tensile.Memory(bias.Span()), tensile.Memory(scale.Span())}
+	err = conv.Forward(nil, dnn.ConvArgs{X: x, W: w, Y: y, Epilogue: inputs})
+	fmt.Println(result, err)
+	// Output: [245 0 165 248 255 229] <nil>
+}

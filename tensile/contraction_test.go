@@ -204,6 +204,18 @@ func productTypeCases() []testCase {
 	// Pairs of these products pass 16 bits.
 	extreme := gemm(f32, 9, 35, 64).typed(i32, u8, i8)
 	extreme.fillA, extreme.fillB = oneOf(250, 240, 255, 200), oneOf(120, 110, -128, -128)
+	// Packing may choose a saturating instruction for the first two sets of weights, and no others.
+	for i, weights := range []fill{oneOf(64, -64, 63), oneOf(-64, 1), oneOf(64, 65), oneOf(-64, -65), oneOf(127, -128, 0, 0, 0)} {
+		for _, s := range [][3]int{{9, 35, 64}, {7, 17, 2052}} {
+			for _, a := range []tensor.DType{u8, i8, i16} {
+				p := gemm(f32, s[0], s[1], s[2]).typed(i32, a, i8).prepacked()
+				if p.fillA, p.fillB = oneOf(127, 127, -128), weights; a == u8 {
+					p.fillA = oneOf(255, 255, 1)
+				}
+				cases = append(cases, p.named(label(fmt.Sprintf("bytes-near-saturation-%v", a), i, s[2])))
+			}
+		}
+	}
 	return append(cases, extreme.named("bytes-never-saturate"),
 		gemm(f32, 19, 35, 41).typed(f32, u8, i8).then(requantize).named("requantize"),
 		gemm(f16, 512, 264, 200).then(biasGELU).named("large-float16-aligned"),

@@ -263,3 +263,33 @@ func TestComplexFunctions(t *testing.T) {
 		})
 	}
 }
+
+func TestSaturate(t *testing.T) {
+	eachInParallel(t, "float32", func(t *testing.T, dev *hipgo.Device) {
+		floats := []float32{0.5, 1.5, -2.5, 126.5, 127.5, -128.5, 254.5, 255.5, 40000, -40000, 3e9, -3e9}
+		floats = append(floats, float32(math.Inf(1)), float32(math.Inf(-1)), math.Float32frombits(0x7fc12345))
+		samples, err := tensor.From(floats).Span().Bytes()
+		must(t, err)
+		ranges := []struct {
+			dtype     tensor.DType
+			low, high float64
+		}{{u8, 0, 255}, {i8, -128, 127}, {u16, 0, 65535}, {i16, -32768, 32767}, {i32, math.MinInt32, math.MaxInt32}}
+		var values []expr.Expr
+		var stored []tensor.DType
+		for _, r := range ranges {
+			nearest := expr.Saturate(expr.Round(expr.Arg(0, f32)), r.dtype)
+			values, stored = append(values, nearest, nearest), append(stored, r.dtype, i32)
+		}
+		for j, output := range evaluate(t, dev, values, stored, f32, samples) {
+			for i, x := range floats {
+				want := min(max(math.RoundToEven(float64(x)), ranges[j/2].low), ranges[j/2].high)
+				if math.IsNaN(want) {
+					want = 0
+				}
+				if got := real(get(stored[j], output, i)); got != want {
+					t.Errorf("%v saturates to the %v %v, stored as %v; want %v", x, ranges[j/2].dtype, got, stored[j], want)
+				}
+			}
+		}
+	})
+}

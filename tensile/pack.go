@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile/internal/cpu"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -17,6 +18,8 @@ import (
 type Packed struct {
 	from   nest.PackedAs
 	buffer *hipgo.Buffer
+	// saturating, unless 0, is the depth that the elements proved safe for, in place of from's.
+	saturating int
 }
 
 // Pack copies b, which is [batch…, K, N], to h's device. It may lie there or in
@@ -38,10 +41,20 @@ func Pack(h *Handle, b tensor.Tensor) (*Packed, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := packInto(h, buffer.Span(), b, layout); err != nil {
+	p := &Packed{from: nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: width, Depth: depth}, buffer: buffer}
+	if err = packInto(h, buffer.Span(), b, layout); err == nil {
+		if p.saturating = cpu.SaturatingDepth(dev.Target(), b.Layout, buffer.Span()); p.saturating != 0 {
+			err = packInto(h, buffer.Span(), b, p.packing())
+		}
+	}
+	if err != nil {
 		return nil, errors.Join(err, buffer.Close())
 	}
-	return &Packed{nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: width, Depth: depth}, buffer}, nil
+	return p, nil
+}
+
+func (p *Packed) packing() tensor.Layout {
+	return nest.Packing(p.Layout(), p.from.Panel, cmp.Or(p.saturating, p.from.Depth))
 }
 
 func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) error {
@@ -116,7 +129,7 @@ func (p *Packed) Unpack(h *Handle, b tensor.Tensor) error {
 	if !slices.Equal(b.Shape(), p.Layout().Shape()) {
 		return cmp.Or(b.Err(), fmt.Errorf("%w: cannot unpack %v into %v", tensor.ErrShape, p.Layout(), b.Layout))
 	}
-	panels := tensor.View(p.buffer.Span(), nest.Packing(p.Layout(), p.from.Panel, p.from.Depth))
+	panels := tensor.View(p.buffer.Span(), p.packing())
 	return eachPiece(panels, b, func(panels, piece tensor.Tensor) error { return Copy(h, piece, panels) })
 }
 
@@ -127,7 +140,7 @@ func (p *Packed) Layout() tensor.Layout { return p.from.Layout }
 // Arg returns p as the argument B of a Contraction that sets PackedB.
 func (p *Packed) Arg() Arg {
 	arg := Memory(p.buffer.Span())
-	arg.packed = p
+	arg.packed, arg.arg.Saturating = p, p.saturating != 0
 	return arg
 }
 

@@ -49,7 +49,7 @@ func PackQuantized(h *Handle, b Quantized) (*Packed, error) {
 		return nil, errors.Join(err, buffer.Close())
 	}
 	layout := tensor.Dense(b.Levels.DType(), w.k, w.n)
-	return &Packed{nest.PackedAs{Layout: layout, Panel: q.Width, Depth: nest.WordLevels, Quantization: quantization}, buffer}, nil
+	return &Packed{from: nest.PackedAs{Layout: layout, Panel: q.Width, Depth: nest.WordLevels, Quantization: quantization}, buffer: buffer}, nil
 }
 
 // Quantization returns the QuantizedB of the Contractions that take p. It is zero unless p comes from [PackQuantized].

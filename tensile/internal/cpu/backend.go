@@ -80,6 +80,7 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newTransform(m, f)}
 	case *nest.Contraction:
 		steps, workspace = newProduct(m, f, s)
+		return withSaturating(m, f, s, newRunner(m, f.Operands, steps, workspace)), nil
 	}
 	return newRunner(m, f.Args().Operands, steps, workspace), nil
 }

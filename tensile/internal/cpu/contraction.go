@@ -37,6 +37,7 @@ type contraction struct {
 	turned       bool      // the tiles read A along its rows
 	packA, packB *block    // nil for an operand that is read where it is
 	expand       *jit.Code // does packB's work for a quantised B, unless its twin must
+	flip         *flip     // unless nil, how A gets the sign that dot wants
 	// partials leave sums in scratch space, for the next block of k or for the
 	// epilogue block. finals apply the epilogue themselves. Either may be absent.
 	partials, finals *tileSet
@@ -166,8 +167,13 @@ func (p *contraction) chooseCode(m machine) {
 			p.finals = nil
 		}
 	}
+	if key.flipped {
+		if p.flip = p.newFlip(key); p.flip == nil {
+			p.finals, p.partials = nil, nil
+		}
+	}
 	if p.finals == nil && p.partials == nil {
-		p.dot, p.turned = vec.Dot{}, false
+		p.dot, p.turned, p.flip = vec.Dot{}, false, nil
 	}
 }
 
@@ -213,6 +219,9 @@ func (p *contraction) reserveScratch(m machine) {
 	}
 	if p.packB != nil {
 		p.bBuffer = p.scratch.take(panels * p.blockK * p.shape.cols() * p.packB.ports[0].dtype.Size())
+	}
+	if p.flip != nil {
+		p.reserveFlip(m, panels)
 	}
 	if p.keepsSums() {
 		p.sums = p.scratch.take(rows * p.sumsRow * size)

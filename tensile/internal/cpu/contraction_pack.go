@@ -19,6 +19,9 @@ func (m machine) dotFor(f *nest.Contraction) vec.Dot {
 	if m.isa == nil || a.Size() != b.Size() || a.IsFloat() && a != b || f.Panel == 0 && f.M.Size <= fewTiles*maxTileRows {
 		return vec.Dot{}
 	}
+	if d := m.isa.Saturating; b == d.B && f.Depth == d.Depth {
+		return d
+	}
 	return m.isa.Dots[b]
 }
 
@@ -32,14 +35,6 @@ func (p *contraction) elements() (a, b tensor.DType) {
 	}
 	return p.sum, p.sum
 }
-
-// flipsA reports whether the instruction wants bytes of the other sign than A's.
-// Packing then flips their top bit, and the tile takes off what that adds to its sums.
-func (p *contraction) flipsA() bool {
-	return p.dot.A.Size() == 1 && p.dot.A != p.form.Operands[nest.A].DType
-}
-
-const topBit = 0x80
 
 // readsBDirectly reports whether the tiles can read B's own type and strides.
 func (p *contraction) readsBDirectly(generated bool) bool {
@@ -82,12 +77,11 @@ func (p *contraction) choosePacking(m machine) {
 	// Rows a multiple of a page apart crowd into a few sets of the cache.
 	const page, manyPanels = 4096, 16
 	crowded := a.row*packedA.Size()%page == 0 && p.panels >= manyPanels && p.tiles > 1
-	switch to := (port{dtype: packedA, row: p.packedRow(), col: 1}); {
-	case p.flipsA():
-		flipped := expr.Cast(expr.Xor(expr.Arg(0, a.dtype), expr.Int(p.sum, topBit)), packedA)
-		p.packA = newBlock(m, []port{to, a}, formula{values: []scalar.Expr{flipped}}, p.blockK)
-	case f.Patches != nil || f.ConjA || a.dtype != packedA || a.col != 1 && f.K.Size > 1 && !p.turned || crowded || f.K.Size%p.depth() != 0:
-		p.packA = pack(to, a, f.ConjA, p.blockK)
+	if p.flip != nil {
+		packedA = a.dtype
+	}
+	if p.flip != nil || f.Patches != nil || f.ConjA || a.dtype != packedA || a.col != 1 && f.K.Size > 1 && !p.turned || crowded || f.K.Size%p.depth() != 0 {
+		p.packA = pack(port{dtype: packedA, row: p.packedRow(), col: 1}, a, f.ConjA, p.blockK)
 	}
 	if !p.readsBDirectly(p.finals != nil || p.partials != nil) {
 		b := port{dtype: f.Operands[nest.B].DType, row: p.layers() * f.K.Strides[nest.B], col: f.N.Strides[nest.B]}
@@ -176,19 +170,18 @@ func (r *rectangle) blockOfA(rows interval) view {
 	if whole := roundUp(r.k.len(), r.depth()); whole > r.k.len() {
 		r.zeroA(0, interval{0, rows.len()}, interval{r.k.len(), whole})
 	}
+	if r.flip != nil {
+		r.flipA(rows.len())
+	}
 	to := &r.packA.ports[0]
 	return view{unsafe.Add(r.memory, r.aBuffer), to.row * to.dtype.Size()}
 }
 
-// zeroA writes zeros, as packing would, to a piece of packed A whose rows and columns count from start.
+// zeroA writes zeros to a piece of packed A whose rows and columns count from start.
 func (r *rectangle) zeroA(start int, rows, cols interval) {
-	to, flips := &r.packA.ports[0], r.flipsA()
+	to := &r.packA.ports[0]
 	size := to.dtype.Size()
 	for row := rows.first; row < rows.end; row++ {
-		piece := bytesAt(unsafe.Add(r.memory, r.aBuffer+(start+row*to.row+cols.first)*size), cols.len()*size)
-		clear(piece)
-		for i := 0; flips && i < len(piece); i++ {
-			piece[i] = topBit
-		}
+		clear(bytesAt(unsafe.Add(r.memory, r.aBuffer+(start+row*to.row+cols.first)*size), cols.len()*size))
 	}
 }

@@ -79,6 +79,9 @@ func (r *rectangle) compute(c *call) bool {
 	for k := (interval{0, r.form.K.Size}); k.first == 0 || k.len() > 0; k = k.tail(r.blockK) {
 		r.k = k.head(r.blockK)
 		b, panel := r.slabOfB()
+		if r.flip != nil {
+			r.computeStarts(b, panel)
+		}
 		for tiles := r.tiles; tiles.len() > 0; tiles = tiles.tail(r.blockTiles) {
 			a := r.blockOfA(r.rows(tiles.head(r.blockTiles)))
 			for panels := r.panels; panels.len() > 0; panels = panels.tail(r.blockPanels) {
@@ -165,6 +168,9 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 			args.ahead = ahead + (down.first-tiles.first)*args.aheadTile
 			if sums != nil {
 				args.partial.first = unsafe.Add(sums, skippedRows*args.partial.row+skippedPanels*r.shape.cols()*r.sum.Size())
+			}
+			if r.flip != nil {
+				args.start = r.startOf(across.first)
 			}
 			args.views[0] = args.partial
 			for i := 0; i < len(r.output) && set == r.finals; i++ {

@@ -3,6 +3,7 @@ package cpu
 import (
 	"fmt"
 	"sync"
+	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
@@ -45,7 +46,8 @@ type tileArgs struct {
 	across        int // panels
 	tail          int // in a ragged tile, the lanes of its last vector
 	partial       view
-	resume        int // if positive, partial is added to the sums
+	resume        int            // if positive, partial is added to the sums
+	start         unsafe.Pointer // if a is flipped, the row that the sums start from
 
 	// While it works on a panel of b, a tile prefetches from ahead bytes further on,
 	// aheadStep bytes for each trip of its loop. The tile below it carries on from there.

@@ -74,8 +74,7 @@ func (t *tileEmitter) emit() {
 				t.slide(a, b)
 			} else {
 				t.prefetch(views)
-				t.start(scalar.Int(t.sum, 0))
-				t.unflip(b)
+				t.startProduct()
 				t.multiply(a, b, ahead)
 				t.resume(partial)
 			}
@@ -168,25 +167,18 @@ func (t *tileEmitter) addProduct(sum, x, y vec.Vec) {
 	}
 }
 
-// unflip takes from the sums what flipping will add: the product of B with a row of top bits.
-func (t *tileEmitter) unflip(b walker) {
+// startProduct clears the sums or, if a is flipped, loads what makes up for that.
+func (t *tileEmitter) startProduct() {
 	if !t.flipped {
+		t.start(scalar.Int(t.sum, 0))
 		return
 	}
-	extra := make([]vec.Vec, t.vectors)
-	for v := range extra {
-		extra[v] = t.Copy(t.int32(0))
-	}
-	topBits, from, bRow := t.int32(topBit*0x01010101), t.CopyWord(b.first), t.LoadWord(b.row)
-	t.Loop(t.word(unsafe.Offsetof(tileArgs{}.k)), 1, func() {
-		for v, sum := range extra {
-			t.addProduct(sum, topBits, t.LoadGroups(t.dot, vec.At(from, v*t.lanes*t.sum.Size())))
-		}
-		t.AddWord(from, bRow)
-	})
-	for _, sums := range t.sums {
-		for v, sum := range sums {
-			t.Set(sum, t.Apply(scalar.OpSub, t.sum, sum, extra[v]))
+	t.sums = make([][]vec.Vec, t.rows)
+	from := t.word(unsafe.Offsetof(tileArgs{}.start))
+	for v := range t.vectors {
+		first := t.Load(t.sum, t.element(from, t.column, t.sum, v), t.part(v))
+		for row := range t.sums {
+			t.sums[row] = append(t.sums[row], t.Copy(first))
 		}
 	}
 }

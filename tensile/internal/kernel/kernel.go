@@ -36,6 +36,8 @@ type Arg struct {
 	Span  hipgo.Span
 	Value scalar.Value
 	DType tensor.DType
+	// Saturating says that Span is packed for the CPU's saturating product of bytes.
+	Saturating bool
 }
 
 // ErrIndex says that an index read from data was out of range.

@@ -44,13 +44,16 @@ type ISA struct {
 	New       func() Builder
 	// Dots lists its products of narrow elements, by the type of B.
 	Dots map[tensor.DType]Dot
+	// Saturating, unless zero, is faster than one of those, and exact only if no pair of products passes 16 bits.
+	Saturating Dot
 }
 
 // A Dot multiplies a group of Depth elements of type A, which fill a lane, by as
 // many of type B, and adds all the products to that lane's sum.
 type Dot struct {
-	A, B  tensor.DType
-	Depth int
+	A, B      tensor.DType
+	Depth     int
+	Saturates bool
 }
 
 // A Builder emits one function. Asking it for something that the instruction

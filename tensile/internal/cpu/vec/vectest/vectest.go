@@ -50,6 +50,10 @@ func Everything(b vec.Builder, isa *vec.ISA) {
 		x := b.LoadGroups(d, from)
 		b.AddDot(d, x, x, x)
 	}
+	if d := isa.Saturating; d.Saturates {
+		x := b.LoadGroups(d, from)
+		b.AddDot(d, x, x, x)
+	}
 	shared := []scalar.Op{
 		scalar.OpAdd, scalar.OpSub, scalar.OpMul, scalar.OpNeg, scalar.OpAbs, scalar.OpMin, scalar.OpMax, scalar.OpEqual,
 		scalar.OpLess, scalar.OpLessEqual, scalar.OpAnd, scalar.OpOr, scalar.OpXor, scalar.OpNot, scalar.OpSelect,

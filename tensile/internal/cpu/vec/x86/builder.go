@@ -25,7 +25,7 @@ func ISA(o Options) *vec.ISA {
 			bytes, registers = 64, 32
 		}
 		build := func() vec.Builder { return newBuilder(bytes, registers) }
-		isa, _ = isas.LoadOrStore(o, &vec.ISA{Bytes: bytes, Registers: registers, New: build, Dots: dots(o.VNNI, o.BF16)})
+		isa, _ = isas.LoadOrStore(o, &vec.ISA{Bytes: bytes, Registers: registers, New: build, Dots: dots(o.VNNI, o.BF16), Saturating: saturating(o.VNNI)})
 	}
 	return isa.(*vec.ISA)
 }

@@ -22,6 +22,13 @@ func dots(vnni, bf16 bool) map[tensor.DType]vec.Dot {
 	return all
 }
 
+func saturating(vnni bool) vec.Dot {
+	if vnni {
+		return vec.Dot{}
+	}
+	return vec.Dot{A: tensor.Uint8, B: tensor.Int8, Depth: 4, Saturates: true}
+}
+
 func (b *builder) LoadGroups(d vec.Dot, from vec.Address) vec.Vec {
 	if d.A != tensor.Int16 {
 		return b.Load(tensor.Int32, from, vec.All)
@@ -34,6 +41,10 @@ func (b *builder) LoadGroups(d vec.Dot, from vec.Address) vec.Vec {
 }
 
 func (b *builder) AddDot(d vec.Dot, sum, x, y vec.Vec) {
+	if d.Saturates {
+		const ones = 0x00010001
+		d.A, x, y = tensor.Int16, b.result(b.binary(vpmaddubsw, x, y)), b.pool.Splat(tensor.Int32, ones)
+	}
 	var in instr
 	switch d.A {
 	case tensor.BFloat16:

@@ -122,11 +122,12 @@ var (
 
 // Products of narrow elements.
 var (
-	vpmovsxbw = opcode{"vpmovsxbw", p66, t38, 0x20, w0}
-	vpmovzxbw = opcode{"vpmovzxbw", p66, t38, 0x30, w0}
-	vpmaddwd  = opcode{"vpmaddwd", p66, t0F, 0xf5, w0}
-	vpdpbusd  = opcode{"vpdpbusd", p66, t38, 0x50, w0}
-	vdpbf16ps = opcode{"vdpbf16ps", pF3, t38, 0x52, w0}
+	vpmovsxbw  = opcode{"vpmovsxbw", p66, t38, 0x20, w0}
+	vpmovzxbw  = opcode{"vpmovzxbw", p66, t38, 0x30, w0}
+	vpmaddwd   = opcode{"vpmaddwd", p66, t0F, 0xf5, w0}
+	vpmaddubsw = opcode{"vpmaddubsw", p66, t38, 0x04, w0}
+	vpdpbusd   = opcode{"vpdpbusd", p66, t38, 0x50, w0}
+	vdpbf16ps  = opcode{"vdpbf16ps", pF3, t38, 0x52, w0}
 )
 
 // sized returns op for lanes of the given bytes. The form for 8 has the prefix
