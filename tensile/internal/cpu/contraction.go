@@ -42,7 +42,7 @@ type contraction struct {
 	// epilogue block. finals apply the epilogue themselves. Either may be absent.
 	partials, finals *tileSet
 	epilogue         *block
-	aheadLimit       int    // the most bytes that a tile can prefetch on one trip of its loop
+	prefetches       int    // the lines that a tile asks for on each trip of its loop
 	output           []port // C, then the epilogue's inputs
 
 	aBuffer, bBuffer, sums int // in scratch space
@@ -156,7 +156,7 @@ func (p *contraction) chooseCode(m machine) {
 		key.b = f.Operands[nest.B].DType
 	}
 	if m.isa != nil && hasVectorTile(p.sum) {
-		p.aheadLimit = prefetchLines(m.isa) * cacheLine
+		p.prefetches = prefetchLines(m.isa)
 		if !slices.ContainsFunc(p.output, func(p port) bool { return p.isStaged() }) {
 			p.finals = p.tileSet(key, f.Value, p.output)
 		}

@@ -35,10 +35,21 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 		if p.isBounded() {
 			r.clip()
 		}
-		if r.panels.len() > 0 && !r.compute(c) {
-			return
+		step := r.panels.len()
+		if p.streamsB() && p.packA == nil && f.K.Size > p.blockK {
+			step = 1 // finish each panel before the next, which follows it in memory
+		}
+		for rest := r.panels; rest.len() > 0; rest = rest.tail(step) {
+			if r.panels = rest.head(step); !r.compute(c) {
+				return
+			}
 		}
 	}
+}
+
+// streamsB reports whether B is read once, from panels, so that memory sets the pace.
+func (p *contraction) streamsB() bool {
+	return p.tiles == 1 && p.form.Panel != 0 && p.packB == nil && p.form.Quantized == nil
 }
 
 // locateBatch points at index 0 of each operand, in one entry of the batch.
@@ -188,6 +199,12 @@ func (r *rectangle) aimPrefetch(args *tileArgs, tiles, panels interval) {
 	if r.packB == nil && r.form.Panel == 0 {
 		return
 	}
+	trip := kUnroll * args.b.row / r.prefetches
+	if r.streamsB() { // the hardware does the rest, but not across pages
+		const page = 4096
+		args.ahead, args.aheadStep = page, trip
+		return
+	}
 	args.ahead = panels.len() * args.panel
 	if panels.end == r.panels.end {
 		args.ahead = (r.panels.first - panels.first) * args.panel
@@ -197,6 +214,6 @@ func (r *rectangle) aimPrefetch(args *tileArgs, tiles, panels interval) {
 			args.ahead = panels.len() * args.panel
 		}
 	}
-	args.aheadStep = min(ceilDiv(kUnroll*args.b.row, tiles.len()), r.aheadLimit)
-	args.aheadTile = args.aheadStep * (args.k / kUnroll)
+	args.aheadStep = min(ceilDiv(trip, tiles.len()), cacheLine)
+	args.aheadTile = args.aheadStep * r.prefetches * (args.k / kUnroll)
 }

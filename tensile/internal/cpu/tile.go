@@ -50,7 +50,7 @@ type tileArgs struct {
 	start         unsafe.Pointer // if a is flipped, the row that the sums start from
 
 	// While it works on a panel of b, a tile prefetches from ahead bytes further on,
-	// aheadStep bytes for each trip of its loop. The tile below it carries on from there.
+	// moving on aheadStep bytes after each line. The tile below it carries on from there.
 	ahead, aheadStep, aheadTile int
 
 	views [maxOperands]view // the output, then the epilogue's inputs

@@ -217,10 +217,10 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	next, aheadStep, k := t.CopyWord(from), t.word(unsafe.Offsetof(args.aheadStep)), t.word(unsafe.Offsetof(args.k))
 	t.AddWord(next, ahead)
 	t.Loop(k, kUnroll, func() {
-		for line := range prefetchLines(t.isa) {
-			t.Prefetch(vec.At(next, line*cacheLine), 2)
+		for range prefetchLines(t.isa) {
+			t.Prefetch(vec.At(next, 0), 2)
+			t.AddWord(next, aheadStep)
 		}
-		t.AddWord(next, aheadStep)
 		steps(kUnroll)
 	})
 	t.Loop(k, 1, func() { steps(1) })
