@@ -215,7 +215,7 @@ func (p *Program[E]) cheapest(held []Reg, i int) int {
 // spill moves registers to the frame: each use gets a register of its own,
 // loaded just before and stored just after.
 func (p *Program[E]) spill() {
-	out := slices.Grow(p.spare[:0], cap(p.Instrs))
+	out := slices.Grow(p.spare[:0], len(p.Instrs))
 	var stores []Instr[E]
 	for _, instr := range p.Instrs {
 		stores = stores[:0]
