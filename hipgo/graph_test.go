@@ -72,3 +72,15 @@ func TestFailedCaptureLeavesStreamUsable(t *testing.T) {
 	_, err := hiptest.Stream(t, hipgo.Host()).Capture(nil)
 	wantError(t, err, hipgo.ErrUnsupported)
 }
+
+func TestSimulatorExposesAMissingEdge(t *testing.T) {
+	dev := hiptest.Simulator(t, "gfx942")
+	main, side, x := hiptest.Stream(t, dev), hiptest.Stream(t, dev), hiptest.Guarded(t, dev, 1)
+	fork, join := must(dev.NewEvent()), must(dev.NewEvent())
+	graph := must(main.Capture(func() error {
+		return errors.Join(main.Record(fork), side.Wait(fork), main.Fill(x, 1), side.Fill(x, 2), side.Record(join), main.Wait(join))
+	}))
+	defer graph.Close()
+	check(t, main.Replay(graph))
+	wantValues(t, main, x, byte(1))
+}

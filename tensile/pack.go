@@ -63,7 +63,11 @@ func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) 
 	h = scope.Handle()
 	if b.Span().IsHost() && h.device.Target().IsGPU() {
 		// Packing on the host spares compiling a kernel for each layout of weights.
-		staged := tensor.New(layout.DType(), layout.Len())
+		staged, err := hipgo.Host().Alloc(layout.Extent())
+		if err != nil {
+			return err
+		}
+		defer staged.Close()
 		if err := packInto(nil, staged.Span(), b, layout); err != nil {
 			return err
 		}

@@ -12,30 +12,30 @@ import (
 // alignment suits every device's widest access.
 const alignment = 256
 
-// layOut gives each buffer of a binding its offset, so that those in use at the
-// same step are apart, and returns the arena's size.
-func layOut(b *lower.Binding) (int, error) {
+// layOut gives each buffer of a binding its offset, so that those of steps that the
+// schedule may run together are apart, and returns the arena's size.
+func layOut(b *lower.Binding, s schedule) (int, error) {
 	lastStep := make(map[*lower.Buffer]int, len(b.Buffers))
 	for i, step := range b.Steps {
-		eachBuffer(b, step, func(buffer *lower.Buffer) { lastStep[buffer] = i })
+		eachBuffer(b, step, func(buffer *lower.Buffer) { lastStep[buffer] = max(lastStep[buffer], s.turns[i].until) })
 	}
 	var a arena
-	live := make(map[*lower.Buffer]bool)
+	ending := make([][]*lower.Buffer, len(b.Steps))
 	for i, step := range b.Steps {
 		eachBuffer(b, step, func(buffer *lower.Buffer) {
-			if !live[buffer] {
-				buffer.Offset, live[buffer] = a.take(buffer.Bytes), true
+			if last, isNew := lastStep[buffer]; isNew {
+				buffer.Offset, ending[last] = a.take(buffer.Bytes), append(ending[last], buffer)
+				delete(lastStep, buffer)
 			}
 		})
 		if a.size > math.MaxInt/4 {
 			return 0, fmt.Errorf("%w: these shapes need more memory than can be addressed", hipgo.ErrOutOfMemory)
 		}
-		eachBuffer(b, step, func(buffer *lower.Buffer) {
-			if live[buffer] && lastStep[buffer] == i && !buffer.Kept {
+		for _, buffer := range ending[i] {
+			if !buffer.Kept {
 				a.release(buffer.Offset, buffer.Bytes)
-				delete(live, buffer)
 			}
-		})
+		}
 	}
 	return a.size, nil
 }

@@ -8,9 +8,10 @@ import (
 	"github.com/shale-go/shale/graph/internal/lower"
 )
 
-// A plan is a binding whose memory has been laid out. It is immutable.
+// A plan is a binding whose steps have been scheduled, and whose memory laid out. It is immutable.
 type plan struct {
 	*lower.Binding
+	schedule
 	arenaBytes int
 	key        string
 	serial     uint64 // stands for all the sizes met up to its segment
@@ -24,11 +25,38 @@ type planCache struct {
 	mutex  sync.Mutex
 	byKey  map[string]*list.Element
 	recent list.List // of *plan, the latest first
+	// promised has, for each plan that is being bound ahead of its run, what closes when that ends.
+	promised map[string]chan struct{}
+}
+
+// promise makes find wait for a key until done is called. Done is nil if the plan is there, or on its way.
+func (c *planCache) promise(key []byte) (kept string, done func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.byKey[string(key)] != nil || c.promised[string(key)] != nil {
+		return "", nil
+	}
+	if c.promised == nil {
+		c.promised = make(map[string]chan struct{})
+	}
+	kept, bound := string(key), make(chan struct{})
+	c.promised[kept] = bound
+	return kept, func() {
+		c.mutex.Lock()
+		defer c.mutex.Unlock()
+		delete(c.promised, kept)
+		close(bound)
+	}
 }
 
 func (c *planCache) find(key []byte) *plan {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if bound := c.promised[string(key)]; bound != nil {
+		c.mutex.Unlock()
+		<-bound
+		c.mutex.Lock()
+	}
 	element, ok := c.byKey[string(key)]
 	if !ok {
 		return nil
@@ -57,21 +85,35 @@ func (c *planCache) add(p *plan) *plan {
 // planFor returns a segment's plan for the sizes met so far: those that the plan
 // of the serial number before stands for, and the segment's own.
 func (s *session) planFor(segment *lower.Segment, before uint64) (*plan, error) {
-	s.key = binary.AppendUvarint(s.key[:0], before)
-	for _, slot := range segment.Slots {
-		s.key = binary.AppendVarint(s.key, s.sizes[slot])
-	}
-	cache := &s.owner.plans[segment.ID]
-	if p := cache.find(s.key); p != nil {
+	s.key = appendKey(s.key[:0], before, segment, s.sizes)
+	if p := s.owner.plans[segment.ID].find(s.key); p != nil {
 		return p, nil
 	}
-	binding, err := s.program.Bind(s.bound, s.sizes)
+	return s.owner.bind(s.program, s.bound, s.sizes, string(s.key))
+}
+
+func appendKey(key []byte, before uint64, segment *lower.Segment, sizes []int64) []byte {
+	key = binary.AppendUvarint(key, before)
+	for _, slot := range segment.Slots {
+		key = binary.AppendVarint(key, sizes[slot])
+	}
+	return key
+}
+
+// bind makes the plan of the segment after the earlier ones, and keeps it under a key.
+func (p *Program) bind(program *lower.Program, earlier []*lower.Binding, sizes []int64, key string) (*plan, error) {
+	binding, err := program.Bind(earlier, sizes)
 	if err != nil {
 		return nil, err
 	}
-	bytes, err := layOut(binding)
+	s := inOrder(len(binding.Steps))
+	if target := p.Device.Target(); target.IsGPU() {
+		binding.Sequence()
+		s = scheduleOf(binding.Steps, target.L2/2)
+	}
+	bytes, err := layOut(binding, s)
 	if err != nil {
 		return nil, err
 	}
-	return cache.add(&plan{binding, bytes, string(s.key), s.owner.serials.Add(1)}), nil
+	return p.plans[program.Segments[len(earlier)].ID].add(&plan{binding, s, bytes, key, p.serials.Add(1)}), nil
 }

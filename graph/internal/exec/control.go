@@ -41,7 +41,7 @@ func (s *session) leave(exit *lower.Exit, p *plan, profile *[]Timing) error {
 
 // download waits for the work so far, so that nothing is read from a kernel that failed.
 func (s *session) download(to, from hipgo.Span) error {
-	if err := s.call.Handle.Sync(); err != nil {
+	if err := s.lanes.sync(); err != nil {
 		return err
 	}
 	defer s.owner.noteRead(to)
@@ -53,7 +53,7 @@ func (s *session) enter(program *lower.Program, args []lower.Operand) *body {
 	b := s.bodies[program]
 	if b == nil {
 		b = &body{
-			session: s.owner.sessionFor(program, s.call.Handle, s.sizes),
+			session: s.owner.sessionFor(program, s.lanes, s.sizes),
 			values:  make([]tensor.Tensor, program.ArenaRegion(0)),
 			stacks:  make([]*hipgo.Buffer, len(program.Outputs)),
 		}

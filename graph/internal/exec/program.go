@@ -27,8 +27,9 @@ type Program struct {
 	// Inputs and Outputs are the ports as the model has them, a container being one.
 	Inputs, Outputs []Port
 
-	plans   []planCache // by segment
-	serials atomic.Uint64
+	plans      []planCache // by segment
+	serials    atomic.Uint64
+	foreseeing sync.WaitGroup // of the bindings ahead of their runs
 
 	running sync.RWMutex // each run holds it for reading
 	closed  bool
@@ -115,9 +116,10 @@ func (p *Program) giveBack(s *session) {
 func (p *Program) Close() error {
 	p.running.Lock()
 	defer p.running.Unlock()
+	p.foreseeing.Wait()
 	var err error
 	for _, s := range p.idle {
-		err = errors.Join(err, s.close(), s.call.Handle.Close())
+		err = errors.Join(err, s.close(), s.lanes.close())
 	}
 	p.closed, p.idle, p.plans = true, nil, nil
 	return errors.Join(err, p.Program.Close())

@@ -58,7 +58,12 @@ func (s *session) replay(p *plan) (err error) {
 
 func (s *session) replayStretch(r *recording, stretch int, steps []*lower.Step) error {
 	if stretch == len(r.graphs) {
-		graph, err := s.stream().Capture(func() error { return s.runSteps(steps) })
+		graph, err := s.stream().Capture(func() error {
+			if r.plan.lanes > 1 { // then no step waits, and the stretch is the plan
+				return s.runOnLanes(r.plan)
+			}
+			return s.runSteps(steps)
+		})
 		if err != nil {
 			return err
 		}

@@ -11,12 +11,13 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A session is what one run needs for itself: a handle, and memory that only
-// grows. Each body has a session too, which shares the handle and the sizes.
+// A session is what one run needs for itself: handles, and memory that only
+// grows. Each body has a session too, which shares the handles and the sizes.
 type session struct {
 	owner   *Program
 	program *lower.Program
 	call    lower.Call
+	lanes   *lanes
 	homes   []home    // by region
 	replays []replays // by segment
 	bodies  map[*lower.Program]*body
@@ -24,8 +25,9 @@ type session struct {
 	sizes []int64          // the values of the symbols, by slot
 	bound []*lower.Binding // of the segments that the run has passed
 
-	key  []byte // scratch space, like read
-	read []int64
+	trend trend
+	key   []byte // scratch space, like read
+	read  []int64
 }
 
 // home is the memory that a session has for a region.
@@ -40,13 +42,13 @@ func newSession(p *Program) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.sessionFor(p.Program, handle, make([]int64, p.AllSymbols())), nil
+	return p.sessionFor(p.Program, &lanes{handle}, make([]int64, p.AllSymbols())), nil
 }
 
-func (p *Program) sessionFor(program *lower.Program, handle *tensile.Handle, sizes []int64) *session {
+func (p *Program) sessionFor(program *lower.Program, l *lanes, sizes []int64) *session {
 	return &session{
-		owner: p, program: program, sizes: sizes,
-		call:    lower.Call{Handle: handle, Regions: make([]hipgo.Span, program.Regions)},
+		owner: p, program: program, sizes: sizes, lanes: l,
+		call:    lower.Call{Handle: (*l)[0], Regions: make([]hipgo.Span, program.Regions)},
 		homes:   make([]home, program.Regions),
 		replays: make([]replays, len(program.Segments)),
 		bodies:  map[*lower.Program]*body{},
@@ -59,7 +61,7 @@ func (s *session) run(ctx context.Context, in, out Values, profile *[]Timing) er
 	s.stream().SetContext(ctx)
 	defer s.forget()
 	// Even after a failure, no work may outlast the call.
-	if err := cmp.Or(s.start(in, out, profile), s.call.Handle.Sync()); err != nil {
+	if err := cmp.Or(s.start(in, out, profile), s.lanes.sync()); err != nil {
 		return err
 	}
 	return s.deliverOutputs()
@@ -69,6 +71,9 @@ func (s *session) run(ctx context.Context, in, out Values, profile *[]Timing) er
 func (s *session) start(in, out Values, profile *[]Timing) error {
 	if err := s.acceptInputs(in); err != nil {
 		return err
+	}
+	if s.program.Device.Target().IsGPU() {
+		s.foresee()
 	}
 	accept := func(layouts []tensor.Layout) error { return s.acceptOutputs(out, layouts) }
 	if err := s.runSegments(0, accept, profile); err != nil {

@@ -4,28 +4,31 @@ import (
 	"io"
 
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-func (l *lowering) constant(in *ir.Instr) (binder, error) {
-	o, err := once(l, in.Result(), "plain", l.upload)
-	return func(b *Binding, in *ir.Instr) { b.define(in.Result(), o) }, err
+func (l *lowering) constant(in *ir.Instr) binder {
+	var o Operand
+	once(l, in, in.Result(), "plain", &o, l.upload)
+	return func(b *Binding, in *ir.Instr) { b.define(in.Result(), o) }
 }
 
 // upload puts data on the device. If that can read the host's memory, it takes it over.
-func (l *lowering) upload(data tensor.Tensor, s *staging) (Operand, error) {
+func (l *lowering) upload(h *tensile.Handle, data tensor.Tensor, s *staging) (Operand, error) {
 	span := data.Span()
 	if l.Device.Check(span) == nil {
-		l.owned, *s = append(l.owned, *s...), nil
+		l.own(*s...)
+		*s = nil
 	} else {
 		buffer, err := l.Device.Alloc(span.Len())
 		if err != nil {
 			return Operand{}, err
 		}
-		l.owned = append(l.owned, buffer)
-		if err := l.handle.Stream().Copy(buffer.Span(), span); err != nil {
+		l.own(buffer)
+		if err := h.Stream().Copy(buffer.Span(), span); err != nil {
 			return Operand{}, err
 		}
 		span = buffer.Span()
@@ -33,16 +36,16 @@ func (l *lowering) upload(data tensor.Tensor, s *staging) (Operand, error) {
 	return Operand{Layout: data.Layout, Buffer: &Buffer{Bytes: span.Len(), Region: constantRegion, constant: span}}, nil
 }
 
-// pack returns the stored constant v as packer packs it, which it calls once for
-// each form. The instruction being lowered then no longer reads v at run time.
-func pack[P io.Closer](l *lowering, v *ir.Value, form string, packer func(tensor.Tensor) (P, error)) (P, error) {
+// pack arranges for *packed to get the stored constant v as packer packs it, which is called
+// once for each form. The instruction being lowered then no longer reads v at run time.
+func pack[P io.Closer](l *lowering, in *ir.Instr, v *ir.Value, form string, packed *P, packer func(*tensile.Handle, tensor.Tensor) (P, error)) {
 	l.reads[v.ID]--
-	return once(l, v, form, func(data tensor.Tensor, _ *staging) (P, error) {
-		packed, err := packer(data)
+	once(l, in, v, form, packed, func(h *tensile.Handle, data tensor.Tensor, _ *staging) (P, error) {
+		made, err := packer(h, data)
 		if err == nil {
-			l.owned = append(l.owned, packed)
+			l.own(made)
 		}
-		return packed, err
+		return made, err
 	})
 }
 

@@ -42,17 +42,16 @@ func convOf(in *ir.Instr) (op ir.Conv, transposed bool) {
 	return in.Op.(ir.Conv), false
 }
 
-func (l *lowering) conv(in *ir.Instr) (binder, error) {
+func (l *lowering) conv(in *ir.Instr) binder {
 	op, transposed := convOf(in)
 	desc := dnn.ConvDesc{Groups: op.Groups, Transposed: transposed, PackedW: isStored(in.Args[1])}
 	_, desc.Stride, desc.Dilation = window(op.Slides)
 	var packed *dnn.Filter
-	var err error
 	if desc.PackedW {
 		form := fmt.Sprint("conv", desc.Groups, transposed, desc.Stride, desc.Dilation)
-		packed, err = pack(l, in.Args[1], form, func(w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(l.handle, desc, w) })
+		pack(l, in, in.Args[1], form, &packed, func(h *tensile.Handle, w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(h, desc, w) })
 	}
-	return func(b *Binding, in *ir.Instr) { bindConv(b, in, desc, packed) }, err
+	return func(b *Binding, in *ir.Instr) { bindConv(b, in, desc, packed) }
 }
 
 func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.Filter) {

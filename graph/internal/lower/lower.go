@@ -33,7 +33,7 @@ func (l *lowering) binderFor(in *ir.Instr) (binder, error) {
 	case ir.If, ir.Loop:
 		return l.control(in)
 	case ir.Literal, *ir.Weight:
-		return l.constant(in)
+		return l.constant(in), nil
 	case ir.Sizes:
 		return bindSizes, nil
 	case ir.Iota:
@@ -68,7 +68,7 @@ func (l *lowering) binderFor(in *ir.Instr) (binder, error) {
 	case ir.Attention:
 		return bindAttention, nil
 	case ir.Conv, ir.ConvTranspose:
-		return l.conv(in)
+		return l.conv(in), nil
 	case ir.Pool:
 		return bindPool, nil
 	case ir.ArgPool:
@@ -76,7 +76,7 @@ func (l *lowering) binderFor(in *ir.Instr) (binder, error) {
 	case ir.LRN:
 		return bindLRN, nil
 	case ir.RNN:
-		return l.rnn(in)
+		return l.rnn(in), nil
 	}
 	return nil, fmt.Errorf("the instruction %s has no lowering", in.Op.Traits().Name)
 }
@@ -100,6 +100,9 @@ func Lower(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, er
 	shared := &Shared{Device: dev, planOptions: opts, slots: map[sym.Dim]int{}, plans: map[planKey]*planned{}}
 	l := &lowering{Program: &Program{Shared: shared}, handle: handle, stored: newStored()}
 	p, err := l.graph(g)
+	if err == nil {
+		err = l.loadAll()
+	}
 	if err = errors.Join(err, handle.Sync()); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}

@@ -15,7 +15,7 @@ func (l *lowering) matMul(in *ir.Instr) (binder, error) {
 	if isQuantizedAlongK(in.Args[1]) && in.Args[0].DType.Compute() == tensor.Float32 {
 		packed, err = l.packQuantized(in.Args[1])
 	} else if isStored(in.Args[1]) {
-		packed, err = pack(l, in.Args[1], "matmul", func(t tensor.Tensor) (*tensile.Packed, error) { return tensile.Pack(l.handle, t) })
+		pack(l, in, in.Args[1], "matmul", &packed, tensile.Pack)
 	}
 	return func(b *Binding, in *ir.Instr) { bindMatMul(b, in, packed) }, err
 }

@@ -161,3 +161,13 @@ func (c *Call) args(lists ...[]Operand) []tensile.Arg {
 	}
 	return args
 }
+
+// merged returns the arguments of each of the maps that the running step has merged.
+func (c *Call) merged() [][]tensile.Arg {
+	writes, reads := c.step.Writes, c.step.Reads
+	runs, each := make([][]tensile.Arg, len(writes)), len(reads)/len(writes)
+	for i := range runs {
+		runs[i] = slices.Clone(c.args(writes[i:i+1], reads[i*each:][:each]))
+	}
+	return runs
+}

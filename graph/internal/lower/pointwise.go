@@ -8,7 +8,7 @@ import (
 
 // compute adds a step that stores e in out.
 func (b *Binding) compute(kind string, out Operand, e expr.Expr, inputs ...Operand) {
-	s := &Step{Kind: kind, Writes: []Operand{out}, Reads: inputs}
+	s := &Step{Kind: kind, Writes: []Operand{out}, Reads: inputs, merges: true}
 	b.share(s, recipe{op: ir.Map{}, out: e}, solve(func() problem.Problem {
 		return problem.Map{Outputs: []problem.Output{{Layout: s.Writes[0].Layout, Value: e}}, Inputs: problemInputs(inputs)}
 	}))

@@ -10,28 +10,27 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-func (l *lowering) rnn(in *ir.Instr) (binder, error) {
+func (l *lowering) rnn(in *ir.Instr) binder {
 	op, w, r := in.Op.(ir.RNN), in.Args[ir.RNNW], in.Args[ir.RNNR]
 	desc := dnn.RNNDesc{
 		Cell: op.Cell, Direction: op.Direction, Activations: op.Activations, Clip: op.Clip,
 		ResetFirst: op.ResetFirst, CoupleGates: op.CoupleGates, Packed: isStored(w) && isStored(r),
 	}
 	var packed *dnn.PackedRNN
-	var err error
 	if desc.Packed {
 		l.reads[w.ID]--
 		form := fmt.Sprintf("rnn %d %d %t with %p", op.Cell, op.Direction, op.ResetFirst, w)
-		packed, err = pack(l, r, form, func(recurrent tensor.Tensor) (*dnn.PackedRNN, error) {
+		pack(l, in, r, form, &packed, func(h *tensile.Handle, recurrent tensor.Tensor) (*dnn.PackedRNN, error) {
 			var memory staging
 			defer memory.close()
 			weights, err := memory.load(w)
 			if err != nil {
 				return nil, err
 			}
-			return dnn.PackRNN(l.handle, desc, []dnn.RNNWeights{{W: weights, R: recurrent}})
+			return dnn.PackRNN(h, desc, []dnn.RNNWeights{{W: weights, R: recurrent}})
 		})
 	}
-	return func(b *Binding, in *ir.Instr) { bindRNN(b, in, desc, packed) }, err
+	return func(b *Binding, in *ir.Instr) { bindRNN(b, in, desc, packed) }
 }
 
 func bindRNN(b *Binding, in *ir.Instr, d dnn.RNNDesc, packed *dnn.PackedRNN) {

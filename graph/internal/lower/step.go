@@ -23,12 +23,15 @@ type Step struct {
 	Writes, Reads []Operand
 	// Waits says that Run waits for the device, and so cannot be captured.
 	Waits bool
+	// After lists the places of the steps that it must follow, once [Binding.Sequence] has run.
+	After []int
 
+	merges  bool            // whether it may take on the operands of other steps that have its plan
 	packed  *tensile.Packed // a product's weights
 	planned *planned
 }
 
-// Run launches the step, and allocates nothing.
+// Run launches the step. Unless that is a merged one, it allocates nothing.
 func (s *Step) Run(c *Call) error {
 	c.step = s
 	return s.planned.run(c)
@@ -85,7 +88,12 @@ func (b *Binding) kernel(kind string, p problem.Problem, out Operand, inputs ...
 func solve(describe func() problem.Problem) planner {
 	return func(dev *hipgo.Device, opts ...tensile.Option) (runner, error) {
 		k, err := tensile.Plan(dev, describe(), opts...)
-		return func(c *Call) error { return k.Run(c.Handle, c.args(c.step.Writes, c.step.Reads)...) }, err
+		return func(c *Call) error {
+			if len(c.step.Writes) > 1 {
+				return k.RunEach(c.Handle, c.merged())
+			}
+			return k.Run(c.Handle, c.args(c.step.Writes, c.step.Reads)...)
+		}, err
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 	"slices"
+	"sync"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/tensile"
@@ -14,7 +15,9 @@ import (
 // there once, whatever their names and whichever bodies read them.
 type stored struct {
 	seed      maphash.Seed
-	byValue   map[formed]any
+	mutex     sync.Mutex // of byContent
+	byValue   map[formed]func(*tensile.Handle) (any, error)
+	loads     []load
 	quantized map[*ir.Quantized]*tensile.Packed
 	byContent map[content][]*ir.Value // by a sample of the bytes; and then, if another has the same, by them all
 }
@@ -33,21 +36,46 @@ type content struct {
 }
 
 func newStored() *stored {
-	return &stored{seed: maphash.MakeSeed(), byValue: map[formed]any{}, byContent: map[content][]*ir.Value{}, quantized: map[*ir.Quantized]*tensile.Packed{}}
+	return &stored{seed: maphash.MakeSeed(), byValue: map[formed]func(*tensile.Handle) (any, error){}, byContent: map[content][]*ir.Value{}, quantized: map[*ir.Quantized]*tensile.Packed{}}
 }
 
-// once returns what store made of the stored constant v in a form, or of its equal.
-func once[T any](l *lowering, v *ir.Value, form string, store func(tensor.Tensor, *staging) (T, error)) (made T, err error) {
+// once arranges for *made to get what store makes of the stored constant v in a form, or of its equal.
+func once[T any](l *lowering, in *ir.Instr, v *ir.Value, form string, made *T, store func(*tensile.Handle, tensor.Tensor, *staging) (T, error)) {
 	s := l.stored
-	if earlier, ok := s.byValue[formed{v, form}]; ok {
-		return earlier.(T), nil
+	get := s.byValue[formed{v, form}]
+	if get == nil {
+		var first sync.Once
+		var result any
+		var err error
+		get = func(h *tensile.Handle) (any, error) {
+			first.Do(func() {
+				var memory staging
+				defer memory.close()
+				var data tensor.Tensor
+				if data, err = memory.load(v); err != nil {
+					return
+				}
+				if twin := s.twinOf(v, data, form); twin != nil {
+					result, err = s.byValue[formed{twin, form}](h)
+				} else {
+					result, err = store(h, data, &memory)
+				}
+			})
+			return result, err
+		}
+		s.byValue[formed{v, form}] = get
 	}
-	var memory staging
-	defer memory.close()
-	data, err := memory.load(v)
-	if err != nil {
-		return made, err
-	}
+	s.loads = append(s.loads, load{in, func(h *tensile.Handle) error {
+		result, err := get(h)
+		*made, _ = result.(T)
+		return err
+	}})
+}
+
+// twinOf returns an earlier constant that has v's data, or else notes v and returns nil.
+func (s *stored) twinOf(v *ir.Value, data tensor.Tensor, form string) *ir.Value {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	key := s.keyOf(data, form)
 	// The host's copy of an earlier one is gone, so a match is proved by loading it again.
 	twin := slices.IndexFunc(s.byContent[key], func(earlier *ir.Value) bool {
@@ -57,14 +85,10 @@ func once[T any](l *lowering, v *ir.Value, form string, store func(tensor.Tensor
 		return err == nil && bytes.Equal(bytesOf(again), bytesOf(data))
 	})
 	if twin >= 0 {
-		made = s.byValue[formed{s.byContent[key][twin], form}].(T)
-	} else if made, err = store(data, &memory); err != nil {
-		return made, err
-	} else {
-		s.byContent[key] = append(s.byContent[key], v)
+		return s.byContent[key][twin]
 	}
-	s.byValue[formed{v, form}] = made
-	return made, nil
+	s.byContent[key] = append(s.byContent[key], v)
+	return nil
 }
 
 // keyOf returns where data and its equals are listed. Most weights differ in their first

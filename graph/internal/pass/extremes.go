@@ -1,11 +1,16 @@
 package pass
 
 import (
+	"cmp"
 	"math"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -21,12 +26,12 @@ var halfRanges = map[tensor.DType]struct{ least, most float64 }{
 // its range, such as those of masks, and all that follows from one until it is normalised.
 func findExtremes(g *ir.Graph, half tensor.DType) map[*ir.Value]bool {
 	limits, extreme, huge := halfRanges[half], map[*ir.Value]bool{}, map[*ir.Value]bool{}
-	var scratch []float32
-	for _, in := range g.Instrs {
+	magnitudes := largestOfEach(g)
+	for i, in := range g.Instrs {
 		sources, tiny, tooLarge := in.Args, false, false
 		switch in.Op.(type) {
 		case ir.Literal, *ir.Weight:
-			largest := largestOf(in.Result(), &scratch)
+			largest := magnitudes[i]
 			tiny, tooLarge = 0 < largest && largest < limits.least, largest > limits.most
 		case ir.Attention:
 			sources = in.Args[2:3]
@@ -47,10 +52,31 @@ func findExtremes(g *ir.Graph, half tensor.DType) map[*ir.Value]bool {
 	return extreme
 }
 
+// largestOfEach returns largestOf for each instruction that is a stored constant. It reads several at once.
+func largestOfEach(g *ir.Graph) []float64 {
+	const maxReaders = 8
+	magnitudes, errs := make([]float64, len(g.Instrs)), make([]error, len(g.Instrs))
+	var next atomic.Int64
+	var readers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), maxReaders) {
+		readers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < len(g.Instrs); i = int(next.Add(1)) - 1 {
+				switch in := g.Instrs[i]; in.Op.(type) {
+				case ir.Literal, *ir.Weight:
+					magnitudes[i], errs[i] = largestOf(in.Result())
+				}
+			}
+		})
+	}
+	readers.Wait()
+	ir.Rethrow(cmp.Or(errs...))
+	return magnitudes
+}
+
 // largestOf returns the largest finite magnitude in a stored constant, or 0 unless it is float32.
-func largestOf(v *ir.Value, scratch *[]float32) float64 {
+func largestOf(v *ir.Value) (float64, error) {
 	if v.DType != tensor.Float32 {
-		return 0
+		return 0, nil
 	}
 	var data []float32
 	factor := 1.0
@@ -60,10 +86,17 @@ func largestOf(v *ir.Value, scratch *[]float32) float64 {
 			stored, factor = q.Scales, 15
 		}
 		shape, _ := sym.Ints(stored.Shape)
-		count, _ := stored.Len().Int()
-		*scratch = slices.Grow((*scratch)[:0], int(count))
-		data = (*scratch)[:count]
-		ir.Rethrow(v.Def.Blame(stored.Load(tensor.From(data).Reshape(shape...))))
+		layout := tensor.Dense(v.DType, shape...)
+		buffer, err := hipgo.Host().Alloc(layout.Extent())
+		if err != nil {
+			return 0, err
+		}
+		defer buffer.Close()
+		loaded := tensor.View(buffer.Span(), layout)
+		if err := stored.Load(loaded); err != nil {
+			return 0, v.Def.Blame(err)
+		}
+		data, _ = tensor.Data[float32](loaded)
 	} else {
 		data, _ = tensor.Data[float32](v.Def.Op.(ir.Literal).Tensor(v.Type))
 	}
@@ -74,5 +107,5 @@ func largestOf(v *ir.Value, scratch *[]float32) float64 {
 			largest = bits
 		}
 	}
-	return factor * float64(math.Float32frombits(largest))
+	return factor * float64(math.Float32frombits(largest)), nil
 }

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
@@ -37,7 +38,13 @@ func (Backend) RunEach(c *kernel.Context, r kernel.Runner, runs [][]kernel.Arg) 
 	s := stateOf(c)
 	defer func() { s.runs = nil }()
 	for s.runs = range slices.Chunk(runs, l.listLength()) {
-		if err := r.Run(c, s.runs[0]); err != nil {
+		err := r.Run(c, s.runs[0])
+		if errors.Is(err, hipgo.ErrNoCompiler) { // a bundle may have only the kernel for one run
+			alone := s.runs
+			s.runs = nil
+			err = kernel.RunInTurn(c, r, alone)
+		}
+		if err != nil {
 			return err
 		}
 	}

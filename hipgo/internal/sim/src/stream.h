@@ -4,6 +4,32 @@ using Work = std::function<int()>;
 
 struct Graph {
   vector<Work> work;
+  vector<vector<size_t>> after;  // for each of work, what it depends on
+
+  // Appends a node to order, after all that it needs, the latest of those first.
+  void place(size_t last, vector<bool> &placed, vector<Work> &order) const {
+    for (vector<size_t> path = {last}; !path.empty();) {
+      size_t node = path.back(), next = node;
+      for (size_t before : after[node]) {
+        if (!placed[before] && (next == node || before > next)) next = before;
+      }
+      if (next != node) {
+        path.push_back(next);
+        continue;
+      }
+      if (!placed[node]) order.push_back(work[node]);
+      placed[node] = true;
+      path.pop_back();
+    }
+  }
+
+  // The order that the edges allow and that is least like the capture's, so that a missing edge shows.
+  vector<Work> latestFirst() const {
+    vector<Work> order;
+    vector<bool> placed(work.size());
+    for (size_t node = work.size(); node-- > 0;) place(node, placed, order);
+    return order;
+  }
 };
 
 struct Stream {
@@ -12,6 +38,7 @@ struct Stream {
   size_t discarded = 0;  // how many came before work
   int status = success;  // the first failure since the last wait
   Graph *capture = nullptr;
+  vector<size_t> frontier;  // the nodes of capture that the next one depends on
 
   size_t end() const { return discarded + work.size(); }
 
@@ -29,6 +56,10 @@ struct Stream {
   int add(Work next) {
     constexpr size_t depth = 1024;
     (capture ? capture->work : work).push_back(std::move(next));
+    if (capture) {
+      capture->after.push_back(frontier);
+      frontier = {capture->work.size() - 1};
+    }
     if (work.size() >= depth) runUntil(end());
     return success;
   }
@@ -38,6 +69,7 @@ struct Event {
   Stream *stream = nullptr;
   size_t position = 0;
   Graph *capture = nullptr;
+  vector<size_t> frontier;
   double milliseconds = 0;
 };
 
@@ -99,7 +131,7 @@ API int hipEventDestroy(Event *) { return success; }
 API int hipEventRecord(Event *event, Stream *handle) {
   Lock lock;
   Stream &stream = streamOf(handle);
-  *event = {&stream, stream.end() + 1, stream.capture};
+  *event = {&stream, stream.end() + 1, stream.capture, stream.frontier};
   if (stream.capture) return success;
   return stream.add([event] {
     timespec now;
@@ -127,8 +159,8 @@ API int hipEventElapsedTime(float *milliseconds, Event *from, Event *to) {
 API int hipStreamWaitEvent(Stream *handle, Event *event, unsigned) {
   Lock lock;
   Stream &stream = streamOf(handle);
-  // A graph replays in the order of capture, which keeps every dependency.
   if (event->capture) stream.capture = event->capture;
+  stream.frontier.insert(stream.frontier.end(), event->frontier.begin(), event->frontier.end());
   if (event->capture || !event->stream || event->stream == &stream) return success;
   return stream.add([point = *event] {
     point.stream->runUntil(point.position);
@@ -148,13 +180,15 @@ API int hipStreamEndCapture(Stream *origin, Graph **graph) {
   if (!origin || !origin->capture) return invalidValue;
   *graph = origin->capture;
   for (Stream *stream : streams) {
-    if (stream->capture == *graph) stream->capture = nullptr;
+    if (stream->capture != *graph) continue;
+    stream->capture = nullptr;
+    stream->frontier.clear();
   }
   return success;
 }
 
 API int hipGraphInstantiateWithFlags(Graph **executable, Graph *graph, unsigned long long) {
-  *executable = new Graph(*graph);
+  *executable = new Graph{graph->latestFirst(), {}};
   return success;
 }
 
