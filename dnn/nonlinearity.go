@@ -72,6 +72,9 @@ func (f Nonlinearity) at(x expr.Expr, scalar func(float64) expr.Expr) (y, slope 
 	case Logistic:
 		return expr.Sigmoid(x), logisticSlope(x)
 	case Tanh:
+		if t := expr.Tanh(x); cmp.Or(f.Alpha, 1) == 1 && cmp.Or(f.Beta, 1) == 1 {
+			return t, expr.Sub(one, square(t))
+		}
 		alpha, beta := scalar(cmp.Or(f.Alpha, 1)), scalar(cmp.Or(f.Beta, 1))
 		t := expr.Tanh(expr.Mul(alpha, x))
 		return expr.Mul(beta, t), expr.Mul(expr.Mul(alpha, beta), expr.Sub(one, square(t)))

@@ -14,7 +14,9 @@ type accumulation struct {
 	sweep
 	outer               int // how many of the loops choose rows
 	passes, parts, rows int
-	partsFirst          bool // memory holds all the parts of some rows before those of the next
+	partsFirst          bool        // memory holds all the parts of some rows before those of the next
+	columns             *columnFold // if it stands in for the block
+	scratch             int
 	identity            *block
 }
 
@@ -24,40 +26,42 @@ const maxParts, longRun = 1024, 64
 
 func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer int, passes []nest.Pass, across bool) *accumulation {
 	rows, cols, limit := outer-1, len(axes)-1, blockElements
-	f := formula{passes: passes}
 	if across {
-		rows, cols, limit, f.passes = cols, rows, stageElements, nil
+		rows, cols, limit = cols, rows, stageElements
 	}
 	var results []port
 	var identities []scalar.Expr
-	drifts := false
+	folded, termByTerm, drifts := formula{passes: passes}, formula{}, false
 	for i, p := range passes {
 		t := p.Value.Type()
-		sofar, more := scalar.Leaf(scalar.OpArg, len(operands)-2*len(passes)+i, t), scalar.Leaf(scalar.OpResult, i, t)
-		if across {
-			more = p.Value
-		}
-		f.values = append(f.values, scalar.Apply(p.Op, sofar, more))
+		sofar := scalar.Leaf(scalar.OpArg, len(operands)-2*len(passes)+i, t)
+		folded.values = append(folded.values, scalar.Apply(p.Op, sofar, scalar.Leaf(scalar.OpResult, i, t)))
+		termByTerm.values = append(termByTerm.values, scalar.Apply(p.Op, sofar, p.Value))
 		results, identities = append(results, port{dtype: t, col: 1}), append(identities, p.Identity)
 		drifts = drifts || t != tensor.Bool && !t.IsInteger()
 	}
 	ports := portsOf(operands, &axes[rows], &axes[cols])
-	colStep := evenStep(axes[cols].Size, limit, 32)
+	colStep := evenStep(axes[cols].Size, limit, 64)
 	width := max(min(colStep, axes[cols].Size), 1)
 	a := &accumulation{outer: outer, passes: len(passes), rows: nest.Count(axes[:outer])}
-	a.block = newBlock(m, ports, f, width)
-	a.block.passCachesBy(operands, width)
-	height := blockElements / width
+	height, f := blockElements/width, folded
 	if across {
-		height = min(height, longRun)
+		height, f = min(max(height, 8), longRun), termByTerm
+		a.columns = newColumnFold(m, operands, ports, folded, height, axes[cols].Size)
+	}
+	cycles := float64(len(operands)) / 16
+	if a.columns == nil {
+		a.block = newBlock(m, ports, f, width)
+		a.block.passCachesBy(operands, width)
+		cycles, a.scratch = a.block.cycles, a.block.scratch.bytes
 	}
 	a.tiling = newTiling(axes, rows, evenStep(axes[rows].Size, height, 1), cols, colStep)
 	a.identity = newBlock(m, results, formula{values: identities}, max(a.rows, 1))
 
 	kept, reduced := blocks(a.loops[:outer]), blocks(a.loops[outer:])
-	tasks := m.tasksFor(float64(nest.Count(axes))*a.block.cycles, kept*reduced)
+	tasks := m.tasksFor(float64(nest.Count(axes))*cycles, kept*reduced)
 	run := reduced
-	if across {
+	if across && a.columns == nil {
 		run = nest.Count(axes[outer:])
 	}
 	if a.parts = ceilDiv(tasks, kept); drifts {
@@ -76,11 +80,12 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 }
 
 func (a *accumulation) size() (tasks, scratch int) {
-	return a.tasks, max(a.block.scratch.bytes, a.identity.scratch.bytes)
+	return a.tasks, max(a.scratch, a.identity.scratch.bytes)
 }
 
 func (a *accumulation) do(c *call, task int, scratch unsafe.Pointer) {
 	var storage [maxOperands]cursor
+	var args tapsArgs
 	at := c.cursors(a.homes, &storage)
 	kept, reduced := blocks(a.loops[:a.outer]), blocks(a.loops[a.outer:])
 	locate := func(group, part, block int) (rows, cols int) {
@@ -102,7 +107,9 @@ func (a *accumulation) do(c *call, task int, scratch unsafe.Pointer) {
 		}
 		a.identity.run(at, 1, results, scratch)
 		for block, end := share(reduced, a.parts, part); block < end; block++ {
-			if rows, cols := locate(group, part, block); rows*cols > 0 {
+			if rows, cols := locate(group, part, block); rows*cols > 0 && a.columns != nil {
+				a.columns.run(&args, at, rows, cols)
+			} else if rows*cols > 0 {
 				a.block.run(at, rows, cols, scratch)
 			}
 		}

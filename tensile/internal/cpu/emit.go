@@ -165,27 +165,41 @@ func (b *batch) eval(x scalar.Expr) []vec.Vec {
 	}
 	out, n := make([]vec.Vec, b.width), scalar.Root(x)
 	b.values[x] = out
-	var operands [][]vec.Vec
+	var compute func(i int) vec.Vec
 	for i := range out {
 		if n.Op == scalar.OpConst {
 			out[i] = b.constant(n)
 		} else if out[i] = b.given(x, i); out[i] == 0 {
-			if operands == nil {
-				operands = b.operandsOf(n)
+			if compute == nil {
+				compute = b.prepare(n)
 			}
-			var args []vec.Vec
-			for _, arg := range operands {
-				args = append(args, arg[i])
-			}
-			out[i] = b.Apply(n.Op, n.Args[len(args)-1].Type(), args...)
+			out[i] = compute(i)
 		}
 	}
 	return out
 }
 
-// operandsOf loads a constant once for all the vectors: a polynomial would otherwise wait for loads.
-func (b *batch) operandsOf(n scalar.Node) (operands [][]vec.Vec) {
-	for _, arg := range n.Operands() {
+// prepare evaluates n's operands, and returns what then computes one of its vectors. A comparison is
+// made just before the choice that it decides, so that an instruction set can join the two.
+func (b *batch) prepare(n scalar.Node) func(i int) vec.Vec {
+	if c := n.Args[0]; n.Op == scalar.OpSelect && scalar.Root(c).Op.IsComparison() && b.values[c] == nil && b.given(c, 0) == 0 {
+		choices := b.operands(n.Args[1:])
+		compare := b.prepare(scalar.Root(c))
+		return func(i int) vec.Vec { return b.Apply(n.Op, n.Type, compare(i), choices[0][i], choices[1][i]) }
+	}
+	operands := b.operands(n.Operands())
+	return func(i int) vec.Vec {
+		var args []vec.Vec
+		for _, arg := range operands {
+			args = append(args, arg[i])
+		}
+		return b.Apply(n.Op, n.Args[len(args)-1].Type(), args...)
+	}
+}
+
+// operands loads a constant once for all the vectors: a polynomial would otherwise wait for loads.
+func (b *batch) operands(exprs []scalar.Expr) (operands [][]vec.Vec) {
+	for _, arg := range exprs {
 		operands = append(operands, b.eval(arg))
 	}
 	for i, arg := range operands {

@@ -8,7 +8,6 @@ import (
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/problem"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // A taps step computes a ReduceWindow with its results in registers. Its vectors lie along the
@@ -51,14 +50,14 @@ func newTaps(m machine, f *nest.ReduceWindow, byTap *tapStrides) step {
 	}
 	sortLikeOutput(axes)
 	rows, cols := &axes[len(axes)-2], &axes[len(axes)-1]
-	if m.isa == nil || most > maxTaps || !s.describe(m, rows, cols, byTap) {
+	if most > maxTaps || !s.describe(m, rows, cols, byTap) {
 		return nil
 	}
 	const tapsPerCall = 1 << 20
 	limit, batch := min(blockElements, tapsPerCall/int(most)), tapsWidth*s.key.lanes
 	colStep := evenStep(cols.Size, limit, batch)
 	s.tiling = newTiling(axes, len(axes)-2, evenStep(rows.Size, limit/min(colStep, cols.Size), 1), len(axes)-1, colStep)
-	s.key.whole, s.key.tail = cols.Size >= batch, ceilDiv(cols.Size%batch, s.key.lanes)
+	s.key.cover(cols.Size)
 
 	for i := range f.Paths {
 		if i == pathOf(f, cols) {
@@ -108,26 +107,21 @@ func (s *taps) describe(m machine, rows, cols *nest.Axis, byTap *tapStrides) boo
 	copy(k.values[:], f.Values)
 	reads := formula{f.Passes, f.Values}.reads()
 	for i := range f.Operands {
-		op, described, col := &f.Operands[i], &k.operands[i], cols.Strides[i]
+		op, col := &f.Operands[i], cols.Strides[i]
 		if i >= f.Outputs && !reads[i-f.Outputs] {
 			continue
 		}
 		if path := pathOf(f, cols); path >= 0 {
-			col, described.perTap = col+f.Paths[path].Image.Strides[i], byTap[path][i]
+			col, k.operands[i].perTap = col+f.Paths[path].Image.Strides[i], byTap[path][i]
 		}
-		described.operand = operand{dtype: op.DType, perRow: col == 0, counts: op.Source == problem.Position}
-		described.col, described.atTap = col, f.AtTap>>i&1 != 0
-		isDense := col == 1 || col == 0 && i >= f.Outputs
-		if op.DType.IsComplex() || described.counts && op.DType != tensor.Int32 || !described.counts && !isDense {
+		if !k.describe(i, op, col, f.AtTap>>i&1 != 0) {
 			return false
 		}
-		if s.views[i].row = rows.Strides[i] * unit(op); described.atTap {
+		if s.views[i].row = rows.Strides[i] * unit(op); k.operands[i].atTap {
 			s.moving = append(s.moving, i)
 		}
 	}
-	e, _, ok := k.emitter(nil)
-	k.lanes = e.lanes
-	return ok
+	return k.findLanes()
 }
 
 // addRoute adds a loop over the taps of a path. Those that a position has are evenly spaced, even in a transposed window.

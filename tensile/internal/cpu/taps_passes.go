@@ -83,7 +83,10 @@ func (g *tapsGroup) atTap(operand int, pointer vec.Word, tap int, loaded map[tap
 		} else if loaded[which] == 0 {
 			at := g.element(pointer, g.image, op.dtype, 0)
 			at.Offset = which.element * op.dtype.Size()
-			loaded[which] = g.load(op.dtype, at, part)
+			if loaded[which] = g.load(op.dtype, at, part); op.ahead != 0 && at.Offset%cacheLine == 0 {
+				at.Offset += int(op.ahead)
+				g.Prefetch(at, fetchLevel)
+			}
 		}
 		return loaded[which]
 	}

@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
-	"github.com/shale-go/shale/tensile/problem"
 )
 
 func (s *taps) do(c *call, task int, scratch unsafe.Pointer) {
@@ -16,11 +15,7 @@ func (s *taps) do(c *call, task int, scratch unsafe.Pointer) {
 		args.rows, args.cols = s.locate(block, storage[:len(at)+len(f.Paths)])
 		args.tail = (args.cols-1)%s.key.lanes + 1
 		for i := range at {
-			if v, op := &args.views[i], &f.Operands[i]; op.Source == problem.Position {
-				v.skip = at[i].offset + int(*(*int32)(at[i].origin))
-			} else {
-				v.origin, v.skip = at[i].origin, at[i].offset*op.DType.Size()
-			}
+			args.views[i].pointAt(at[i], f.Operands[i].Source, f.Operands[i].DType)
 		}
 		s.aim(&args, positions)
 		code := s.codeFor(&args)

@@ -10,6 +10,7 @@ import (
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // tapsWidth is how many vectors of a row go through the taps together.
@@ -31,6 +32,14 @@ type tapsView struct {
 	skip, fetch int // to the first element, which need not exist, and to what is worth fetching
 	row         int
 	steps       [problem.MaxSpatial]int // from tap to tap, in each loop
+}
+
+func (v *tapsView) pointAt(at cursor, source problem.Source, t tensor.DType) {
+	if source == problem.Position {
+		v.skip = at.offset + int(*(*int32)(at.origin))
+	} else {
+		v.origin, v.skip = at.origin, at.offset*t.Size()
+	}
 }
 
 type tapsOperand struct {
@@ -56,6 +65,31 @@ type tapsKey struct {
 	overhangs      bool // operands at the tap are loaded in whole vectors
 	whole          bool // a row may have tapsWidth whole vectors
 	tail           int  // how many vectors it may have after all those
+}
+
+// describe notes an operand with the given stride along the vectors, and reports whether they can walk it.
+func (k *tapsKey) describe(i int, op *nest.Operand, col int, atTap bool) bool {
+	described := &k.operands[i]
+	described.operand = operand{dtype: op.DType, perRow: col == 0, counts: op.Source == problem.Position}
+	if described.col, described.atTap = col, atTap; described.counts {
+		return op.DType == tensor.Int32
+	}
+	return col == 1 || col == 0 && i >= k.outputs
+}
+
+// findLanes reports whether the formula, over the operands described, has a vector form.
+func (k *tapsKey) findLanes() bool {
+	if k.isa == nil {
+		return false
+	}
+	e, _, ok := k.emitter(nil)
+	k.lanes = e.lanes
+	return ok
+}
+
+// cover suits the code to so many columns, which blocks may cut at multiples of tapsWidth vectors.
+func (k *tapsKey) cover(cols int) {
+	k.whole, k.tail = cols >= tapsWidth*k.lanes, ceilDiv(cols%(tapsWidth*k.lanes), k.lanes)
 }
 
 var tapsCodes cache[tapsKey, *jit.Code]

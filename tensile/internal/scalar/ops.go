@@ -125,6 +125,9 @@ func (d *Def) accepts(t tensor.DType) bool {
 	return d.types&bools != 0
 }
 
+// IsComparison reports whether op compares two numbers.
+func (op Op) IsComparison() bool { return op == OpEqual || op == OpLess || op == OpLessEqual }
+
 // Def returns the definition of op.
 func (op Op) Def() *Def { return &defs[op] }
 

@@ -77,6 +77,8 @@ func VectoriseLow(e Expr) Expr {
 
 func vectorOp(op Op, args []Expr) Expr {
 	switch t := args[0].Type(); {
+	case op == OpSelect:
+		return vectorSelect(args[0], args[1], args[2])
 	case t == tensor.Bool && op == OpMin:
 		return Apply(OpAnd, args...)
 	case t == tensor.Bool && op == OpMax:
@@ -99,6 +101,17 @@ func vectorOp(op Op, args []Expr) Expr {
 		}
 	}
 	return Apply(op, args...)
+}
+
+// vectorSelect chooses by comparisons where it can, since their answers then need not become lanes.
+func vectorSelect(c, x, y Expr) Expr {
+	switch n := Root(c); {
+	case n.Op == OpNot:
+		return vectorSelect(n.Args[0], y, x)
+	case n.Op == OpOr && Root(n.Args[0]).Op.IsComparison():
+		return Apply(OpSelect, n.Args[0], x, vectorSelect(n.Args[1], x, y))
+	}
+	return Apply(OpSelect, c, x, y)
 }
 
 func vectorCast(x Expr, to tensor.DType) Expr {

@@ -47,6 +47,9 @@ func defineBatchNorm(f flags) func(*session) error {
 		way := directions{*forward != none, *backward}
 		first := step{inputs: tensors(a.X), outputs: tensors(a.Y, a.Mean, a.InvStdDev, a.RunningMean, a.RunningVariance)}
 		second := step{inputs: tensors(a.X, a.DY), outputs: tensors(a.DX, a.DScale, a.DBias)}
+		if d.Training {
+			second.cancelled = s.normTerms(a.InvStdDev, d.Epsilon)
+		}
 		if activation.Op == dnn.Identity && !*residual {
 			plan, err := dnn.NewBatchNorm(s.dev, d, s.h.Option())
 			addBoth(s, way, plan, a, first, second)

@@ -106,15 +106,22 @@ func (s *session) verify(setUp func(*session) error, results [][]tensor.Tensor) 
 	worst := make([]float64, len(results))
 	for i := range results {
 		for j, want := range expected[i] {
-			e, err := numbers.Compare(results[i][j], want, numbers.Tolerance{Absolute: s.tolerance * largest(want)})
+			size := largest(want)
+			if cancelled := reference.steps[i].cancelled; j == 0 && cancelled != nil {
+				size = max(size, roundings[s.data.Compute()]*cancelled()/s.tolerance)
+			}
+			e, err := numbers.Compare(results[i][j], want, numbers.Tolerance{Absolute: s.tolerance * size})
 			if err != nil {
 				return nil, fmt.Errorf("%s fails to verify: output %d: %w", s.steps[i].name, j, err)
 			}
-			worst[i] = max(worst[i], e)
+			worst[i] = max(worst[i], e*cmp.Or(largest(want), 1)/cmp.Or(size, 1))
 		}
 	}
 	return worst, nil
 }
+
+// roundings are a few units in the last place of each compute type.
+var roundings = map[tensor.DType]float64{tensor.Float32: 0x1p-21, tensor.Float64: 0x1p-50}
 
 // largest returns the largest finite magnitude in a result.
 func largest(t tensor.Tensor) (magnitude float64) {

@@ -2,6 +2,7 @@ package dnnverb
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/shale-go/shale/dnn"
@@ -32,7 +33,7 @@ var layerNormVerb = verb{
 			plan, err := dnn.NewLayerNorm(s.dev, dnn.LayerNormDesc{
 				X: x, Y: x, Axis: first, Epsilon: *n.epsilon, RMS: *rms, Scale: parameter, Bias: parameter, Mean: statistic, InvStdDev: statistic,
 			}, s.h.Option())
-			a, forward, backward := s.norm(x, parameter, statistic)
+			a, forward, backward := s.norm(x, parameter, statistic, *n.epsilon)
 			addBoth(s, *n.way, plan, dnn.LayerNormArgs{
 				X: a.X, Y: a.Y, DX: a.DX, DY: a.DY, Scale: a.Scale, Bias: a.Bias, DScale: a.DScale, DBias: a.DBias, Mean: a.Mean, InvStdDev: a.InvStdDev,
 			}, forward, backward)
@@ -62,7 +63,7 @@ var groupNormVerb = verb{
 			if err != nil {
 				return err
 			}
-			a, forward, backward := s.norm(x, parameter, statistic)
+			a, forward, backward := s.norm(x, parameter, statistic, *n.epsilon)
 			addBoth(s, *n.way, plan, a, forward, backward)
 			return nil
 		}
@@ -91,10 +92,21 @@ func (n normFlags) parameter(s *session, shape ...int) tensor.Layout {
 	return tensor.Dense(s.parameters, shape...)
 }
 
-func (s *session) norm(x, parameter, statistic tensor.Layout) (a dnn.GroupNormArgs, forward, backward step) {
+func (s *session) norm(x, parameter, statistic tensor.Layout, epsilon float64) (a dnn.GroupNormArgs, forward, backward step) {
 	a.X, a.DY, a.Scale, a.Bias = s.input(x), s.input(x), s.input(parameter), s.input(parameter)
 	a.Y, a.DX, a.DScale, a.DBias = s.zeros(x), s.zeros(x), s.zeros(parameter), s.zeros(parameter)
 	a.Mean, a.InvStdDev = s.zeros(statistic), s.zeros(statistic)
 	forward = step{inputs: tensors(a.X), outputs: tensors(a.Y, a.Mean, a.InvStdDev)}
-	return a, forward, step{inputs: tensors(a.X, a.DY), outputs: tensors(a.DX, a.DScale, a.DBias)}
+	return a, forward, step{inputs: tensors(a.X, a.DY), outputs: tensors(a.DX, a.DScale, a.DBias), cancelled: s.normTerms(a.InvStdDev, epsilon)}
+}
+
+// normTerms bounds DY · Scale · InvStdDev, of which a norm over one or two values leaves next to nothing in DX.
+// DY and Scale are about 1. If InvStdDev is not saved, it is taken to be as large as it can be.
+func (s *session) normTerms(invStdDev tensor.Tensor, epsilon float64) func() float64 {
+	return func() float64 {
+		if invStdDev.Err() != nil {
+			return 1 / math.Sqrt(epsilon)
+		}
+		return largest(s.download(invStdDev))
+	}
 }

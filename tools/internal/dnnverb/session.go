@@ -39,6 +39,8 @@ type step struct {
 	// inputs and outputs count towards the bandwidth, and outputs are verified.
 	inputs, outputs []tensor.Tensor
 	flops           float64 // 0 for a call that memory bounds
+	// cancelled bounds terms that cancel in the first output, whose rounding is left even if nothing else is.
+	cancelled func() float64
 	// hidden says that the step only prepares for later ones.
 	hidden bool
 }

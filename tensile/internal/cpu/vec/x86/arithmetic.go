@@ -117,6 +117,9 @@ func (b *builder) integer(op scalar.Op, args []vec.Vec) vec.Vec {
 	case scalar.OpLess:
 		return b.compare(b.binary(vpcmpgtd, args[1], args[0]), 4)
 	case scalar.OpLessEqual:
+		if b.isAVX512() {
+			return b.compare(withImm8(b.binary(vpcmpd, args[0], args[1]), predicates[op]), 4)
+		}
 		return b.not(b.compare(b.binary(vpcmpgtd, args[0], args[1]), 4))
 	case scalar.OpToFloat:
 		return b.result(b.unary(vcvtdq2ps, args[0]))

@@ -4,6 +4,7 @@ package x86
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
@@ -179,6 +180,9 @@ func (b *builder) Finish() ([]byte, error) {
 	defer programs.Put(b.program)
 	if b.err != nil {
 		return nil, b.err
+	}
+	if slices.ContainsFunc(b.program.Instrs, isAnswer) {
+		b.dropUnreadAnswers()
 	}
 	if err := b.program.Allocate(wordRegisters, b.registers); err != nil {
 		return nil, err

@@ -117,6 +117,7 @@ var (
 	vpsrlvd  = opcode{"vpsrlvd", p66, t38, 0x45, w0}
 	vpsravd  = opcode{"vpsravd", p66, t38, 0x46, w0}
 	vpcmpeqd = opcode{"vpcmpeqd", p66, t0F, 0x76, w0}
+	vpcmpd   = opcode{"vpcmpled", p66, t3A, 0x1f, w0}
 	vpcmpgtd = opcode{"vpcmpgtd", p66, t0F, 0x66, w0}
 )
 

@@ -1,6 +1,8 @@
 package x86
 
 import (
+	"slices"
+
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -71,6 +73,11 @@ func (b *builder) into(x vec.Vec, in instr) vec.Vec {
 
 // choose returns x where the lanes of condition are true, and y elsewhere.
 func (b *builder) choose(condition, x, y vec.Vec) vec.Vec {
+	if last := b.program.Instrs[len(b.program.Instrs)-1]; isAnswer(last) && last.Operands[regField].Reg == vec.Reg(condition) {
+		in := b.binary(vblendmps, y, x)
+		in.Encoding.op.wide, in.Encoding.mask = last.Encoding.op.wide, k1
+		return b.result(in)
+	}
 	if b.isAVX512() {
 		const firstSelects = 0xca // the truth table of a ? b : c
 		return b.into(condition, withImm8(b.binary(vpternlogd, x, y), firstSelects))
@@ -96,6 +103,22 @@ func (b *builder) compare(in instr, lane int) vec.Vec {
 	}
 	b.test(in)
 	return b.result(instr{Encoding: encoding{op: vpmovm2d.sized(lane), fixed: [5]uint8{rmField: k1}}})
+}
+
+// isAnswer reports whether in turns k1 into lanes.
+func isAnswer(in instr) bool { return in.Encoding.op.name == vpmovm2d.name }
+
+// dropUnreadAnswers removes those that choose has made needless.
+func (b *builder) dropUnreadAnswers() {
+	read := map[vec.Reg]bool{}
+	for i := range b.program.Instrs {
+		for _, op := range b.program.Instrs[i].Operands {
+			if op.Access&vec.Read != 0 {
+				read[op.Reg] = true
+			}
+		}
+	}
+	b.program.Instrs = slices.DeleteFunc(b.program.Instrs, func(in instr) bool { return isAnswer(in) && !read[in.Operands[regField].Reg] })
 }
 
 func (b *builder) Spread(x vec.Word) vec.Vec {
