@@ -1,7 +1,10 @@
 package graph_test
 
 import (
+	"fmt"
+	"io"
 	"math"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -115,7 +118,7 @@ var quantizedCases = []struct {
 		return refs{s.qdq(s.Op("Gemm", graph.Attrs{"transB": 1}, x, s.qWeights(i8, 0, 18, 35), s.qWeights(i8, 0, 18)), fine(u8, 99))}
 	}},
 	{"two activations", "", func(s sketch) refs {
-		return refs{s.op("MatMul", s.qdq(s.floats("x", 2, -1, 9), fine(u8, 100)), s.qdq(s.floats("y", 2, 9, 17), fine(i8, -3)))}
+		return refs{s.op("MatMul", s.qdq(s.floats("x", -1, -1, 9), fine(u8, 100)), s.qdq(s.floats("y", -1, 9, 17), fine(i8, -3)))}
 	}},
 	{"dynamic", "", func(s sketch) refs {
 		x := s.OpN("DynamicQuantizeLinear", 3, nil, s.floats("x", -1, 2, 14, 33))
@@ -164,6 +167,63 @@ func wantProductsOfBytes(t *testing.T, dump string) {
 				t.Errorf("this reads %s: %s", types[first], line)
 			}
 		}
+	}
+}
+
+// randomQuantized chains layers whose grids, weights and windows are drawn at random.
+func (s sketch) randomQuantized() refs {
+	draw, sign := s.random.IntN, func() tensor.DType { return []tensor.DType{i8, u8}[s.random.IntN(2)] }
+	newGrid := func() grid { return fine(sign(), []int{0, 0, -128, 3, 100}[draw(5)]) }
+	channels, g := 8+2*draw(6), newGrid()
+	x := s.qdq(s.pixels(channels), g)
+	outputs, earlier := refs{}, x
+	for range 5 {
+		switch draw(8) {
+		case 0, 1, 2:
+			groups := []int{1, 1, 2, channels}[draw(4)]
+			before := draw(3)
+			attrs := graph.Attrs{"group": groups, "pads": []int{before, 1, 2 - before, 1}}
+			x = s.qConv(x, sign(), attrs, channels, channels/groups, 3, 3)
+		case 3:
+			x = s.op("Slice", s.op("MatMul", x, s.qWeights(sign(), 1, 6, 12)), s.ints(2), s.ints(8), s.ints(3))
+		case 4:
+			x = s.op([]string{"Add", "Sub", "Max", "Mul"}[draw(4)], x, earlier)
+		case 5:
+			x = s.Op("MaxPool", graph.Attrs{"kernel_shape": square, "pads": padding}, x)
+		case 6:
+			x = s.Op("AveragePool", graph.Attrs{"kernel_shape": []int{2, 2}, "pads": []int{0, 1, 1, 0}, "count_include_pad": draw(2)}, x)
+		default:
+			x = s.op("Slice", s.concat(1, x, earlier), s.ints(1), s.ints(int64(channels)+1), s.ints(1))
+		}
+		if draw(2) == 0 {
+			x = s.op("Relu", x)
+		}
+		if draw(2) == 0 {
+			g = newGrid()
+		}
+		if x = s.qdq(x, g); draw(3) == 0 {
+			earlier = x
+		} else if draw(4) == 0 {
+			outputs = append(outputs, s.op("Neg", x))
+		}
+	}
+	return append(outputs, x)
+}
+
+func TestRandomQuantizedModels(t *testing.T) {
+	trials := 200
+	if testing.Short() {
+		trials = 12
+	}
+	for seed := range trials {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			s := newSketch()
+			s.random = rand.New(rand.NewPCG(uint64(seed), 8))
+			model := s.gives(s.randomQuantized()...)
+			plain := mustCompile(t, model, hipgo.Host(), graph.WithoutOptimization())
+			in := seededInputs(plain, nil)
+			wantAlike(t, mustRun(t, mustCompile(t, model, hipgo.Host(), graph.WithDump(io.Discard)), in), mustRun(t, plain, in), 0)
+		})
 	}
 }
 

@@ -195,6 +195,8 @@ func productTypeCases() []testCase {
 			p, name := gemm(f32, s[0], s[1], s[2]).typed(t[0], t[1], t[2]), label(fmt.Sprintf("groups-%v-%v", t[1], t[2]), s[:]...)
 			cases = append(cases, p.named(name), p.prepacked().named("packed-"+name))
 		}
+		whole := gemm(f32, 5, 67, 72).typed(t[0], t[1], t[2]).laid(plain, plain, transposed)
+		cases = append(cases, whole.prepacked().named(fmt.Sprintf("packed-groups-in-a-row-%v-%v", t[1], t[2])))
 	}
 	for i, t := range []tensor.DType{c64, c128, c64, f32} {
 		p := gemm(t, 11, 21, 13).laid(transposed, transposed, plain).then(alphaBeta)

@@ -73,11 +73,30 @@ func packInto(h *Handle, dst hipgo.Span, b tensor.Tensor, layout tensor.Layout) 
 		}
 		return h.Stream().Copy(dst, staged.Span())
 	}
+	if groups, ok := asWords(b, layout.Dim(-1)); ok {
+		b, layout = groups, nest.Packing(groups.Layout, layout.Dim(-2), 1)
+	}
 	if err := clearPadding(h, tensor.View(dst, layout), b.Dim(-2), b.Dim(-1)); err != nil {
 		return err
 	}
 	pack := func(panels, piece tensor.Tensor) error { return Copy(h, panels, piece) }
 	return errors.Join(eachPiece(tensor.View(dst, layout), b, pack), h.Sync())
+}
+
+// asWords views each group of b as one int32, which vectors can transpose, if it lies in the host's memory as one.
+func asWords(b tensor.Tensor, depth int) (tensor.Tensor, bool) {
+	shape, strides, k := b.Shape(), b.Strides(), b.Rank()-2
+	if depth == 1 || depth*b.DType().Size() != tensor.Int32.Size() || strides[k] != 1 || shape[k]%depth != 0 || !b.Span().IsHost() {
+		return b, false
+	}
+	shape[k], strides[k] = shape[k]/depth, depth
+	for axis, stride := range strides {
+		if shape[axis] > 1 && (stride < 0 || stride%depth != 0) {
+			return b, false
+		}
+		strides[axis] /= depth
+	}
+	return tensor.View(b.Span(), tensor.Strided(tensor.Int32, shape, strides)), true
 }
 
 // clearPadding zeroes at least the part of the panels that k × n elements leave over.

@@ -30,7 +30,12 @@ var implicitGemm = Solver{
 }
 
 // asMatrix is [group, taps and channels in, channels out].
-var asMatrix = form{func(r *Recipe, w ref) ref { return r.joined(w, 1, -2) }}
+var asMatrix = form{func(r *Recipe, w ref) ref {
+	if w.dtype.Size() == 1 { // bytes are multiplied in groups along the depth
+		return r.joined(w.move(-1, 1), 2, -1).move(1, -1)
+	}
+	return r.joined(w, 1, -2)
+}}
 
 func multiplyPatches(r *Recipe, c correlation) {
 	w := r.weights(c, &asMatrix)
