@@ -44,29 +44,33 @@ func TestReplayedBranchesAgreeWithTheCPU(t *testing.T) {
 	})
 }
 
-// The copies of the caches share a launch, and the later lengths are bound ahead of their runs.
+// The copies of the caches share a launch, the later lengths are bound ahead of their runs,
+// and the steps that the length does not affect are replayed.
 func TestCachesGrowTogether(t *testing.T) {
 	s := newSketch()
 	x := s.floats("x", 2, 1, 4)
+	for range 4 {
+		x = s.op("Relu", s.op("MatMul", x, s.weights(4, 4)))
+	}
 	keys := s.concat(1, s.floats("keys", 2, -1, 4), x)
-	values := s.concat(1, s.floats("values", 2, -1, 4), s.op("Neg", x))
+	values := s.concat(1, s.floats("values", 2, -1, 4), x)
 	model := s.gives(keys, values)
 	reference := mustCompile(t, model, hipgo.Host())
 	onEachKind(t, func(t *testing.T, dev *hipgo.Device) {
 		p := mustCompile(t, model, dev)
 		in := graph.Values{"keys": noise(s.random, 2, 2, 4), "values": noise(s.random, 2, 2, 4)}
-		for range 12 {
+		for range 40 {
 			in["x"] = noise(s.random, 2, 1, 4)
 			out := mustRun(t, p, in)
-			wantAlike(t, out, mustRun(t, reference, in), 0)
+			wantAlike(t, out, mustRun(t, reference, in), 1e-5)
 			in["keys"], in["values"] = out["y0"], out["y1"]
 		}
 		timings, err := p.Profile(t.Context(), in)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if merged := len(timings) == 3; merged != dev.Target().IsGPU() {
-			t.Errorf("%d steps, want 3 on a GPU and more on the CPU", len(timings))
+		if merged := len(timings) == 6; merged != dev.Target().IsGPU() {
+			t.Errorf("%d steps, want 6 on a GPU and more on the CPU", len(timings))
 		}
 	})
 }

@@ -190,6 +190,8 @@ func windowCases() []testCase {
 				longLines[1].window(op, t, 1, 1).named(name+"-planar-"+t.String()))
 		}
 		cases = append(cases,
+			square("", 5, 32, 3, 2, 1).window(op, f16, 2, 3).laid(channelsFirst, channelsFirst, plain).named(name+"-planar-chunks"),
+			square("", 4, 12, 3, 1, 1).window(op, f32, 2, 3).laid(channelsFirst, channelsFirst, plain).then(biasReLU).named(name+"-planar-chunks-epilogue"),
 			same3x3.window(op, f32, 2, 5).laid(channelsFirst, channelsFirst, plain).named(name+"-channels-first"),
 			square("", 57, 55, 3, 2, 1).window(op, f32, 2, 67).named("large-"+name))
 	}

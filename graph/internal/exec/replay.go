@@ -38,7 +38,7 @@ func (s *session) replay(p *plan) (err error) {
 	i := slices.IndexFunc(*list, func(r *recording) bool { return r.plan == p && slices.Equal(r.regions, s.call.Regions) })
 	if i < 0 {
 		r := &recording{plan: p, regions: slices.Clone(s.call.Regions)}
-		return errors.Join(list.add(r), s.runSteps(p.Steps))
+		return errors.Join(list.add(r), s.runNew(p.Steps, &s.stretches[len(s.bound)]))
 	}
 	r := (*list)[i]
 	copy((*list)[1:], (*list)[:i])
@@ -86,6 +86,9 @@ func (s *session) closeReplays() (err error) {
 		for _, r := range list {
 			err = errors.Join(err, r.close())
 		}
+	}
+	for i := range s.stretches {
+		err = errors.Join(err, s.stretches[i].close())
 	}
 	clear(s.replays)
 	return err

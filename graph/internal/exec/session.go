@@ -14,13 +14,14 @@ import (
 // A session is what one run needs for itself: handles, and memory that only
 // grows. Each body has a session too, which shares the handles and the sizes.
 type session struct {
-	owner   *Program
-	program *lower.Program
-	call    lower.Call
-	lanes   *lanes
-	homes   []home    // by region
-	replays []replays // by segment
-	bodies  map[*lower.Program]*body
+	owner     *Program
+	program   *lower.Program
+	call      lower.Call
+	lanes     *lanes
+	homes     []home      // by region
+	replays   []replays   // by segment
+	stretches []stretches // likewise
+	bodies    map[*lower.Program]*body
 
 	sizes []int64          // the values of the symbols, by slot
 	bound []*lower.Binding // of the segments that the run has passed
@@ -48,10 +49,11 @@ func newSession(p *Program) (*session, error) {
 func (p *Program) sessionFor(program *lower.Program, l *lanes, sizes []int64) *session {
 	return &session{
 		owner: p, program: program, sizes: sizes, lanes: l,
-		call:    lower.Call{Handle: (*l)[0], Regions: make([]hipgo.Span, program.Regions)},
-		homes:   make([]home, program.Regions),
-		replays: make([]replays, len(program.Segments)),
-		bodies:  map[*lower.Program]*body{},
+		call:      lower.Call{Handle: (*l)[0], Regions: make([]hipgo.Span, program.Regions)},
+		homes:     make([]home, program.Regions),
+		replays:   make([]replays, len(program.Segments)),
+		stretches: make([]stretches, len(program.Segments)),
+		bodies:    map[*lower.Program]*body{},
 	}
 }
 

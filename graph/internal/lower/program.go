@@ -36,8 +36,8 @@ type Shared struct {
 	slots       map[sym.Dim]int // each symbol's place among a run's sizes
 	owned       []io.Closer
 
-	mutex sync.Mutex
-	plans map[planKey]*planned
+	mutex             sync.Mutex
+	plans, olderPlans map[planKey]*planned
 }
 
 // AllSymbols returns how many sizes a run has.
@@ -167,6 +167,6 @@ func (p *Program) Close() error {
 	for _, c := range p.owned {
 		err = errors.Join(err, c.Close())
 	}
-	p.owned, p.Segments, p.plans = nil, nil, nil
+	p.owned, p.Segments, p.plans, p.olderPlans = nil, nil, nil, nil
 	return err
 }

@@ -111,8 +111,8 @@ type planKey struct {
 	layouts string
 }
 
-// maxShared bounds the plans that are kept for sharing. When it is reached they are all forgotten.
-const maxShared = 256
+// maxShared bounds a generation of the plans that are kept for sharing. One that goes unused for a generation is forgotten.
+const maxShared = 192
 
 // share adds a step whose plan serves every step of that recipe and those layouts,
 // so its runner must take the operands from its Call's step. Layers are alike, and
@@ -131,10 +131,12 @@ func (b *Binding) share(s *Step, r recipe, plan planner) {
 	shared.mutex.Lock()
 	defer shared.mutex.Unlock()
 	if s.planned = shared.plans[planKey{r, string(b.key)}]; s.planned == nil {
-		if len(shared.plans) == maxShared {
-			clear(shared.plans)
+		if s.planned = shared.olderPlans[planKey{r, string(b.key)}]; s.planned == nil {
+			s.planned = &planned{plan: plan}
 		}
-		s.planned = &planned{plan: plan}
+		if len(shared.plans) == maxShared {
+			shared.plans, shared.olderPlans = map[planKey]*planned{}, shared.plans
+		}
 		shared.plans[planKey{r, string(b.key)}] = s.planned
 	}
 	b.add(s)

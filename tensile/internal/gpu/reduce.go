@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"slices"
+
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
@@ -20,6 +22,7 @@ type reduceConstants struct {
 	Joined     int  `hip:"JOINED"`
 	RowOutputs int  `hip:"ROW_OUTPUTS"`
 	Held       int  `hip:"HELD"`
+	Steady     int  `hip:"STEADY"`
 	Across     bool `hip:"ACROSS"`
 	Split      bool `hip:"SPLIT"`
 }
@@ -112,13 +115,13 @@ func columnsSolution(t hipgo.Target, f *nest.Reduce, rows, length int) solution.
 }
 
 // heldInputs returns the inputs that a thread keeps in registers for its whole share of a row, a bit
-// for each: all that vary along it or, failing that, those that the passes read. It may be none.
+// for each: all that it reads or, failing that, those that the passes read. It may be none.
 func heldInputs(f *nest.Reduce, s solution.Params, along *nest.Axis, chunks int) int {
 	const budget = 80 * 4
 	if chunks == 0 || chunks > s.Threads*s.Stages {
 		return 0
 	}
-	var byPasses, byOutputs int
+	byPasses, byOutputs, steady := 0, 0, steadyInputs(f)
 	for _, pass := range f.Passes {
 		byPasses |= operandsRead(pass.Value, f.FirstInput)
 	}
@@ -131,9 +134,12 @@ func heldInputs(f *nest.Reduce, s solution.Params, along *nest.Axis, chunks int)
 		bytes := 0
 		for i, op := range f.Operands {
 			if held>>i&1 != 0 && op.Source == problem.Memory {
-				elements := s.Stages
+				elements := 1
 				if along.Strides[i] != 0 {
 					elements *= s.Vector
+				}
+				if steady>>i&1 == 0 {
+					elements *= s.Stages
 				}
 				bytes += elements * max(op.DType.Compute().Size(), 4)
 			}
@@ -143,6 +149,17 @@ func heldInputs(f *nest.Reduce, s solution.Params, along *nest.Axis, chunks int)
 		}
 	}
 	return 0
+}
+
+// steadyInputs returns a bit for each input in memory that does not move along a row.
+func steadyInputs(f *nest.Reduce) (steady int) {
+	for i := f.FirstInput; i < len(f.Operands); i++ {
+		moves := slices.ContainsFunc(f.Inner, func(a nest.Axis) bool { return a.Size <= 1 || a.Strides[i] != 0 })
+		if f.Operands[i].Source == problem.Memory && !moves {
+			steady |= 1 << i
+		}
+	}
+	return steady
 }
 
 // operandsRead returns a bit for each operand that e reads.
@@ -195,7 +212,7 @@ func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 	l.spec.constants = reduceConstants{
 		OuterRank: len(f.Outer), InnerRank: len(f.Inner), Threads: s.M * s.Threads, Lanes: s.Threads, Stages: s.Stages,
 		Shuffled: shuffled, Passes: len(f.Passes), Joined: joined, RowOutputs: rowOutputs,
-		Across: s.Kernel == acrossRows, Held: held, Split: s.Split > 1,
+		Across: s.Kernel == acrossRows, Held: held, Steady: steadyInputs(f), Split: s.Split > 1,
 	}
 	parts := max(s.Split, 1)
 	g.add(parts)

@@ -1,5 +1,6 @@
 // Reduce: LANES threads share a row, and each takes STAGES chunks of it at a time.
 // A RESIDENT row needs only one such turn, and its HELD inputs stay in registers for every pass.
+// STEADY inputs are the same all along a row, and are read once.
 //
 // Neighbouring threads, and the elements of a chunk, lie along one row, or in
 // neighbouring rows if the kernel runs ACROSS them: whichever is contiguous.
@@ -59,7 +60,7 @@ struct Share {
   const Operands& o;
   Offsets row;
   Index first;
-  Chunk held[STAGES];
+  Chunk steady, held[STAGES];
 
   // Past the end it finds the last chunk again, so that no branch comes between the loads.
   template <bool BACKWARD> DEVICE Offsets locate(Index chunk) const {
@@ -68,7 +69,9 @@ struct Share {
   }
 
   template <u32 READS, bool BACKWARD> DEVICE void load(Index from) {
-    UNROLL for (int i = 0; i < STAGES; i++) held[i] = load_inputs<READS>(o, locate<BACKWARD>(from + i * LANES), g.element());
+    UNROLL for (int i = 0; i < STAGES; i++) {
+      held[i] = load_inputs<READS & ~STEADY>(o, locate<BACKWARD>(from + i * LANES), g.element(), VECTOR, steady);
+    }
   }
 
   // Calls visit with each chunk's inputs and offsets.
@@ -78,7 +81,7 @@ struct Share {
       UNROLL for (int i = 0; i < STAGES; i++) {
         if (from + i * LANES >= g.chunks.count) break;
         const Offsets at = locate<BACKWARD>(from + i * LANES);
-        if constexpr (RESIDENT) visit(load_inputs<READS & ~HELD>(o, at, g.element(), VECTOR, held[i]), at);
+        if constexpr (RESIDENT) visit(load_inputs<READS & ~(HELD | STEADY)>(o, at, g.element(), VECTOR, held[i]), at);
         else visit(held[i], at);
       }
       if constexpr (RESIDENT) break;
@@ -118,6 +121,7 @@ KERNEL(THREADS) reduce(const Geometry g, Partial* partials, const i64 phase OPER
   await_earlier_kernels();
 
   const Chunk row_inputs = load_inputs<ROW_INPUTS, SPAN>(o, share.row, g.element());
+  share.steady = load_inputs<STEADY>(o, share.row, g.element());
   if constexpr (RESIDENT) share.load<HELD, false>(share.first);
 
   Spanned r = {};

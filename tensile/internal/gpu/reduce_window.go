@@ -33,7 +33,7 @@ type reduceWindowConstants struct {
 func reduceWindowSolutions(f *nest.ReduceWindow) []solution.Params {
 	vector := 1
 	if last := &f.Axes[len(f.Axes)-1]; last.Strides[0] == 1 {
-		vector = chunkLength(&f.Signature, last)
+		vector = outputChunk(f, last)
 	}
 	if run := runningPath(f); run >= 0 {
 		vector = runLength(f, &f.Paths[run])
@@ -46,6 +46,15 @@ func reduceWindowSolutions(f *nest.ReduceWindow) []solution.Params {
 	return []solution.Params{{Kernel: "taps", Threads: threads, Vector: vector}}
 }
 
+// outputChunk returns the longest chunk of output 0 that divides an axis.
+func outputChunk(f *nest.ReduceWindow, a *nest.Axis) int {
+	vector := chunkBytes / max(f.Operands[0].DType.Size(), 2)
+	for a.Size%vector != 0 {
+		vector /= 2
+	}
+	return vector
+}
+
 // runningPath returns the path along which output 0 is contiguous, or -1.
 func runningPath(f *nest.ReduceWindow) int {
 	return slices.IndexFunc(f.Paths, func(p nest.Path) bool { return p.Out.Size > 1 && p.Out.Strides[0] == 1 })
@@ -55,12 +64,9 @@ func runningPath(f *nest.ReduceWindow) int {
 // their taps is unrolled, and must be the same for every chunk.
 func runLength(f *nest.ReduceWindow, p *nest.Path) int {
 	const longestReach, mostTaps = 16, 64
-	vector, taps := min(chunkBytes/f.Operands[0].DType.Size(), 8), 1.0
+	vector, taps := outputChunk(f, &p.Out), 1.0
 	for _, each := range f.Paths {
 		taps *= float64(each.Taps)
-	}
-	for p.Out.Size%vector != 0 {
-		vector /= 2
 	}
 	if max(p.Taps*p.Dilation, p.Pad, 4*p.Stride) > longestReach || taps > mostTaps || f.Transposed && vector%p.Stride != 0 {
 		return 1

@@ -22,11 +22,57 @@ type windowConstants struct {
 }
 
 func windowSolutions(f *nest.Window) []solution.Params {
+	if taps := asReduceWindow(f); taps != nil {
+		return reduceWindowSolutions(taps)
+	}
 	vector := 1
 	if f.Channels.Strides[nest.WindowY] == 1 {
 		vector = chunkLength(&f.Signature, &f.Channels)
 	}
 	return []solution.Params{{Kernel: "window", Threads: blockThreads / 2, Vector: vector}}
+}
+
+// asReduceWindow restates a pooling whose chunks would lie along a slide, where only
+// reduce_window.hip has them. It returns nil for any other.
+func asReduceWindow(f *nest.Window) *nest.ReduceWindow {
+	slots, t := len(f.Operands), f.Operands[nest.WindowX].DType.Compute()
+	if f.Op == problem.WeightedSum || slots+problem.MaxSpatial > problem.MaxOperands {
+		return nil
+	}
+	x, result := scalar.Leaf(scalar.OpArg, 0, t), scalar.Leaf(scalar.OpResult, 0, t)
+	r := &nest.ReduceWindow{Signature: f.Signature, Axes: nest.Simplify([]nest.Axis{f.Batch, f.Channels}, 0), AtTap: 1 << nest.WindowX}
+	r.FirstInput, r.Passes = nest.WindowX, []nest.Pass{nest.Fold(problem.Sum, x)}
+	taps := 1
+	for i, s := range f.Slides {
+		p := nest.Path{Slide: s.Slide, Out: f.Positions[i], Image: nest.Axis{Size: s.In}}
+		p.Out.Strides[slots+i], p.Image.Strides[nest.WindowX] = 1, s.InStride
+		if f.Op == problem.MeanWithPadding && (s.Out-1)*s.Stride+(s.Taps-1)*s.Dilation >= s.Pad+s.In+s.PadAfter {
+			return nil // its windows differ in their counts
+		}
+		r.Paths, taps = append(r.Paths, p), taps*s.Taps
+	}
+	if run := runningPath(r); run < 0 || runLength(r, &r.Paths[run]) == 1 {
+		return nil
+	}
+	switch f.Op {
+	case problem.Largest:
+		r.Passes[0] = nest.Fold(problem.Max, x)
+	case problem.Mean:
+		r.Passes = append(r.Passes, nest.Fold(problem.Sum, scalar.Int(t, 1)))
+		result = scalar.Apply(scalar.OpDiv, result, scalar.Leaf(scalar.OpResult, 1, t))
+	case problem.MeanWithPadding:
+		result = scalar.Apply(scalar.OpDiv, result, scalar.Int(t, int64(taps)))
+	}
+	r.Values = []scalar.Expr{scalar.Rewrite(f.Value, func(e scalar.Expr) scalar.Expr {
+		switch n := scalar.Root(e); n.Op {
+		case scalar.OpResult:
+			return result
+		case scalar.OpArg:
+			return scalar.Leaf(scalar.OpArg, n.Index+f.FirstInput-r.FirstInput, e.Type())
+		}
+		return scalar.Expr{}
+	})}
+	return r
 }
 
 // A windowAxis also moves the start of the window along each slide.
@@ -36,6 +82,9 @@ type windowAxis struct {
 }
 
 func planWindow(f *nest.Window, s solution.Params) plan {
+	if s.Kernel != "window" {
+		return planReduceWindow(asReduceWindow(f), s)
+	}
 	l, g := newLaunch("window", &f.Signature, s.Vector), newGeometry(&f.Signature)
 	combiner := problem.Sum
 	if f.Op == problem.Largest {
