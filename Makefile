@@ -3,7 +3,7 @@ MODULES := $(LIBRARIES) tools bench
 COMMA := ,
 DEMO := run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
 
-.PHONY: bench-conv test-arm build sim demo test test-full conformance bench lint tidy
+.PHONY: bench-models bench-blas bench-conv test-arm build sim demo test test-full conformance bench lint tidy
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
@@ -33,9 +33,19 @@ conformance: build
 	$(if $(ONNX_TESTS),,$(error name ONNX's test data: make conformance ONNX_TESTS=FOLDER))
 	bin/shale verify --device $(or $(DEVICE),cpu) --tuning none --known tools/conformance.txt $(ONNX_TESTS)
 
+bench:
+	$(MAKE) bench-models
+	$(MAKE) bench-blas BENCHFLAGS=
+
 # Name a PYTHON that has bench/requirements.txt, or one is set up in bench/.venv.
-bench: build $(if $(PYTHON),,bench/.venv/installed)
-	$(or $(PYTHON),bench/.venv/bin/python) bench/cpu.py $(BENCHFLAGS)
+bench-models: build $(if $(PYTHON),,bench/.venv/installed)
+	go build -o bin/runner ./bench/runner
+	$(or $(PYTHON),bench/.venv/bin/python) bench/cpu.py --chart bin/speed.png $(BENCHFLAGS)
+
+# BLAS_LIBS names the folder of OpenBLAS, BLIS and MKL, if that is not the system's. Missing ones are left out.
+bench-blas:
+	go run ./bench/blas -libraries '$(BLAS_LIBS)' -threads 1 $(BENCHFLAGS)
+	go run ./bench/blas -libraries '$(BLAS_LIBS)' -threads 2 $(BENCHFLAGS)
 
 # It needs oneDNN 3, built with OpenMP. ONEDNN names its prefix, if that is not the system's.
 bench-conv:

@@ -1,29 +1,29 @@
 """Time shale beside ONNX Runtime and OpenVINO on the CPU, in float32."""
 
 import argparse
-import functools
 import os
 import statistics
 import subprocess
 import sys
+import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import chart
+import export
 import harness
 import layout
-import timing
-from export import Export, export_missing
+from export import Export
 from peer import PEERS
+from side import Side
 from zoo import HEADLINE
 
-SHALE = "shale"
+SHALE, REFERENCE = "shale", "ONNX Runtime"
 CALLERS = 16
 ALLOWANCE = 30e6
 """Bytes that the process may take beside the weights and the planned activations."""
-TURN_MS = 600
-"""How long a turn's timed runs should last."""
+LEAST_TURNS = 5
 
 
 @dataclass
@@ -42,48 +42,58 @@ class Result:
     def ratios(self) -> dict[str, float]:
         return {
             "speed": min(self.ms[peer] for peer in PEERS if peer in self.ms) / self.ms[SHALE],
-            "start": self.start_ms["ONNX Runtime"] / self.start_ms[SHALE],
+            "start": self.start_ms[REFERENCE] / self.start_ms[SHALE],
             "memory": self.memory,
             f"{CALLERS} callers": self.throughput,
         }
 
 
-def figures_of(side: str, report: Any) -> dict[str, float]:
-    # A first run that happens to be faster than a steady one does not shorten the start.
-    start = max(report["load_ms"] - report["median_ms"], report["compile_ms"])
-    return {side: report["median_ms"], f"{side} start": start}
+def open_side(name: str, model: Export, threads: int, args: argparse.Namespace) -> Side:
+    peer = [sys.executable, Path(__file__).with_name("peer.py"), name]
+    command = [args.runner] if name == SHALE else peer
+    return Side([*command, layout.data_set(model.folder, 0), threads])
 
 
-def measure(model: Export, threads: int, args: argparse.Namespace) -> Result:
-    data_set = layout.data_set(model.folder, 0)
-    shale = harness.Shale(args.shale, ["--device", "cpu", "--threads", str(threads)])
-    error = shale.error(model.folder)  # which also brings the files into the system's cache
-    runs = args.runs or max(round(TURN_MS / shale.perf(data_set, 1)["median_ms"]), 3)
+def latencies(sides: dict[str, Side], seconds: float) -> dict[str, float]:
+    times: dict[str, list[float]] = {name: [] for name in sides}
+    turns, end = 0, time.monotonic() + seconds
+    while turns < LEAST_TURNS or time.monotonic() < end:
+        turns += 1
+        for name, side in sides.items():
+            times[name] += side.turn()
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def crowd_gain(shale: Side, seconds: float) -> float:
+    """Return the throughput of many callers over that of one, timed just before and after."""
+    gains: list[float] = []
+    end = time.monotonic() + seconds
+    with shale.awake():
+        while not gains or time.monotonic() < end:
+            before, crowd, after = shale.run(), shale.run(CALLERS), shale.run()
+            gains.append((before + after) / 2 * CALLERS / crowd)
+    return statistics.median(gains)
+
+
+def measure(model: Export, threads: int, args: argparse.Namespace, error: float) -> Result:
     weights = sum(path.stat().st_size for path in model.folder.glob(f"{layout.MODEL}*"))
+    with ExitStack() as stack:
+        sides = {
+            name: stack.enter_context(open_side(name, model, threads, args))
+            for name in (SHALE, *PEERS)
+        }
+        right = {n: s for n, s in sides.items() if s.report.get("error", 0) <= harness.TOLERANCE}
+        ms, shale = latencies(right, args.seconds), sides[SHALE]
+        memory = shale.peak_bytes() / (weights + shale.report["arena_bytes"] + ALLOWANCE)
+        throughput = crowd_gain(shale, args.seconds / 3)
 
-    def time_shale() -> dict[str, float]:
-        report = shale.perf(data_set, runs)
-        memory = report["peak_bytes"] / (weights + report["arena_bytes"] + ALLOWANCE)
-        return figures_of(SHALE, report) | {"memory": memory}
+    def start_ms(name: str) -> float:
+        with open_side(name, model, threads, args) as side:
+            # A first run that happens to be faster than a steady one does not shorten the start.
+            return max(side.report["load_ms"] - ms[name], side.report["compile_ms"])
 
-    def time_peer(peer: str) -> dict[str, float]:
-        script = Path(__file__).with_name("peer.py")
-        report = harness.report_of([sys.executable, script, peer, data_set, threads, runs])
-        return figures_of(peer, report) | {f"{peer} error": report["error"]}
-
-    peers = (functools.partial(time_peer, peer) for peer in PEERS)
-    turns = timing.take_turns(args.rounds, time_shale, *peers)
-    right = [SHALE, *(peer for peer in PEERS if max(turns[f"{peer} error"]) <= harness.TOLERANCE)]
-    crowd = shale.perf(data_set, runs, "--callers", str(CALLERS))
-    return Result(
-        model,
-        threads,
-        ms={side: statistics.median(turns[side]) for side in right},
-        start_ms={side: min(turns[f"{side} start"]) for side in (SHALE, *PEERS)},
-        memory=max(turns["memory"]),
-        throughput=crowd["runs_per_s"] * crowd["median_ms"] / 1e3,
-        error=error,
-    )
+    starts = {name: min(start_ms(name) for _ in range(args.loads)) for name in (SHALE, REFERENCE)}
+    return Result(model, threads, ms, starts, memory, throughput, error)
 
 
 def new_table() -> harness.Table:
@@ -120,16 +130,30 @@ def summarise(results: dict[int, list[Result]], chart_file: Path | None) -> None
         chart.draw(chart_file, "Speed over the faster of " + " and ".join(PEERS), names, series)
 
 
-def main() -> None:
-    parser = harness.new_parser(__doc__, runs=0)
+def parse_arguments(processors: int) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    export.add_arguments(parser)
+    harness.add_command_argument(parser)
+    parser.set_defaults(runner=Path(__file__).parent.parent / "bin" / "runner")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], help="(default: 1 2)")
+    parser.add_argument("--seconds", type=float, default=10, help="to time a row (default: 10)")
+    parser.add_argument("--loads", type=int, default=3, help="to time a start (default: 3)")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the speeds")
     args = parser.parse_args()
-    processors = sorted(os.sched_getaffinity(0))
-    if not all(1 <= threads <= len(processors) for threads in args.threads):
-        parser.error(f"--threads: want 1 to {len(processors)}, the processors here")
+    if not all(1 <= threads <= processors for threads in args.threads):
+        parser.error(f"--threads: want 1 to {processors}, the processors here")
+    if args.loads < 1:
+        parser.error("--loads: want 1 or more")
+    if not args.runner.exists():
+        parser.error(f"{args.runner} is missing: run make bench-models")
     args.names = args.names or HEADLINE
-    models = export_missing(args)
+    return args
+
+
+def main() -> None:
+    processors = sorted(os.sched_getaffinity(0))
+    args = parse_arguments(len(processors))
+    models = export.export_missing(args)
     subprocess.run([args.shale.absolute(), "devices"], check=True)
     print(", ".join(f"{peer} {open_peer()[0]}" for peer, open_peer in PEERS.items()), end="\n\n")
     table = new_table()
@@ -137,8 +161,10 @@ def main() -> None:
     for threads in args.threads:
         # Every side then has as many processors as threads, for loading too.
         os.sched_setaffinity(0, processors[:threads])
+        shale = harness.Shale(args.shale, ["--device", "cpu", "--threads", str(threads)])
         for model in models:
-            results.setdefault(threads, []).append(measure(model, threads, args))
+            error = shale.error(model.folder)  # which also brings its files into the cache
+            results.setdefault(threads, []).append(measure(model, threads, args, error))
             print_row(table, results[threads][-1])
     summarise(results, args.chart)
     table.finish()

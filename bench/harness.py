@@ -24,7 +24,7 @@ def new_parser(description: str, runs: int) -> argparse.ArgumentParser:
     return parser
 
 
-def add_timing_arguments(parser: argparse.ArgumentParser, runs: int) -> None:
+def add_command_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--shale",
         type=Path,
@@ -32,10 +32,13 @@ def add_timing_arguments(parser: argparse.ArgumentParser, runs: int) -> None:
         metavar="FILE",
         help="the shale command (default: bin/shale)",
     )
+
+
+def add_timing_arguments(parser: argparse.ArgumentParser, runs: int) -> None:
+    add_command_argument(parser)
     parser.add_argument("--rounds", type=int, default=3, help="turns for each side (default: 3)")
-    usual = runs or "by the model's speed"
     parser.add_argument(
-        "--runs", type=int, default=runs, help=f"timed runs in a turn (default: {usual})"
+        "--runs", type=int, default=runs, help=f"timed runs in a turn (default: {runs})"
     )
 
 

@@ -1,8 +1,4 @@
-"""Time one peer on one model, as `shale perf --json` times shale.
-
-Each turn is a process of its own, so that a peer's spinning threads take nothing from the next
-side, and that its loading meets cold memory, as shale's does.
-"""
+"""A peer's side of cpu.py: it speaks as runner does for shale, but has only one caller."""
 
 import argparse
 import json
@@ -14,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 import layout
-import timing
 
 Run = Callable[[layout.Arrays], list[layout.Array]]
 Load = Callable[[Path, int], Run]
@@ -54,7 +49,6 @@ def main() -> None:
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("data_set", type=Path)
     parser.add_argument("threads", type=int)
-    parser.add_argument("runs", type=int)
     args = parser.parse_args()
     _, load = PEERS[args.peer]()
     inputs = layout.read(args.data_set, "input")
@@ -66,13 +60,12 @@ def main() -> None:
     load_ms = 1e3 * (time.perf_counter() - start)
 
     got = {str(index): np.asarray(array) for index, array in enumerate(outputs)}
-    report = {
-        "compile_ms": compile_ms,
-        "load_ms": load_ms,
-        "median_ms": timing.median_ms(lambda: run(inputs), args.runs, warm_up=1),
-        "error": layout.relative_error(got, layout.read(args.data_set, "output")),
-    }
-    print(json.dumps(report))
+    error = layout.relative_error(got, layout.read(args.data_set, "output"))
+    print(json.dumps({"compile_ms": compile_ms, "load_ms": load_ms, "error": error}), flush=True)
+    for _request in sys.stdin:
+        start = time.perf_counter()
+        run(inputs)
+        print(1e3 * (time.perf_counter() - start), flush=True)
 
 
 if __name__ == "__main__":

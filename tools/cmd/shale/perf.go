@@ -33,7 +33,6 @@ type perfReport struct {
 	Threads      int               `json:"threads,omitempty"`
 	Inputs       []string          `json:"inputs"`
 	Runs         int               `json:"runs"`
-	Compile      float64           `json:"compile_ms"`
 	Load         float64           `json:"load_ms"`
 	Min          float64           `json:"min_ms"`
 	Median       float64           `json:"median_ms"`
@@ -100,13 +99,12 @@ func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *perfFlags) measure(ctx context.Context, program *graph.Program, inputs graph.Values, start time.Time) (*perfReport, error) {
-	compiled := time.Since(start)
 	outputs, err := program.Run(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
 	dev := program.Device()
-	r := &perfReport{Compile: milliseconds(compiled), Load: milliseconds(time.Since(start)), Device: dev.String(), Inputs: []string{}}
+	r := &perfReport{Load: milliseconds(time.Since(start)), Device: dev.String(), Inputs: []string{}}
 	for _, port := range program.Inputs() {
 		t, err := tensorOf(inputs, port.Name)
 		if err != nil {
