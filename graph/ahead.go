@@ -23,10 +23,14 @@ type ahead struct {
 }
 
 func (a *ahead) describe(options lasting) *Saved {
-	return &Saved{
+	saved := &Saved{
 		Version: a.version, Target: a.bundle.Target, Kernels: len(a.bundle.Code), HostNodes: slices.Clone(a.hostNodes),
 		Precision: cmp.Or(options.Precision, Float32),
 	}
+	if options.Calibration != nil {
+		saved.Calibration = &Calibration{*options.Calibration}
+	}
+	return saved
 }
 
 // compileAhead rehearses runs on a device that is not there, and compiles the kernels that they ask for.

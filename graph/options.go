@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 )
@@ -18,6 +19,7 @@ type settings struct {
 	bundle      *hipgo.Bundle
 	dump        io.Writer
 	planOptions []tensile.Option
+	onLayers    func(*ir.Graph) // a pass of Calibrate's
 }
 
 // lasting holds the settings that decide what a program computes. A saved program
@@ -28,6 +30,7 @@ type lasting struct {
 	Outputs     []string         `json:"outputs,omitempty"`
 	Unoptimized bool             `json:"unoptimized,omitempty"`
 	Precision   Precision        `json:"precision,omitempty"`
+	Calibration *calibration     `json:"calibration,omitempty"`
 }
 
 // WithDevice compiles for a device, which the caller must keep open for as long

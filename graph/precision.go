@@ -43,13 +43,19 @@ func (p Precision) check(kind error) error {
 }
 
 func (s *settings) passes(target hipgo.Target) []pass.Pass {
+	passes := pass.Pipeline
+	if s.onLayers != nil {
+		passes = pass.WithLayers(s.onLayers)
+	} else if s.Calibration != nil {
+		passes = pass.WithLayers(s.Calibration.quantize)
+	}
 	switch {
 	case s.Unoptimized:
 		return nil
 	case s.Precision == Float16:
-		return pass.Halving(tensor.Float16, target)
+		return pass.WithHalves(passes, tensor.Float16, target)
 	case s.Precision == BFloat16:
-		return pass.Halving(tensor.BFloat16, target)
+		return pass.WithHalves(passes, tensor.BFloat16, target)
 	}
-	return pass.Pipeline
+	return passes
 }

@@ -113,7 +113,7 @@ func TestSavedProgramKeepsItsPrecision(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	path, onHost := filepath.Join(t.TempDir(), "p.shale"), graph.WithDevice(hipgo.Host())
+	path := filepath.Join(t.TempDir(), "p.shale")
 	if _, err := graph.Save(t.Context(), path, model, graph.SaveConfig{}, onHost, graph.WithPrecision(graph.BFloat16)); err != nil {
 		t.Fatal(err)
 	}

@@ -28,8 +28,9 @@ type Saved struct {
 	Kernels int
 	// HostNodes is as [Program.HostNodes] gives it.
 	HostNodes []string
-	// Precision is what [WithPrecision] gave it.
-	Precision Precision
+	// Precision and Calibration are what its options gave it. The latter may be nil.
+	Precision   Precision
+	Calibration *Calibration
 }
 
 // Save compiles a model, and writes it with its weights and options to one file, which

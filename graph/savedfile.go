@@ -2,6 +2,7 @@ package graph
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -82,7 +83,7 @@ func readSaved(file *proto.File, content *io.SectionReader) (*Model, error) {
 		return nil, fmt.Errorf("%w: the program was saved by shale %q with an option that this one lacks (%w); use that, or compile the model again",
 			ErrUnsupported, index.Shale, err)
 	}
-	if err := options.Precision.check(ErrUnsupported); err != nil {
+	if err := cmp.Or(options.Precision.check(ErrUnsupported), options.Calibration.check()); err != nil {
 		return nil, err
 	}
 	a := &ahead{version: index.Shale, tuning: index.Tuning, hostNodes: index.HostNodes}

@@ -9,11 +9,11 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// Halving returns the Pipeline for a target that is to store float32 values in a half type.
+// WithHalves adds to passes the one that makes a target store float32 values in a half type.
 //
 // Expressions and sums are float32 whatever the type in memory, so once all is fused the
 // pass changes only the types of values: each cast is part of a load or a store.
-func Halving(half tensor.DType, target hipgo.Target) []Pass {
+func WithHalves(passes []Pass, half tensor.DType, target hipgo.Target) []Pass {
 	halve := func(g *ir.Graph) {
 		h := halving{
 			half: half, everywhere: target.IsGPU(),
@@ -22,8 +22,7 @@ func Halving(half tensor.DType, target hipgo.Target) []Pass {
 		}
 		h.run(g)
 	}
-	at := slices.IndexFunc(Pipeline, func(p Pass) bool { return p.Name == "layout" })
-	return slices.Insert(slices.Clone(Pipeline), at, Pass{"half", halve})
+	return slices.Insert(slices.Clone(passes), position(passes, "layout"), Pass{"half", halve})
 }
 
 type halving struct {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,6 +45,8 @@ type job struct {
 	device  *hipgo.Device
 	shapes  []graph.Option
 	loading time.Duration // that the model took
+	// calibration is nil without --int8.
+	calibration *graph.Calibration
 }
 
 // load reads a model and the inputs that the flags give. With seed, it makes the others.
@@ -77,6 +81,9 @@ func (f *modelFlags) prepare(ctx context.Context, path string, seed bool) (*job,
 		return nil, err
 	}
 	if err = requireAll(j.inputs, j.ports); err == nil {
+		err = f.calibrate(ctx, j)
+	}
+	if err == nil {
 		err = f.tuneIfAsked(ctx, j.device, path)
 	}
 	if err != nil {
@@ -84,6 +91,22 @@ func (f *modelFlags) prepare(ctx context.Context, path string, seed bool) (*job,
 	}
 	return j, nil
 }
+
+// calibrate does what --int8 asks.
+func (f *modelFlags) calibrate(ctx context.Context, j *job) (err error) {
+	quantizer := f.precision.int8
+	if quantizer.on && j.seeded && quantizer.dir == "" {
+		fmt.Fprintln(os.Stderr, "shale: calibrating on seeded inputs, which is good only for timing")
+		if !quantizer.asked("max-error") {
+			quantizer.config.MaxError = math.Inf(1)
+		}
+	}
+	j.calibration, err = quantizer.calibrate(ctx, j.model, []graph.Values{j.inputs}, append(slices.Clip(j.shapes), graph.WithThreads(f.threads))...)
+	return err
+}
+
+// options returns those that the job adds to the flags'.
+func (j *job) options() []graph.Option { return append(calibrationOptions(j.calibration), j.shapes...) }
 
 func (f *modelFlags) tuneIfAsked(ctx context.Context, dev *hipgo.Device, path string) error {
 	if !f.tune {
@@ -98,7 +121,7 @@ func (f *modelFlags) tuneIfAsked(ctx context.Context, dev *hipgo.Device, path st
 }
 
 func (f *modelFlags) compileJob(j *job, more ...graph.Option) (*graph.Program, error) {
-	return f.compile(j.device, j.model, j.inputs, append(more, j.shapes...)...)
+	return f.compile(j.device, j.model, j.inputs, append(more, j.options()...)...)
 }
 
 // explain adds a remedy to the error of made-up inputs, or of a saved program that lacks a kernel.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/shale-go/shale/graph"
@@ -9,6 +11,7 @@ import (
 // precisionFlags say which digits a model may lose.
 type precisionFlags struct {
 	floats graph.Precision // empty unless a flag gives it
+	int8   int8Flags
 }
 
 func (f *precisionFlags) register(cmd *cobra.Command) {
@@ -16,6 +19,7 @@ func (f *precisionFlags) register(cmd *cobra.Command) {
 	registerChoice(cmd.Flags(), "bf16", "likewise in bfloat16", func() { f.floats = graph.BFloat16 })
 	registerChoice(cmd.Flags(), "tf32", "let a GPU's matrix cores round float32 operands to 11 bits", func() { f.floats = graph.TF32 })
 	cmd.MarkFlagsMutuallyExclusive("fp16", "bf16", "tf32")
+	f.int8.register(cmd)
 }
 
 func (f *precisionFlags) options() (options []graph.Option) {
@@ -27,9 +31,12 @@ func (f *precisionFlags) options() (options []graph.Option) {
 
 // allowance returns the error that verify forgives, as a share of the largest output.
 func (f *precisionFlags) allowance(model *graph.Model) float64 {
-	floats := f.floats
-	if saved := model.Saved(); saved != nil && floats == "" {
-		floats = saved.Precision
+	floats, quantized := f.floats, f.int8.on
+	if saved := model.Saved(); saved != nil {
+		floats, quantized = cmp.Or(floats, saved.Precision), quantized || saved.Calibration != nil
+	}
+	if quantized {
+		return 0.2
 	}
 	return map[graph.Precision]float64{graph.TF32: 1e-2, graph.Float16: 1e-2, graph.BFloat16: 8e-2}[floats]
 }

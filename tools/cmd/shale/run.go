@@ -63,6 +63,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	fmt.Fprintf(w, "\ndevice\t%v\n", j.device)
+	printCalibration(w, j.calibration)
 	if speaksDriver(cmd) {
 		fmt.Fprintln(w, "inputs\tseeded, as none was given")
 	}

@@ -70,7 +70,10 @@ func (f *saveFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	options = append(options, j.shapes...)
+	if err := f.calibrateAndReport(cmd, j); err != nil {
+		return err
+	}
+	options = append(options, j.options()...)
 	if f.text || f.output == "" {
 		return f.describe(cmd.OutOrStdout(), j.model, config.Target, options)
 	}
@@ -87,8 +90,27 @@ func (f *saveFlags) run(cmd *cobra.Command, args []string) error {
 	return w.Flush()
 }
 
+func (f *saveFlags) calibrateAndReport(cmd *cobra.Command, j *job) error {
+	if quantizer := &f.precision.int8; quantizer.on && quantizer.dir == "" {
+		j.seeded = j.seeded || requireAll(j.inputs, j.ports) != nil
+		if err := f.inputs.seed(j.inputs, j.ports); err != nil {
+			return err
+		}
+	}
+	if err := f.calibrate(cmd.Context(), j); err != nil || j.calibration == nil || f.text {
+		return err
+	}
+	w := newTable(cmd.OutOrStdout())
+	printLayers(w, j.calibration)
+	if f.output == "" {
+		printCalibration(w, j.calibration)
+	}
+	return w.Flush()
+}
+
 func (f *saveFlags) config(ctx context.Context, j *job, path string) (c graph.SaveConfig, err error) {
 	if len(j.inputs) > 0 || len(f.inputs.dims) > 0 {
+		j.seeded = requireAll(j.inputs, j.ports) != nil
 		if err := f.inputs.seed(j.inputs, j.ports); err != nil {
 			return c, err
 		}
@@ -185,6 +207,7 @@ func printSaved(w io.Writer, saved *graph.Saved) {
 	if saved.Precision != graph.Float32 {
 		fmt.Fprintf(w, "precision\t%s\n", saved.Precision)
 	}
+	printCalibration(w, saved.Calibration)
 	printHostNodes(w, saved.HostNodes)
 }
 

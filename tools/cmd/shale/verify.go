@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -44,7 +45,7 @@ func verifyVerb() *cobra.Command {
 Each DIR holds model.onnx and test_data_set_K/{input,output}_J.pb, or has such
 folders below it. A float passes within atol + rtol*|want|, or a half within ten
 times that; the rest must be exact. Unless --atol or --rtol is given, --fp16
-and --tf32 also allow 1% of the largest output, and --bf16 8%.
+and --tf32 also allow 1% of the largest output, --bf16 8% and --int8 20%.
 
 A MODEL is checked against itself, unoptimised and on the portable kernels, with
 inputs as for perf. If it differs, the first node that does is named.`,
@@ -75,6 +76,9 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Changed(name) {
 			return usagef("--%s is for a MODEL; a folder has its own inputs", name)
 		}
+	}
+	if err := f.precision.int8.check(); err != nil {
+		return err
 	}
 	known, err := readKnownFailures(f.known)
 	if err != nil {
@@ -161,6 +165,10 @@ func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string)
 	if err != nil {
 		return 0, err
 	}
+	calibration, err := f.calibrateOn(ctx, model, dir)
+	if err != nil {
+		return 0, err
+	}
 	var program *graph.Program
 	for _, set := range sets {
 		inputs := graph.Values{}
@@ -168,7 +176,7 @@ func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string)
 			return 0, err
 		}
 		if program == nil {
-			if program, err = f.compile(dev, model, inputs); err != nil {
+			if program, err = f.compile(dev, model, inputs, calibrationOptions(calibration)...); err != nil {
 				return 0, err
 			}
 			defer program.Close()
@@ -184,6 +192,13 @@ func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string)
 		worst = max(worst, relative)
 	}
 	return worst, nil
+}
+
+// calibrateOn does what --int8 asks, with a folder's data sets.
+func (f *verifyFlags) calibrateOn(ctx context.Context, model *graph.Model, dir string) (*graph.Calibration, error) {
+	quantizer := f.precision.int8
+	quantizer.dir = cmp.Or(quantizer.dir, dir)
+	return quantizer.calibrate(ctx, model, nil, graph.WithThreads(f.threads))
 }
 
 func (f *verifyFlags) toleranceFor(model *graph.Model) numbers.Tolerance {

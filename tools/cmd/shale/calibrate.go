@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/graph"
+)
+
+// int8Flags say whether to quantise a model, and from what.
+type int8Flags struct {
+	on     bool
+	dir    string
+	config graph.CalibrateConfig
+	asked  func(flag string) bool
+}
+
+func (f *int8Flags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.on, "int8", false, "quantise a float32 model to 8 bits, calibrating on its inputs")
+	flags.StringVar(&f.dir, "calibration-dir", "", "with --int8, calibrate on each folder of input_K.pb files in `DIR`")
+	flags.StringSliceVar(&f.config.KeepFloat, "keep-float", nil, "with --int8, leave the layers `NODE,...` in float32")
+	flags.Float64Var(&f.config.MaxError, "max-error", graph.DefaultMaxError, "with --int8, leave the worst layers in float32 until the outputs' error is this low")
+	f.asked = flags.Changed
+}
+
+func (f *int8Flags) check() error {
+	for _, name := range []string{"calibration-dir", "keep-float", "max-error"} {
+		if f.asked(name) && !f.on {
+			return usagef("--%s needs --int8", name)
+		}
+	}
+	if !(f.config.MaxError > 0) {
+		return usagef("--max-error %v: want more than 0", f.config.MaxError)
+	}
+	return nil
+}
+
+// calibrate returns nil without --int8. The samples serve unless the flags name others.
+func (f *int8Flags) calibrate(ctx context.Context, model *graph.Model, samples []graph.Values, options ...graph.Option) (*graph.Calibration, error) {
+	if err := f.check(); err != nil || !f.on {
+		return nil, err
+	}
+	if f.dir != "" {
+		var err error
+		if samples, err = readSamples(f.dir, model.Inputs()); err != nil {
+			return nil, fmt.Errorf("--calibration-dir: %w", err)
+		}
+	}
+	config := f.config
+	config.Samples = samples
+	calibration, err := graph.Calibrate(ctx, model, config, append(rankOptions(model, samples[0]), options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("calibrating: %w", err)
+	}
+	return calibration, nil
+}
+
+// readSamples reads the inputs in a folder, and in each folder in it.
+func readSamples(dir string, ports []graph.Port) (samples []graph.Values, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	folders := []string{dir}
+	for _, entry := range entries {
+		folders = append(folders, filepath.Join(dir, entry.Name()))
+	}
+	for _, folder := range folders {
+		if _, err := os.Stat(inputPath(folder, 0)); err == nil {
+			samples = append(samples, graph.Values{})
+			if err := readInputs(samples[len(samples)-1], folder, ports); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if len(samples) == 0 {
+		return nil, fmt.Errorf("there is no %s, nor one in a folder beside it", inputPath(dir, 0))
+	}
+	return samples, nil
+}
+
+func printLayers(w io.Writer, c *graph.Calibration) {
+	fmt.Fprintln(w, "error\teffect\truns in\tlayer")
+	for _, l := range c.Layers() {
+		kind := "int8"
+		if l.Float {
+			kind = "float"
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", percent(l.Error), percent(l.Effect), kind, escapeControls(strings.Join(l.Nodes, " ")))
+	}
+	fmt.Fprintln(w)
+}
+
+func printCalibration(w io.Writer, c *graph.Calibration) {
+	if c == nil {
+		return
+	}
+	all := len(c.Layers())
+	bytes := len(slices.DeleteFunc(c.Layers(), func(l graph.CalibratedLayer) bool { return l.Float }))
+	fmt.Fprintf(w, "int8\t%d of %d layers, with an error of %s on the samples\n", bytes, all, percent(c.OutputError()))
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*math.Min(share, 1e3)) }
+
+// calibrationOptions leaves a saved program its own calibration, unless there is a new one.
+func calibrationOptions(c *graph.Calibration) []graph.Option {
+	if c == nil {
+		return nil
+	}
+	return []graph.Option{graph.WithCalibration(c)}
+}
