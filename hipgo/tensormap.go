@@ -23,7 +23,17 @@ type Tiling struct {
 	// Swizzle is 0, or the width of the pattern in shared memory: 32, 64 or 128
 	// bytes, and no less than a box's row.
 	Swizzle int
+	// Im2col is for convolutions. The tensor is then channels, Rank − 2 spatial dimensions
+	// and images, and a box is Box[0] channels of each of Box[1] pixels. Those follow
+	// one another along Walks, from the end of one image into the next.
+	Im2col bool
+	Walks  [3]Walk
 }
+
+// A Walk visits Count pixels along a spatial dimension, from First on and Step apart. The
+// first and the last may lie outside the image. Step is at most 8, and in a tiling
+// of rank 5 each end lies within 15 of the image's; the driver checks that.
+type Walk struct{ First, Count, Step int }
 
 // TensorMap is an encoded [Tiling] of some memory. A kernel takes it as a const
 // __grid_constant__ struct of 128 bytes, aligned to 64.
@@ -44,12 +54,16 @@ func (d *Device) NewTensorMap(s Span, t Tiling) (TensorMap, error) {
 	if fault := t.fault(s); fault != "" {
 		return TensorMap{}, fmt.Errorf("%w: tiling %+v of %d bytes: %s", ErrInvalid, t, s.length, fault)
 	}
-	m := driver.TensorMap{Base: s.handle(), Rank: t.Rank, ElementSize: t.ElementSize, Swizzle: t.Swizzle}
+	m := driver.TensorMap{Base: s.handle(), Rank: t.Rank, ElementSize: t.ElementSize, Swizzle: t.Swizzle, Im2col: t.Im2col}
 	for i := range t.Rank {
-		m.Sizes[i], m.Box[i] = uint64(t.Sizes[i]), uint32(t.Box[i])
+		m.Sizes[i], m.Box[i], m.Steps[i] = uint64(t.Sizes[i]), uint32(t.Box[i]), 1
 		if i > 0 {
 			m.Strides[i-1] = uint64(t.Strides[i])
 		}
+	}
+	for i := 0; t.Im2col && i < t.Rank-2; i++ {
+		w := t.Walks[i]
+		m.Lower[i], m.Upper[i], m.Steps[i+1] = int32(w.First), int32(w.First+(w.Count-1)*w.Step+1-t.Sizes[i+1]), uint32(w.Step)
 	}
 	encoded, err := d.gpu.EncodeTensorMap(m)
 	return TensorMap{encoded, s}, driverError("encoding a tensor map", err)
@@ -75,7 +89,7 @@ func (t Tiling) fault(s Span) string {
 	for i := range t.Rank {
 		steps, stride := t.Sizes[i]-1, t.Strides[i]
 		switch {
-		case steps < 0 || t.Box[i] < 1 || t.Box[i] > 256:
+		case steps < 0 || (i < 2 || !t.Im2col) && (t.Box[i] < 1 || t.Box[i] > 256):
 			return "sizes must be positive, and a box's at most 256"
 		case stride < 0 || i > 0 && stride%16 != 0:
 			return "strides must be multiples of 16 bytes"

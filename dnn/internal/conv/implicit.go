@@ -17,7 +17,11 @@ var implicitGemm = Solver{
 		if p.Direction == Weights {
 			run = 1 // the patches run across the channels
 		}
-		return m.products(p) + copying(m.gather, p.patchElements(summed), run) + m.step*float64(product(p.classes()))
+		cost := m.products(p) + copying(m.gather, p.patchElements(summed), run) + m.step*float64(product(p.classes()))
+		if !p.readsChunks() {
+			cost += m.loose * p.patchElements(summed)
+		}
+		return cost
 	},
 	correlate: multiplyPatches,
 	gradient: func(r *Recipe, g gradient) {

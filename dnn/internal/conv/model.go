@@ -10,6 +10,7 @@ import (
 type machine struct {
 	move   float64 // writing an element to workspace, and reading it back
 	gather float64 // fetching an element of a patch, within an implicit product
+	loose  float64 // that much more, where they cannot be fetched a chunk at a time
 	stream float64 // fetching a weight from main memory
 	keep   float64 // holding an element of a transformed filter between runs
 	step   float64 // starting a kernel
@@ -34,7 +35,7 @@ func machineFor(t hipgo.Target, dtype tensor.DType) machine {
 	if t.Features.Has(hipgo.MatrixCores) && dtype.Size() < 4 {
 		wide = 12
 	}
-	return machine{move: 100 * wide, stream: 30 * wide, step: 1e8 * wide, window: 8 * wide, wide: wide, cache: 256 << 20}
+	return machine{move: 100 * wide, loose: 170 * (wide - 1), stream: 30 * wide, step: 1e8 * wide, window: 8 * wide, wide: wide, cache: 256 << 20}
 }
 
 // lanes rounds a count of columns up to what a tile of registers spends on them.

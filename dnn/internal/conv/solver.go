@@ -37,6 +37,7 @@ var Solvers = []*Solver{
 	winogradSolver("winograd-4x4", 0, 0.625, -0.625, 1.5, -1.5),
 	winogradSolver("winograd-2x2", 0, 1, -1),
 	&implicitGemm,
+	&alignedGemm,
 	&im2colGemm,
 	&fft,
 	&naive,

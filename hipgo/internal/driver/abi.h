@@ -61,7 +61,9 @@ typedef uintptr_t Handle;
   X(cuFuncSetAttribute, int, (Handle, int, int)) \
   X(cuLaunchKernelEx, int, (const LaunchConfig *, Handle, void **, void **)) \
   X(cuTensorMapEncodeTiled, int, (void *, int, uint32_t, Handle, const uint64_t *, const uint64_t *, \
-                                  const uint32_t *, const uint32_t *, int, int, int, int))
+                                  const uint32_t *, const uint32_t *, int, int, int, int)) \
+  X(cuTensorMapEncodeIm2col, int, (void *, int, uint32_t, Handle, const uint64_t *, const uint64_t *, const int *, \
+                                   const int *, uint32_t, uint32_t, const uint32_t *, int, int, int, int))
 
 // From CUDA 12.4. The simulator has it too, as hipsimFuncGetParamInfo.
 #define OPTIONAL_CUDA_FUNCTIONS(X) X(cuFuncGetParamInfo, int, (Handle, size_t, size_t *, size_t *))

@@ -108,7 +108,10 @@ type TensorMap struct {
 	Base                       Handle
 	Rank, ElementSize, Swizzle int
 	Sizes, Strides             [5]uint64
-	Box                        [5]uint32
+	Box, Steps                 [5]uint32
+	// Im2col makes a box Box[0] channels of Box[1] pixels, which lie between the corners.
+	Im2col       bool
+	Lower, Upper [3]int32
 }
 
 // Compiler is hiprtc or NVRTC. It is safe from any goroutine.

@@ -37,12 +37,15 @@ static int launch(Context *c, Handle stream, Handle function, const unsigned *gr
 }
 
 static int encodeTensorMap(Context *c, unsigned char *out, int type, unsigned rank, Handle base, const uint64_t *sizes,
-                           const uint64_t *strides, const uint32_t *box, int swizzle) {
+                           const uint64_t *strides, const uint32_t *box, const uint32_t *steps, bool im2col,
+                           const int *lower, const int *upper, int swizzle) {
   ENTER(c);
   _Alignas(128) unsigned char map[tensorMapSize];
-  const uint32_t dense[] = {1, 1, 1, 1, 1};
-  int status = c->runtime->cuTensorMapEncodeTiled(map, type, rank, base, sizes, strides, box, dense,
-                                                  tensorMapNoInterleave, swizzle, tensorMapPromote128, tensorMapFillZero);
+  int status = im2col
+      ? c->runtime->cuTensorMapEncodeIm2col(map, type, rank, base, sizes, strides, lower, upper, box[0], box[1], steps,
+                                            tensorMapNoInterleave, swizzle, tensorMapPromote128, tensorMapFillZero)
+      : c->runtime->cuTensorMapEncodeTiled(map, type, rank, base, sizes, strides, box, steps,
+                                           tensorMapNoInterleave, swizzle, tensorMapPromote128, tensorMapFillZero);
   memcpy(out, map, sizeof map);
   return status;
 }
@@ -114,6 +117,7 @@ var (
 func (x *context) EncodeTensorMap(m TensorMap) ([TensorMapSize]byte, error) {
 	var encoded [C.tensorMapSize]byte
 	status := C.encodeTensorMap(x.c, (*C.uchar)(&encoded[0]), tensorMapTypes[m.ElementSize], C.uint(m.Rank), C.Handle(m.Base),
-		(*C.uint64_t)(&m.Sizes[0]), (*C.uint64_t)(&m.Strides[0]), (*C.uint32_t)(&m.Box[0]), tensorMapSwizzles[m.Swizzle])
+		(*C.uint64_t)(&m.Sizes[0]), (*C.uint64_t)(&m.Strides[0]), (*C.uint32_t)(&m.Box[0]), (*C.uint32_t)(&m.Steps[0]),
+		C.bool(m.Im2col), (*C.int)(&m.Lower[0]), (*C.int)(&m.Upper[0]), tensorMapSwizzles[m.Swizzle])
 	return encoded, x.check(status)
 }

@@ -80,6 +80,8 @@ var families = map[string]problem.Problem{
 	"zgemm":                     gemm(tensor.Complex128, tensor.Complex128, "ttt", 3, 20, 20, 20),
 	"split patches":             biased(convolution(f32, 1, 7, 512, 512, 3, 1)),
 	"float16":                   biased(convolution(f16, 32, 28, 128, 128, 3, 1)),
+	"residual":                  residual(gemm(f16, f16, "npn", 1, 8192, 1024, 256)),
+	"gradient":                  gradient(f16, 32, 14, 256, 256, 3, 1),
 	"bfloat16":                  gemm(bf16, bf16, "ttn", 1, 500, 500, 77),
 	"ctc":                       align(f16, 50, 8, 30, 9),
 	"attention":                 attend(f32, 96, 197, 197, 80),

@@ -92,7 +92,7 @@ func planTiles(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partStr
 		return planHopper(t, f, tiles, parts, partStride)
 	}
 	a := f.Operands[nest.A].DType
-	l, common := newTiledLaunch("contraction", chunkBytes/a.Compute().Size(), t, f, tiles)
+	l, common := newTiledLaunch("contraction", chunkBytes/a.Compute().Size(), storesAlongM(f), t, f, tiles)
 	l.spec.helpers = "places tiles loader plain epilogue"
 	if tiles.core == matrixCore {
 		l.spec.helpers = "places tiles loader " + instructionFor(t, f) + " matrix epilogue"
@@ -105,12 +105,12 @@ func planTiles(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partStr
 	return l
 }
 
-// newTiledLaunch decides how each operand is walked. The epilogue takes vector elements at a time.
-func newTiledLaunch(name string, vector int, t hipgo.Target, f *nest.Contraction, tiles tiling) (*launch, tileConstants) {
+// newTiledLaunch decides how each operand is walked. The epilogue takes vector elements at a time, along M or N.
+func newTiledLaunch(name string, vector int, alongM bool, t hipgo.Target, f *nest.Contraction, tiles tiling) (*launch, tileConstants) {
 	c := tileConstants{
 		Threads: tiles.threads(t), Copiers: tiles.threads(t), Resident: tiles.resident,
 		TileM: tiles.m, TileN: tiles.n, TileK: tiles.k, PartM: tiles.partM, Stages: tiles.stages, MatrixCores: tiles.core != plainCore,
-		BatchRank: len(f.Batch), ConjugateA: f.ConjA, ConjugateB: f.ConjB, StoreAlongM: storesAlongM(f),
+		BatchRank: len(f.Batch), ConjugateA: f.ConjA, ConjugateB: f.ConjB, StoreAlongM: alongM,
 	}
 	l := newLaunch(name, &f.Signature, vector)
 	l.spec.outputs[0], l.spec.passes[0] = f.Value, resultOf(problem.Sum, f.Operands[nest.A])

@@ -75,6 +75,7 @@ DEVICE Pack<Sum, VECTOR> add_slices(const Shared& shared, int line, int start) {
 RESIDENT_KERNEL(THREADS, RESIDENT) contraction(const Geometry g OPERAND_PARAMETERS) {
   const Operands o = OPERAND_ARGUMENTS;
   DYNAMIC_SHARED(Shared, shared);
+  prefetch_weights(g, o, threadIdx.x, THREADS);
   Index batch = block_index();
   const Corner corner = locate_tile(g, g.tiles.take(batch));
   if (batch >= g.batch.count) return;

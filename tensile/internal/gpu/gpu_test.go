@@ -46,6 +46,7 @@ var smallProducts = []namedProduct{
 	{"float64 ntn", gemm(f64, f64, "ntn", 1, 130, 66, 70)},
 	{"float16 patches", biased(convolution(f16, 2, 9, 24, 136, 3, 1))},
 	{"float16 ttt", gemm(f16, f16, "ttt", 2, 136, 40, 200)},
+	{"float16 gradient", gradient(f16, 3, 9, 24, 40, 3, 1)},
 	{"bfloat16 ragged", gemm(bf16, bf16, "ntn", 1, 131, 67, 201)},
 	{"int8 patches", biased(convolution(i8, 1, 13, 48, 40, 3, 2))},
 	{"uint8 by int8", gemm(u8, i8, "ntn", 1, 130, 36, 400)},
@@ -63,6 +64,11 @@ var cardProducts = []namedProduct{
 	{"uint8 patches", residual(convolution(u8, 3, 33, 32, 200, 3, 1))},
 	{"float16 many tiles", residual(gemm(f16, f16, "npn", 1, 5000, 1400, 328))},
 	{"bfloat16 many patches", residual(convolution(bf16, 9, 131, 16, 72, 3, 2))},
+	{"float16 whole taps", residual(convolution(f16, 41, 39, 64, 136, 3, 2))},
+	{"float16 uneven taps", uneven(f16, 128)},
+	{"int8 uneven taps", uneven(i8, 256)},
+	{"int8 to bytes", toBytes(residual(gemm(i8, i8, "npn", 3, 3000, 208, 144)))},
+	{"float16 gradient of whole taps", gradient(f16, 5, 13, 128, 72, 3, 2)},
 }
 
 // TestTilings runs every tiling, whether or not a problem this small is offered it.
@@ -88,7 +94,7 @@ func testTilings(t *testing.T, dev *hipgo.Device) {
 			if sample && i != turn%len(all) {
 				continue
 			}
-			t.Run(fmt.Sprintf("%s/%s-%dx%dx%d", p.name, tiles.core, tiles.m, tiles.n, tiles.k), func(t *testing.T) {
+			t.Run(fmt.Sprintf("%s/%s-%dx%dx%d-%d", p.name, tiles.core, tiles.m, tiles.n, tiles.k, tiles.stages), func(t *testing.T) {
 				t.Parallel()
 				r := newRig(t, dev, f)
 				for split := 1; split <= 2 && (split == 1 || !sample && f.K.Size > tiles.k); split++ {

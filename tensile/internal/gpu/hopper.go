@@ -6,124 +6,139 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/scalar"
+	"github.com/shale-go/shale/tensile/problem"
 )
 
 const (
-	groupThreads = 128 // that run a wgmma together
-	lineBytes    = 128 // of a tile
+	groupThreads   = 128 // that run a wgmma together
+	lineBytes      = 128 // of a tile
+	pieceM, pieceN = 16, 64
 )
 
 type hopperConstants struct {
 	tileConstants
-	MappedA bool `hip:"MAPPED_A"`
-	MappedB bool `hip:"MAPPED_B"`
+	MappedA       bool `hip:"MAPPED_A"`
+	MappedB       bool `hip:"MAPPED_B"`
+	MappedC       bool `hip:"MAPPED_C"`
+	Staged        int  `hip:"STAGED"` // the input that has a map, or 0
+	Pieces        int  `hip:"PIECES"` // for each warp
+	ShortEpilogue bool `hip:"SHORT_EPILOGUE"`
 }
 
 // suitsHopper reports whether hopper.hip applies. Operands must be read a chunk at a time, and bytes along the depth.
 func suitsHopper(t hipgo.Target, f *nest.Contraction) bool {
-	if t.Arch != "sm_90a" || instructionFor(t, f) != "mma" || f.K.Size == 0 || storesAlongM(f) {
+	size := f.Operands[nest.A].DType.Size()
+	if t.Arch != "sm_90a" || instructionFor(t, f) != "mma" || size > 2 || f.K.Size == 0 {
 		return false
 	}
-	size := f.Operands[nest.A].DType.Size()
 	alongA, accessA := readA(f, chunkBytes/size)
 	alongB, accessB := readB(f, chunkBytes/size)
 	return accessA == wide && accessB == wide && (size == 2 || alongA && alongB)
 }
 
-// hopper is a launch that also takes a tensor map for A and for B.
+// hopper is a launch that also takes tensor maps.
 type hopper struct {
 	*launch
-	tilings      [2]hipgo.Tiling // of rank 0 where the copy engine cannot serve
-	layerStrides []byte
+	maps [4]operandMap // of C, A, B and the staged input
 }
 
 func planHopper(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partStride int) plan {
-	const pieceBytes, barrierBytes = 16 * 64 * 4, 1024
-	vector := min(max(chunkBytes/f.Operands[nest.C].DType.Size(), 4), 8)
-	l, c := newTiledLaunch("hopper", vector, t, f, tiles)
-	l.spec.helpers = "places tma wgmma loader epilogue"
-	c.Copiers = groupThreads
-	c.SharedBytes = tiles.stages*tiles.stageBytes(f) + 4*tiles.m/tiles.partM*pieceBytes + barrierBytes
-
+	l, common := newTiledLaunch("hopper", 2, false, t, f, tiles)
+	l.spec.helpers = "places tma wgmma loader hopper_places hopper_store"
 	h := &hopper{launch: l}
-	g := tiledGeometry(f, tiles, parts, partStride)
-	strides := geometry{wide: g.wide}
-	for i, operand := range []int{nest.A, nest.B} {
-		rows, tileRows, alongK := f.M, tiles.m, c.AlongKA
-		if operand == nest.B {
-			rows, tileRows, alongK = f.N, tiles.n, c.AlongKB
-		}
-		h.tilings[i] = tilingOfOperand(f, operand, rows, tileRows, alongK)
-		strides.add(max(h.tilings[i].Strides[2]/tiles.elementBytes(f), 1))
+	unfolded := unfold(f, common.AlongKA)
+	if h.maps[nest.A] = mapFactor(f, nest.A, f.M, tiles.m, common.AlongKA); f.Patches != nil {
+		h.maps[nest.A] = unfolded.mapped(f, tiles.m, common.AlongKA)
 	}
-	h.layerStrides = strides.bytes()
-	l.spec.constants = hopperConstants{c, h.tilings[0].Rank != 0, h.tilings[1].Rank != 0}
-	l.over(g, min(tiles.count(f), ceilDiv(t.Units*tiles.resident, parts)), c.Threads)
+	h.maps[nest.B] = mapFactor(f, nest.B, f.N, tiles.n, common.AlongKB)
+	h.mapResults(f, common.Repeated, parts, partStride)
+
+	c := hopperConstants{
+		tileConstants: common, MappedA: h.maps[nest.A].exists(), MappedB: h.maps[nest.B].exists(), MappedC: h.maps[nest.C].exists(),
+		Staged: h.maps[staged].operand, ShortEpilogue: isShort(f.Value),
+	}
+	c.Copiers = groupThreads
+	c.layOutShared(t, f, tiles)
+	l.spec.constants = c
+
+	g := tiledGeometry(f, tiles, parts, partStride)
+	for _, m := range h.maps {
+		g.divisor(m.layerStride())
+	}
+	unfolded.addTo(g)
+	l.over(g, min(tiles.count(f), max(t.Units*tiles.resident/parts, 1)), c.Threads)
 	l.shape.Grid[1], l.shape.SharedMemory = parts, c.SharedBytes
 	return h
 }
 
-// tilingOfOperand describes an operand to the copy engine as layers of one matrix. They
-// lie a common divisor of the batch's strides apart, so any batch is one dimension.
-func tilingOfOperand(f *nest.Contraction, operand int, rows nest.Axis, tileRows int, alongK bool) hipgo.Tiling {
-	const mostElements = 1 << 31
-	elementBytes := f.Operands[operand].DType.Size()
-	boxSide := lineBytes / elementBytes
-	inner, outer, boxLines, layers := rows, f.K, boxSide, slices.Clone(f.Batch)
-	if alongK {
-		inner, outer, boxLines = f.K, rows, tileRows
-	}
-	if operand == nest.B && f.Panel != 0 {
-		panels := nest.Axis{Size: ceilDiv(rows.Size, f.Panel)}
-		panels.Strides[operand] = f.K.Size * f.Panel
-		inner.Size, layers = f.Panel, append(layers, panels)
-	}
-	if outer.Size == 1 {
-		outer.Strides[operand] = inner.Size
-	}
-	pitch, step, reach := outer.Strides[operand], 0, 0
-	for _, axis := range layers {
-		if stride := axis.Strides[operand]; axis.Size > 1 && stride < 0 {
-			return hipgo.Tiling{}
-		} else if axis.Size > 1 {
-			step, reach = gcd(step, stride), reach+(axis.Size-1)*stride
+const staged = 3 // the place of the input's map
+
+// mapResults maps C, and then the first input that lies as C does.
+func (h *hopper) mapResults(f *nest.Contraction, repeated, parts, partStride int) {
+	size, split := f.Operands[nest.C].DType.Size(), nest.Axis{Size: parts}
+	split.Strides[nest.C] = partStride
+	layers := append(slices.Clone(f.Batch), split)
+	try := func(place, operand int) bool {
+		op, chunk := f.Operands[operand], chunkBytes/size
+		if op.Source != problem.Memory || op.DType.Size() != size || accessOf(operand, chunk, &f.N, layers, []nest.Axis{f.M}) != wide {
+			return false
 		}
+		if h.maps[place] = mapMatrices(f, operand, f.N, f.M, layers, min(pieceN, lineBytes/size), pieceM); h.maps[place].exists() {
+			h.walk(operand, chunk, wide)
+		}
+		return h.maps[place].exists()
 	}
-	if step == 0 {
-		step = pitch
+	if size > 4 || !try(nest.C, nest.C) {
+		return
 	}
-	if operand == nest.A && f.Patches != nil || pitch <= 0 || max(inner.Size, outer.Size, reach/step+1, pitch, step) >= mostElements {
-		return hipgo.Tiling{}
-	}
-	return hipgo.Tiling{
-		Rank: 3, ElementSize: elementBytes, Swizzle: lineBytes,
-		Sizes:   [5]int{inner.Size, outer.Size, reach/step + 1},
-		Strides: [5]int{0, pitch * elementBytes, step * elementBytes},
-		Box:     [5]int{boxSide, boxLines, 1},
+	for i := f.FirstInput; i < len(f.Operands); i++ {
+		if repeated>>i&1 == 0 && try(staged, i) {
+			return
+		}
 	}
 }
 
-func gcd(x, y int) int {
-	for y != 0 {
-		x, y = y, x%y
+// layOutShared sizes Shared of hopper.hip. The results get the room that the stages leave.
+func (c *hopperConstants) layOutShared(t hipgo.Target, f *nest.Contraction, tiles tiling) {
+	const barrierBytes, driverBytes = 1024, 1024
+	c.SharedBytes, c.Pieces = tiles.stages*tiles.stageBytes(f)+barrierBytes, 1
+	each := 4 * tiles.m / tiles.partM * pieceM * pieceN // bytes, for a piece in every warp
+	if c.MappedC {
+		each *= f.Operands[nest.C].DType.Size()
+		room := (t.SharedMemory+driverBytes)/tiles.resident - driverBytes - c.SharedBytes
+		c.Pieces = min(room/each, tiles.partM/64*tiles.n/pieceN)
 	}
-	return x
+	c.SharedBytes += c.Pieces * each
+}
+
+// isShort reports whether an epilogue's code is small enough to repeat for every sum that a thread has.
+func isShort(e scalar.Expr) bool {
+	const mostNodes = 10
+	nodes := scalar.Order(e)
+	return len(nodes) <= mostNodes && !slices.ContainsFunc(nodes, func(x scalar.Expr) bool {
+		return !slices.Contains(oneInstruction, scalar.Root(x).Op)
+	})
+}
+
+var oneInstruction = []scalar.Op{
+	scalar.OpConst, scalar.OpArg, scalar.OpResult, scalar.OpCast, scalar.OpAdd, scalar.OpSub, scalar.OpMul, scalar.OpMin, scalar.OpMax,
 }
 
 // Run implements kernel.Runner.
 func (h *hopper) Run(c *kernel.Context, args []kernel.Arg) error {
 	list := h.begin(c)
-	for i, tiling := range h.tilings {
-		origin, err := atOrigin(&h.operands[nest.A+i], args[nest.A+i].Span)
+	for i := range h.maps {
+		m := &h.maps[i]
+		origin, err := atOrigin(&h.operands[m.operand], args[m.operand].Span)
 		var tensorMap hipgo.TensorMap // a misaligned operand's variant ignores it
-		if err == nil && tiling.Rank != 0 && origin.Address()%chunkBytes == 0 {
-			tensorMap, err = c.Stream.Device().NewTensorMap(origin, tiling)
+		if err == nil && m.exists() && origin.Address()%chunkBytes == 0 {
+			tensorMap, err = c.Stream.Device().NewTensorMap(origin, m.Tiling)
 		}
 		if err != nil {
 			return err
 		}
 		list.TensorMap(tensorMap)
 	}
-	list.Bytes(h.layerStrides)
 	return h.finish(c, list, h.shape, args)
 }

@@ -43,10 +43,21 @@ func readA(f *nest.Contraction, chunk int) (alongK bool, how access) {
 	for _, s := range p.Slides {
 		others = append(others, stepping(s.In, s.InStride))
 	}
-	if p.Channels > 1 && abs(p.ChannelStride) > abs(p.Slides[len(p.Slides)-1].InStride) {
+	last := p.Slides[len(p.Slides)-1]
+	switch {
+	case isRun(last) && (p.Channels == 1 || abs(p.ChannelStride) > 1): // as in a gradient of weights
+		others[len(others)-1] = channels
+		run := stepping(last.Out, last.InStride)
+		return false, wideOrUnit(accessOf(nest.A, chunk, &run, f.Batch, others))
+	case p.Channels > 1 && abs(p.ChannelStride) > abs(last.InStride):
 		return false, unit // channels first: neighbouring positions are closest
 	}
 	return true, wideOrUnit(accessOf(nest.A, chunk, &channels, f.Batch, others))
+}
+
+// isRun reports whether a slide only walks along memory, inside the image.
+func isRun(s nest.Slide) bool {
+	return s.Taps == 1 && s.Stride == 1 && s.Pad == 0 && s.Out <= s.In && s.InStride == 1
 }
 
 func readB(f *nest.Contraction, chunk int) (alongK bool, how access) {
@@ -86,7 +97,12 @@ func addPanels(g *geometry, f *nest.Contraction) {
 	} else {
 		g.divisor(f.Panel)
 	}
-	g.add(f.K.Size * f.Panel)
+	const mostBytes = 16 << 20 // more might push out of the cache what is about to be read
+	b, weights := f.Operands[nest.B], 0
+	if b.Packed != nil {
+		weights = min(b.Extent, mostBytes) / b.DType.Size()
+	}
+	g.add(f.K.Size*f.Panel, weights)
 }
 
 func addPatches(g *geometry, p *nest.Patches) {

@@ -15,7 +15,7 @@ struct Geometry {
   Index last_stripe;
   Index part_depth, part_stride;  // of a split sum, and of its parts in C
   Divisor panel;                  // an unpacked B is one panel
-  Index panel_stride;
+  Index panel_stride, weights;    // the latter is how many elements of B to prefetch
   Divisor channels;
   Index channel_stride, image_stride;
   Slide slides[3];
@@ -40,6 +40,15 @@ DEVICE bool outside_bound(const Geometry& g, const Operands& o, const Offsets& o
     outside = outside && !inside_bound(o, origin.plus(g.m.stride, m).plus(g.n.stride, n));
   }
   return outside;
+}
+
+// A packed B is weights, which come from main memory. The blocks together ask the cache for
+// them while the kernel before still runs. Each has so many threads to spare for that.
+DEVICE void prefetch_weights(const Geometry& g, const Operands& o, int thread, int threads) {
+  constexpr int STEP = 64 / sizeof(Stored2), MOST_TURNS = 8;
+  const i64 all = i64(gridDim.x) * gridDim.y * threads * STEP;
+  i64 at = ((i64(blockIdx.y) * gridDim.x + blockIdx.x) * threads + thread) * STEP;
+  ROLLED for (int turn = 0; turn < MOST_TURNS && at < g.weights; turn++, at += all) prefetch(o.operand2.base + at);
 }
 
 // An element lies at the sum of its row's Place and its depth's.

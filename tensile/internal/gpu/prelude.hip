@@ -100,6 +100,13 @@ DEVICE void await_earlier_kernels() {
 #endif
 }
 
+// Asks the cache that all blocks share for some memory. Unlike a load, it may come before that wait.
+DEVICE void prefetch(const void* global) {
+#if NVIDIA_ARCH >= 900
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+#endif
+}
+
 // Copies from global to shared memory that pass no register, and finish in the
 // order of their groups.
 constexpr bool HAS_ASYNC_COPY = NVIDIA_ARCH >= 800;

@@ -61,6 +61,31 @@ func convolution(t tensor.DType, batch, size, in, out, taps, stride int) problem
 	}
 }
 
+// uneven is a convolution whose three slides differ in every way.
+func uneven(t tensor.DType, in int) problem.Contraction {
+	return problem.Contraction{
+		A: tensor.Dense(t, 3, 5, 12, 17, in), B: tensor.Dense(t, 2*3*4*in, 40), PackedB: true, C: tensor.Dense(resultType(t), 3, 4, 13, 6, 40),
+		Patches: []problem.Slide{{Taps: 2}, {Taps: 3, Dilation: 2, Pad: 3}, {Taps: 4, Stride: 3, Pad: 1}},
+	}
+}
+
+// gradient is that of convolution's weights: the images are the channels, and the channels a last slide.
+func gradient(t tensor.DType, batch, size, in, out, taps, stride int) problem.Contraction {
+	side := ceilDiv(size, stride)
+	slide := problem.Slide{Taps: side, Dilation: stride, Pad: taps / 2}
+	return problem.Contraction{
+		A: tensor.Dense(t, batch, size, size, in).Permute(1, 2, 3, 0), B: tensor.Dense(t, side*side*batch, out),
+		C: tensor.Dense(t, out, taps, taps, in).Permute(1, 2, 3, 0), Patches: []problem.Slide{slide, slide, {Taps: 1}},
+	}
+}
+
+// toBytes stores the low byte of a product with a residual, which is bytes too.
+func toBytes(p problem.Contraction) problem.Contraction {
+	p.C = tensor.Dense(tensor.Int8, p.C.Shape()...)
+	p.Epilogue.Inputs[1].Layout = p.C
+	return p
+}
+
 // biased adds a bias to p, and a ReLU.
 func inTF32(p problem.Contraction) problem.Contraction {
 	p.TF32 = true

@@ -87,7 +87,7 @@ func (r *rig) checkProduct(t testing.TB, f *nest.Contraction, runner kernel.Runn
 	random, out := rand.New(rand.NewPCG(3, 4)), f.Operands[nest.C].DType
 	batch, m, n := f.Batch[0].Size-1, f.M.Size-1, f.N.Size-1
 	for range samples {
-		exact := scalar.ValueOf(r.product(f, batch, m, n)).Convert(tensor.Float64, out)
+		exact := scalar.ValueOf(r.product(f, batch, m, n)).Convert(tensor.Float64, out.Compute()).Convert(out.Compute(), out)
 		want := element(unsafe.Slice((*byte)(unsafe.Pointer(&exact)), out.Size()), out, 0)
 		at := batch*f.Batch[0].Strides[nest.C] + m*f.M.Strides[nest.C] + n*f.N.Strides[nest.C]
 		if got := element(got, out, at); got != want {

@@ -29,16 +29,23 @@ var matrixTilings = []tiling{
 	{m: 64, n: 64, k: 64, partM: 32, partN: 32, slices: 1, stages: 3, resident: 3, cost: cost{1870, 850, 1280, 660}},
 	{m: 32, n: 32, k: 128, partM: 32, partN: 32, slices: 4, stages: 4, resident: 2, cost: cost{1910, 520, 700, 490}},
 	{m: 16, n: 32, k: 128, partM: 16, partN: 32, slices: 4, stages: 4, resident: 2, cost: cost{1500, 320, 500, 480}},
+	{m: 16, n: 16, k: 256, partM: 16, partN: 16, slices: 8, stages: 6, resident: 2, cost: cost{1600, 250, 300, 480}},
 }
 
 var hopperTilings = []tiling{
-	{m: 128, n: 256, k: 64, partM: 64, partN: 256, slices: 1, stages: 4, resident: 1, cost: cost{5500, 3800, 3640, 3090}},
-	{m: 128, n: 192, k: 64, partM: 64, partN: 192, slices: 1, stages: 4, resident: 1, cost: cost{3160, 3020, 3410, 2450}},
-	{m: 128, n: 128, k: 64, partM: 64, partN: 128, slices: 1, stages: 6, resident: 1, cost: cost{2780, 2740, 3390, 2230}},
-	{m: 128, n: 128, k: 64, partM: 128, partN: 128, slices: 1, stages: 3, resident: 2, cost: cost{3000, 2350, 3300, 2270}},
-	{m: 128, n: 64, k: 64, partM: 128, partN: 64, slices: 1, stages: 4, resident: 2, cost: cost{2500, 2100, 2090, 1070}},
-	{m: 64, n: 128, k: 64, partM: 64, partN: 128, slices: 1, stages: 4, resident: 2, cost: cost{2500, 2170, 2270, 820}},
-	{m: 64, n: 64, k: 64, partM: 64, partN: 64, slices: 1, stages: 6, resident: 2, cost: cost{2160, 1490, 1880, 530}},
+	{m: 128, n: 256, k: 64, partM: 64, partN: 256, slices: 1, stages: 4, resident: 1, cost: cost{3500, 3800, 3640, 1500}},
+	{m: 128, n: 256, k: 64, partM: 64, partN: 256, slices: 1, stages: 3, resident: 1, cost: cost{3500, 3700, 3600, 1000}},
+	{m: 192, n: 192, k: 64, partM: 64, partN: 192, slices: 1, stages: 3, resident: 1, cost: cost{3600, 3700, 3600, 1100}},
+	{m: 192, n: 128, k: 64, partM: 64, partN: 128, slices: 1, stages: 4, resident: 1, cost: cost{3160, 3400, 3400, 1000}},
+	{m: 192, n: 64, k: 64, partM: 64, partN: 64, slices: 1, stages: 5, resident: 1, cost: cost{2600, 2600, 2600, 700}},
+	{m: 256, n: 128, k: 64, partM: 128, partN: 128, slices: 1, stages: 3, resident: 1, cost: cost{3600, 3600, 3500, 1100}},
+	{m: 256, n: 64, k: 64, partM: 128, partN: 64, slices: 1, stages: 4, resident: 1, cost: cost{2800, 2800, 2800, 800}},
+	{m: 128, n: 192, k: 64, partM: 64, partN: 192, slices: 1, stages: 4, resident: 1, cost: cost{3160, 3400, 3410, 1000}},
+	{m: 128, n: 128, k: 64, partM: 64, partN: 128, slices: 1, stages: 6, resident: 1, cost: cost{2700, 3200, 3300, 800}},
+	{m: 128, n: 128, k: 64, partM: 128, partN: 128, slices: 1, stages: 3, resident: 2, cost: cost{2900, 2800, 3300, 700}},
+	{m: 128, n: 64, k: 64, partM: 128, partN: 64, slices: 1, stages: 4, resident: 2, cost: cost{2500, 2200, 2200, 400}},
+	{m: 64, n: 128, k: 64, partM: 64, partN: 128, slices: 1, stages: 4, resident: 2, cost: cost{2500, 2200, 2270, 400}},
+	{m: 64, n: 64, k: 64, partM: 64, partN: 64, slices: 1, stages: 6, resident: 2, cost: cost{2160, 1490, 1800, 250}},
 }
 
 // doubleTilings are for float64 on matrix cores.

@@ -35,7 +35,7 @@ struct Barrier {
 // The copy engine and wgmma see ordinary writes to shared memory only after this.
 DEVICE void publish_shared_memory() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
-// A hipgo.TensorMap, of three dimensions.
+// A hipgo.TensorMap, of three dimensions, or of five for patches.
 struct alignas(64) TensorMap {
   u64 opaque[16];
 
@@ -47,4 +47,23 @@ struct alignas(64) TensorMap {
                  ::"r"(shared_address(shared)), "l"(this), "r"(shared_address(&barrier)), "r"(x), "r"(y), "r"(z)
                  : "memory");
   }
+
+  // The same for the pixels from one on. Each is spatial coordinates and then an image, or a channel.
+  DEVICE void copy_patches(void* shared, Barrier& barrier, const int (&pixel)[4], const int (&tap)[4]) const {
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "
+                 "[%0], [%1, {%3, %4, %5, %6, %7}], [%2], {%8, %9, %10};"
+                 ::"r"(shared_address(shared)), "l"(this), "r"(shared_address(&barrier)), "r"(tap[3]),
+                 "r"(pixel[0]), "r"(pixel[1]), "r"(pixel[2]), "r"(pixel[3]), "h"(u16(tap[0])), "h"(u16(tap[1])), "h"(u16(tap[2]))
+                 : "memory");
+  }
+
+  // Starts to copy a box the other way.
+  DEVICE void store_box(const void* shared, int x, int y, int z) const {
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%1, {%2, %3, %4}], [%0]; cp.async.bulk.commit_group;"
+                 ::"r"(shared_address(shared)), "l"(this), "r"(x), "r"(y), "r"(z)
+                 : "memory");
+  }
 };
+
+// Waits until this thread's calls of store_box have read their shared memory.
+DEVICE void await_stored_boxes() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
