@@ -1,91 +1,85 @@
-"""Time shale beside eager PyTorch on a GPU, in float32. It needs shale's binary, but not Go."""
+"""Time shale on an NVIDIA GPU beside cuBLAS, cuDNN and PyTorch. It needs binaries, but not Go."""
 
 import argparse
+import re
+import statistics
+import subprocess
 import sys
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from pathlib import Path
 
 import torch
 
-import harness
-import layout
-import timing
-from export import Export, export_missing
-from zoo import MODELS, Exported
+import gpu_libraries
+import gpu_models
+from export import Export
+from gpu_calls import CALLS
+
+HERE = Path(__file__).parent
+ENCODERS, DECODER = ("resnet50", "bert-base", "vit-b16"), "gpt2"
 
 
-@dataclass
-class Eager:
-    """A network in PyTorch, with its inputs on the host."""
+class Results:
+    """Prints rows as they come, and each group's mean at the end."""
 
-    module: torch.nn.Module
-    inputs: list[torch.Tensor]
+    def __init__(self) -> None:
+        self.speeds: dict[str, list[float]] = defaultdict(list)
+        self.wrong = 0
+        print(f"{'':46}{'shale µs':>10}{'peer µs':>10}{'speed':>8}  error")
 
-    def host_to_host(self) -> Any:
-        return self.module(*(tensor.cuda() for tensor in self.inputs)).cpu()
+    def add(self, group: str, name: str, ours: float, peer: float, error: float, most: float) -> None:
+        self.speeds[group].append(peer / ours)
+        self.wrong += error > most
+        verdict = f"{error:.0e}" + (" WRONG" if error > most else "")
+        print(f"{name:46}{ours:10.1f}{peer:10.1f}{peer / ours:7.2f}x  {verdict}", flush=True)
 
-    def measure(self, name: str, tf32: bool, runs: int) -> dict[str, float]:
-        resident = [tensor.cuda() for tensor in self.inputs]
-
-        def on_device() -> None:
-            self.module(*resident)
-            torch.cuda.synchronize()
-
-        # By default PyTorch rounds to TF32 in convolutions, but not in matrix products.
-        torch.backends.cudnn.allow_tf32 = tf32
-        return {
-            f"{name} host": timing.median_ms(self.host_to_host, runs),
-            f"{name} device": timing.median_ms(on_device, runs),
-        }
-
-    def error(self, want: layout.Arrays) -> float:
-        torch.backends.cudnn.allow_tf32 = False
-        return layout.relative_error({"output": self.host_to_host().numpy()}, want)
+    def finish(self) -> None:
+        print("\nThe peer's time over shale's: geometric mean (worst to best)")
+        for group, speeds in self.speeds.items():
+            mean = statistics.geometric_mean(speeds)
+            print(f"{group:24}{mean:.2f}x ({min(speeds):.2f} to {max(speeds):.2f})")
+        if self.wrong:
+            sys.exit(f"{self.wrong} rows are WRONG")
 
 
-def compare(table: harness.Table, model: Export, args: argparse.Namespace) -> None:
-    data_set = layout.data_set(model.folder, 0)
-    inputs = layout.read(data_set, "input")
-    shale = harness.Shale(args.shale, ["--device", "gpu"])
-    source = MODELS[model.name]
-    if not isinstance(source, Exported):
-        sys.exit(f"{model.name} is a published file, which PyTorch cannot run")
-    module = source.network.module(model.seeded).cuda()
-    eager = Eager(module, [torch.tensor(array) for array in inputs.values()])
-
-    def time_shale() -> dict[str, float]:
-        report = shale.perf(data_set, args.runs)
-        return {"shale host": report["median_ms"], "shale device": report["device_ms"]}
-
-    with torch.inference_mode():
-        if (error := eager.error(layout.read(data_set, "output"))) > harness.TOLERANCE:
-            sys.exit(f"PyTorch differs from {data_set} by {error:.1e}: remove the folder")
-        ms = timing.interleave(
-            args.rounds,
-            time_shale,
-            lambda: eager.measure("float32", tf32=False, runs=args.runs),
-            lambda: eager.measure("default", tf32=True, runs=args.runs),
-        )
-    error = shale.error(model.folder)
-    for where in ("host", "device"):
-        ours = ms[f"shale {where}"]
-        cells = [model.folder.name, harness.describe(inputs), where, f"{ours:.3f}"]
-        for peer in (ms[f"float32 {where}"], ms[f"default {where}"]):
-            cells += [f"{peer:.3f}", f"{peer / ours:.2f}x"]
-        table.row(*cells, error=error)
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--bin", type=Path, default=HERE.parent / "bin", help="what `make bench-binaries` wrote")
+    add("--models", type=Path, default=HERE / "models", help="where seeded models are kept")
+    add("--rounds", type=int, default=3, help="turns for each side (default: 3)")
+    add("--only", type=re.compile, default="", metavar="REGEXP", help="picks groups, or calls")
+    return parser.parse_args()
 
 
 def main() -> None:
-    args = harness.new_parser(__doc__, runs=100).parse_args()
+    args = arguments()
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no GPU; cpu.py compares on the CPU")
-    models = export_missing(args)
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
-    peers = ("PyTorch, no TF32 ms", "speed", "PyTorch default ms", "speed")
-    table = harness.Table("model", "input", "data on", "shale ms", *peers)
-    for model in models:
-        compare(table, model, args)
-    table.finish()
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, ", end="")
+    print(f"CUDA {torch.version.cuda}, cuDNN {torch.backends.cudnn.version()}\n")
+    picked = args.only.search
+    names = [*ENCODERS] * bool(picked("models") or picked("start"))
+    names += [DECODER] * bool(picked("decoding"))
+    models = {name: Export(name, True, args.models / f"{name}-seeded") for name in names}
+    # Exporting needs only the CPU, and the calls' times only the GPU.
+    export = [sys.executable, HERE / "export.py", "--seeded", "--models", args.models]
+    exporting = [subprocess.Popen([*export, name], stdout=sys.stderr) for name in names]
+
+    results, shale = Results(), args.bin / "shale"
+    if calls := [call for call in CALLS if picked(call.group) or picked(str(call))]:
+        gpu_libraries.report(args.bin / "calls", calls, args.rounds, results.add)
+    if any([process.wait() for process in exporting]):
+        sys.exit("exporting failed")
+    if picked("models"):
+        encoders = [models[name] for name in ENCODERS]
+        gpu_models.against_compiled(shale, encoders, args.rounds, results.add)
+    if picked("decoding"):
+        gpu_models.against_eager(args.bin / "decode", models[DECODER], args.rounds, results.add)
+    for name in ENCODERS if picked("start") else ():
+        cold, warm = gpu_models.start_times(shale, models[name])
+        print(f"{name} starts in {cold:.2f} s with an empty cache, and then in {warm:.2f} s")
+    results.finish()
 
 
 if __name__ == "__main__":
