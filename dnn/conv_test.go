@@ -135,6 +135,7 @@ var examples = map[string]struct {
 	"winograd-4x4":  {ConvDesc{Pad: []int{1, 1}}, []int{2, 8, 7, 6}, []int{8, 8, 3, 3}},
 	"winograd-2x2":  {ConvDesc{Pad: []int{1, 0}}, []int{2, 8, 5, 6}, []int{8, 8, 3, 3}},
 	"implicit-gemm": {ConvDesc{Pad: []int{1, 2}, Dilation: []int{1, 2}}, []int{2, 8, 5, 6}, []int{16, 8, 2, 3}},
+	"aligned-gemm":  {ConvDesc{Stride: []int{1, 2}, Pad: []int{0, 2}}, []int{2, 3, 5, 9}, []int{8, 3, 2, 5}},
 	"im2col-gemm":   {ConvDesc{Stride: []int{2}}, []int{2, 8, 11}, []int{8, 8, 3}},
 	"fft":           {ConvDesc{}, []int{2, 2, 9}, []int{2, 2, 5}},
 	"naive":         {ConvDesc{Stride: []int{2}}, []int{2, 3, 8}, []int{5, 3, 2}},

@@ -19,7 +19,8 @@ var implicitGemm = Solver{
 		}
 		cost := m.products(p) + copying(m.gather, p.patchElements(summed), run) + m.step*float64(product(p.classes()))
 		if !p.readsChunks() {
-			cost += m.loose * p.patchElements(summed)
+			const widestTile = 128 // each fetches the patches again
+			cost += m.loose * max(p.patchElements(summed), m.products(p)/widestTile)
 		}
 		return cost
 	},
@@ -42,8 +43,19 @@ var asMatrix = form{func(r *Recipe, w ref) ref {
 }}
 
 func multiplyPatches(r *Recipe, c correlation) {
-	w := r.weights(c, &asMatrix)
-	r.through(c.y, c.x.dtype, c.y.joins(2, -2), func(y output) { r.multiply(y, c.x, w, c.slides...) })
+	r.multiplyInto(c.y, c.x, r.weights(c, &asMatrix), c.slides)
+}
+
+// multiplyInto is multiply for images y of any layout.
+func (r *Recipe) multiplyInto(y output, x, w ref, slides []problem.Slide) {
+	fits := y.joins(2, -2)
+	if !fits && len(y.inputs) == 0 { // then the results can be moved in their own type
+		results := output{ref: r.temporary(y.dtype, y.shape()...), epilogue: y.epilogue}
+		r.multiply(results, x, w, slides...)
+		r.copy(output{ref: y.ref}, results.ref)
+		return
+	}
+	r.through(y, x.dtype, fits, func(y output) { r.multiply(y, x, w, slides...) })
 }
 
 // alongImages makes c's batch a last spatial axis, so that neighbouring rows of the

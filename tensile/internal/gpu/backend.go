@@ -27,7 +27,7 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 	case *nest.Reduce:
 		return reduceSolutions(t, f)
 	case *nest.Triangular:
-		return triangularSolutions(f)
+		return triangularSolutions(t, f)
 	case *nest.Gather:
 		return gatherSolutions(f)
 	case *nest.Scan:

@@ -47,7 +47,11 @@ template <class Tile> struct Boxes {
 
 DEVICE void produce(const Plan& plan, const Operands& o, const Mapped& mapped_a, const Mapped& mapped_b, Shared& shared) {
   const Geometry& g = plan.geometry;
-  if (!LOADERS && threadIdx.x != 0) return;
+  // One thread cannot work out patches as fast as the engine copies them, so warps take turns.
+  constexpr int STARTERS = LOADERS ? 1 : least(STAGES, 4);
+  const int warp = LOADERS ? 0 : __shfl_sync(~0u, threadIdx.x / WARP, 0);
+  const bool starts = LOADERS ? threadIdx.x == 0 : threadIdx.x % WARP == 0 && warp < STARTERS;
+  if (!LOADERS && !starts) return;
   Ring ring;
   each_job(g, o, [&](const Job& job) {
     LoaderA a(g, o.operand1.base + job.origin.of[1], job.corner.m, g.m.length.size);
@@ -65,11 +69,12 @@ DEVICE void produce(const Plan& plan, const Operands& o, const Mapped& mapped_a,
     }
 
     ROLLED for (Index k = job.first_k; k < job.end_k; k += TILE_K, ring.advance()) {
+      if (ring.stage % STARTERS != warp) continue;
       TileA& tile_a = shared.a[ring.stage];
       TileB& tile_b = shared.b[ring.stage];
       Barrier& full = shared.full[ring.stage];
       shared.empty[ring.stage].await(ring.parity ^ 1);
-      if (threadIdx.x == 0) {
+      if (starts) {
         full.arrive_expecting(ENGINE_A * sizeof(TileA) + ENGINE_B * sizeof(TileB));
         if constexpr (ENGINE_B) boxes_b.copy(mapped_b.map, tile_b, full, k);
         if constexpr (ENGINE_A && SLIDES == 0) boxes_a.copy(mapped_a.map, tile_a, full, k);

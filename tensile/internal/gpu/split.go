@@ -7,7 +7,6 @@ import (
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
-	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -25,10 +24,10 @@ func planSplit(t hipgo.Target, f *nest.Contraction, tiles tiling, split int) pla
 	sum, length := f.Operands[nest.A].DType.Compute(), nest.Count(f.Batch)*f.M.Size*f.N.Size
 	partials := nest.Operand{Name: "the partial sums", DType: sum, Extent: split * length * sum.Size()}
 
-	// The parts are dense, in the order of C's memory.
+	// The parts are dense, in the order of C's memory unless only rows can be stored well.
 	axes := append(slices.Clone(f.Batch), f.M, f.N)
 	m, n := len(axes)-2, len(axes)-1
-	if storesAlongM(f) {
+	if storesAlongM(f) && tiles.core != hopperCore {
 		axes[m], axes[n] = axes[n], axes[m]
 		m, n = n, m
 	}
@@ -61,7 +60,7 @@ func planTotal(t hipgo.Target, f *nest.Contraction, partials nest.Operand, axes 
 	}
 	total.Operands = slices.Clone(f.Operands)
 	total.Operands[nest.A], total.Operands[nest.B] = nest.Operand{DType: tensor.Bool}, partials
-	return planReduce(t, total, solution.Params{Kernel: acrossRows, M: blockThreads, Threads: 1, Stages: 8, Vector: 1})
+	return planReduce(t, total, columnsSolution(t, total, nest.Count(axes), split))
 }
 
 func (s *splitSum) launches() []*launch { return append(s.parts.launches(), s.total.launch) }
