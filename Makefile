@@ -3,7 +3,7 @@ MODULES := $(LIBRARIES) tools bench
 COMMA := ,
 DEMO := run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
 
-.PHONY: bench-models bench-blas bench-conv test-arm build sim demo test test-full conformance bench lint tidy
+.PHONY: bench-binaries bench-models bench-blas bench-conv test-arm build sim demo test test-full conformance bench lint tidy
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
@@ -51,6 +51,10 @@ bench-blas:
 bench-conv:
 	CGO_CXXFLAGS='-O2 $(ONEDNN:%=-I%/include)' CGO_LDFLAGS='$(foreach p,$(ONEDNN),-L$p/lib -Wl$(COMMA)-rpath=$p/lib)' \
 		go run -tags onednn ./bench/conv $(BENCHFLAGS)
+
+# What bench/gpu.py runs. The GPU's machine then needs no Go.
+bench-binaries:
+	go build -ldflags='-s -w' -o bin/ ./tools/cmd/shale ./bench/calls ./bench/decode
 
 bench/.venv/installed: bench/requirements.txt
 	python3 -m venv bench/.venv

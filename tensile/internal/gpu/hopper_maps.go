@@ -99,6 +99,15 @@ func unfold(f *nest.Contraction, alongK bool) unfolding {
 	return u
 }
 
+// unfoldsByEngine reports whether f's patches, if it has any, get a map.
+func unfoldsByEngine(f *nest.Contraction) bool {
+	if f.Patches == nil {
+		return true
+	}
+	alongK, _ := readA(f, 1)
+	return unfold(f, alongK).mapped(f, 1, alongK).Rank != 0
+}
+
 // mapped applies where a line of a tile holds one tap, and the windows stay near the image.
 func (u unfolding) mapped(f *nest.Contraction, tileRows int, alongK bool) operandMap {
 	const longestStep, farthestEnd, farthestTap = 8, 15, 31

@@ -1,12 +1,14 @@
 package gpu
 
 import (
+	"math"
+
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/nest"
 )
 
 // A cost says how long one multiprocessor takes over its tiles. The figures were
-// fitted to convolutions and products of many sizes on an H200. On other chips
+// fitted to convolutions and products of many sizes on an H100. On other chips
 // only their proportions matter, and nothing has checked those.
 type cost struct {
 	start float64 // nanoseconds to launch, fill the pipeline, and store the first tile
@@ -17,10 +19,16 @@ type cost struct {
 
 // nanoseconds estimates f's time when split blocks share each tile's depth.
 func (tiles tiling) nanoseconds(t hipgo.Target, f *nest.Contraction, split int) float64 {
-	const secondLaunch, partialBytesPerNanosecond = 1500, 2000
-	further := float64(ceilDiv(tiles.count(f)*split, t.Units) - 1)
-	work := float64(tiles.m*tiles.n) * float64(tiles.partDepth(f, split))
-	time := tiles.cost.start + work/tiles.cost.alone + further*(work/tiles.cost.rate+tiles.cost.tile)
+	const secondLaunch, partialBytesPerNanosecond, forPatches, loadingRow = 1570, 2500, 1.14, 5
+	further, depth := float64(ceilDiv(tiles.count(f)*split, t.Units)-1), tiles.partDepth(f, split)
+	work, loading := float64(tiles.m*tiles.n)*float64(depth), 0.0
+	if f.Patches != nil {
+		work *= forPatches
+	}
+	if tiles.core == hopperCore && !unfoldsByEngine(f) { // then a block's few copying threads set the pace
+		loading = loadingRow * float64(tiles.m*(depth/tiles.k)) / math.Sqrt(float64(tiles.resident))
+	}
+	time := tiles.cost.start + max(work/tiles.cost.alone, loading) + further*(max(work/tiles.cost.rate, loading)+tiles.cost.tile)
 	if split > 1 {
 		sums := float64(split) * float64(nest.Count(f.Batch)*f.M.Size*f.N.Size)
 		time += secondLaunch + sums*float64(f.Operands[nest.A].DType.Compute().Size())/partialBytesPerNanosecond

@@ -24,10 +24,10 @@ func planSplit(t hipgo.Target, f *nest.Contraction, tiles tiling, split int) pla
 	sum, length := f.Operands[nest.A].DType.Compute(), nest.Count(f.Batch)*f.M.Size*f.N.Size
 	partials := nest.Operand{Name: "the partial sums", DType: sum, Extent: split * length * sum.Size()}
 
-	// The parts are dense, in the order of C's memory unless only rows can be stored well.
+	// The parts are dense, in the order of C's memory.
 	axes := append(slices.Clone(f.Batch), f.M, f.N)
 	m, n := len(axes)-2, len(axes)-1
-	if storesAlongM(f) && tiles.core != hopperCore {
+	if storesAlongM(f) {
 		axes[m], axes[n] = axes[n], axes[m]
 		m, n = n, m
 	}
@@ -60,7 +60,11 @@ func planTotal(t hipgo.Target, f *nest.Contraction, partials nest.Operand, axes 
 	}
 	total.Operands = slices.Clone(f.Operands)
 	total.Operands[nest.A], total.Operands[nest.B] = nest.Operand{DType: tensor.Bool}, partials
-	return planReduce(t, total, columnsSolution(t, total, nest.Count(axes), split))
+	s := columnsSolution(t, total, nest.Count(axes), split)
+	if nest.Count(axes) >= 3*blockThreads*t.Units {
+		s.M, s.Threads = blockThreads, 1 // the sums alone keep the device busy
+	}
+	return planReduce(t, total, s)
 }
 
 func (s *splitSum) launches() []*launch { return append(s.parts.launches(), s.total.launch) }
