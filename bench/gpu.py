@@ -27,7 +27,9 @@ class Results:
         self.wrong = 0
         print(f"{'':46}{'shale µs':>10}{'peer µs':>10}{'speed':>8}  error")
 
-    def add(self, group: str, name: str, ours: float, peer: float, error: float, most: float) -> None:
+    def add(
+        self, group: str, name: str, ours: float, peer: float, error: float, most: float
+    ) -> None:
         self.speeds[group].append(peer / ours)
         self.wrong += error > most
         verdict = f"{error:.0e}" + (" WRONG" if error > most else "")
@@ -63,7 +65,7 @@ def main() -> None:
     names += [DECODER] * bool(picked("decoding"))
     models = {name: Export(name, True, args.models / f"{name}-seeded") for name in names}
     # Exporting needs only the CPU, and the calls' times only the GPU.
-    export = [sys.executable, HERE / "export.py", "--seeded", "--models", args.models]
+    export = [sys.executable, str(HERE / "export.py"), "--seeded", "--models", str(args.models)]
     exporting = [subprocess.Popen([*export, name], stdout=sys.stderr) for name in names]
 
     results, shale = Results(), args.bin / "shale"

@@ -55,7 +55,10 @@ def serve_compiled(model: Export, size: int, pipe: Connection) -> None:
     torch._inductor.config.compile_threads = 4
     torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark = False, True
     torch.set_grad_enabled(False)
-    module, inputs = network(model), [torch.tensor(x).cuda() for x in batch_of(model, size).values()]
+    module, inputs = (
+        network(model),
+        [torch.tensor(x).cuda() for x in batch_of(model, size).values()],
+    )
     result = module(*inputs)
     want = (result[0] if isinstance(result, tuple) else result).cpu().numpy()
 
@@ -73,7 +76,7 @@ def serve_compiled(model: Export, size: int, pipe: Connection) -> None:
 
 
 class Compiled:
-    """torch.compile's network, as a CUDA graph. Each has a process, so that they compile at once."""
+    """torch.compile's network, as a CUDA graph, in a process so that several compile at once."""
 
     def __init__(self, model: Export, size: int) -> None:
         self.model, self.size = model, size
@@ -161,7 +164,7 @@ def against_eager(binary: Path, model: Export, rounds: int, add_row: Callable[..
         return {"peer": 1e3 * (time.perf_counter() - start)}
 
     with torch.inference_mode():
-        # A near tie may go either way, so each of shale's tokens is judged by float32's score for it.
+        # A near tie may go either way, so shale's tokens are judged by their float32 scores.
         tokens = torch.tensor(harness.report_of(command)["tokens"], device="cuda")[-DECODED:]
         logits = decoder(torch.cat([tokens[:1] * 0, tokens[:-1]])[None]).logits[0]
         shortfall = logits.max(dim=1).values - logits.gather(1, tokens[:, None])[:, 0]
