@@ -3,6 +3,7 @@ package blas
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
@@ -42,6 +43,7 @@ type prepared struct {
 	workspace int // bytes, for each entry of a list
 
 	usesGoMemory bool // whether the device can
+	isSimple     bool // it is one step, on whole operands and the scalars
 }
 
 // A step is a kernel, and where its arguments come from.
@@ -82,15 +84,37 @@ func callMixed[T Scalar](h *tensile.Handle, r *routine, t types, alpha, beta T, 
 	if err := p.checkMemory(views); err != nil {
 		return err
 	}
-	if p.workspace > 0 {
+	switch {
+	case p.isSimple:
+		err = runSimply(h, &p.steps[0], alpha, beta, views)
+	case p.workspace > 0:
 		err = runInWorkspace(h, p, alpha, beta, views)
-	} else {
+	default:
 		err = run(h, p, alpha, beta, views, hipgo.Span{})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
 	return nil
+}
+
+// simpleArguments is the most that the step of a simple call has.
+const simpleArguments = 6
+
+// runSimply is run for a call that isSimple, which may be over in the time that run takes to start.
+func runSimply[T Scalar](h *tensile.Handle, s *step, alpha, beta T, views []*view) error {
+	var args [simpleArguments]tensile.Arg
+	for j, b := range s.arguments {
+		switch b.source {
+		case fromAlpha:
+			args[j] = tensile.Value(alpha)
+		case fromBeta:
+			args[j] = tensile.Value(beta)
+		default:
+			args[j] = tensile.Memory(views[b.source].span)
+		}
+	}
+	return s.kernel.Run(h, args[:len(s.arguments)]...)
 }
 
 func runInWorkspace[T Scalar](h *tensile.Handle, p *prepared, alpha, beta T, views []*view) error {
@@ -173,5 +197,7 @@ func prepare(s *signature) (*prepared, error) {
 	if r.plan(planner, parts); planner.err != nil {
 		return nil, fmt.Errorf("%s: %w", r.name, planner.err)
 	}
+	p.isSimple = len(p.steps) == 1 && p.workspace == 0 && p.entries == 0 && len(p.steps[0].arguments) <= simpleArguments &&
+		!slices.ContainsFunc(p.steps[0].arguments, func(b binding) bool { return b.offset != 0 || b.source == fromZero })
 	return p, nil
 }

@@ -27,7 +27,9 @@ func (k *Kernel) runDirect(h *Handle, d *cpu.Direct, args []Arg) bool {
 		if err != nil || len(memory) < op.Extent || op.Extent == 0 || args[i].packed != nil {
 			return false
 		}
-		origins[i] = unsafe.Pointer(&memory[op.Origin*op.DType.Size()])
+		if origins[i] = unsafe.Pointer(&memory[0]); op.Origin != 0 {
+			origins[i] = unsafe.Pointer(&memory[op.Origin*op.DType.Size()])
+		}
 	}
 	d.Run(&origins)
 	runtime.KeepAlive(args) // or the collector could free a Buffer that is in use

@@ -42,10 +42,10 @@ func (h *Handle) Device() *hipgo.Device {
 // value changes whenever [Tune] or [Remember] stores a result, so that plans cached
 // under it are made again.
 func (h *Handle) Option() Option {
-	if h == nil || h.option.store == nil && h.option.observe == nil {
+	if h == nil {
 		return Option{}
 	}
-	return Combine(h.option)
+	return h.option.current()
 }
 
 // Stream returns the stream that h runs on. A nil Handle has none.

@@ -24,7 +24,8 @@ func Memory(span hipgo.Span) Arg { return Arg{arg: kernel.Arg{Span: span}} }
 
 // Value is the argument for a scalar or position input. It is converted to the input's type.
 func Value[T tensor.Element](x T) Arg {
-	return Arg{arg: kernel.Arg{Value: scalar.ValueOf(x), DType: tensor.DTypeOf[T]()}}
+	low, high := scalar.WordsOf(x)
+	return Arg{arg: kernel.Arg{Value: scalar.Value{low, high}, DType: tensor.DTypeOf[T]()}}
 }
 
 // Span returns the memory of an argument that [Memory] made, and an empty span for a value.

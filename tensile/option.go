@@ -13,7 +13,7 @@ type Option struct {
 	store   Store
 	observe *func(any)
 	tf32    bool
-	puts    uint64 // see [Combine]
+	puts    uint32 // see [Combine]; with any more, an Option would not fit in registers
 }
 
 // WithStore makes selection ask s first, and [Tune] put its results there.
@@ -61,8 +61,9 @@ func Observe[T any](planned T, opts ...Option) {
 
 // Combine returns opts as one, fit for the key of a cache of plans: with a Store,
 // the value changes whenever a result is stored.
-func Combine(opts ...Option) Option {
-	o := merge(opts)
+func Combine(opts ...Option) Option { return merge(opts).current() }
+
+func (o Option) current() Option {
 	if o.store != nil {
 		o.puts = puts.Load()
 	}

@@ -48,7 +48,7 @@ func Remember(t hipgo.Target, subject, value string, opts ...Option) {
 }
 
 // puts counts the results that this process has stored, in any Store.
-var puts atomic.Uint64
+var puts atomic.Uint32
 
 func put(store Store, key, value string) {
 	if store != nil {

@@ -66,6 +66,12 @@ func (c *benchCase) outputs() int {
 // largest is the most elements that an operand has.
 const largest = 2048 * 2048
 
+// groups are the rows of the summary. Each is a prefix of its cases' groups.
+var groups = []string{
+	"real gemm, square", "real gemm, odd", "real gemm, skinny", "real gemm, batched", "real gemm",
+	"complex gemm", "trsm", "syrk", "gemv", "level 1", "",
+}
+
 func allCases() (cases []*benchCase) {
 	data := map[byte]operands{'s': new(slicesOf[float32]), 'd': new(slicesOf[float64]), 'c': new(slicesOf[complex64]), 'z': new(slicesOf[complex128])}
 	add := func(kinds, group, routine string, m, n, k, batch int, transposed bool) {
@@ -73,14 +79,21 @@ func allCases() (cases []*benchCase) {
 			cases = append(cases, &benchCase{group, routine, kind, m, n, k, batch, transposed, data[kind]})
 		}
 	}
+	gemm := func(shape string, m, n, k, batch int) {
+		add("sd", "real gemm, "+shape, "gemm", m, n, k, batch, false)
+		add("cz", "complex gemm", "gemm", m, n, k, batch, false)
+	}
 	for n := 16; n <= 2048; n *= 2 {
-		add("sdcz", "square gemm", "gemm", n, n, n, 1, false)
+		gemm("square", n, n, n, 1)
+	}
+	for _, s := range [][3]int{{23, 23, 23}, {45, 51, 37}, {97, 97, 97}, {199, 211, 193}, {515, 515, 515}, {1001, 997, 1003}} {
+		gemm("odd", s[0], s[1], s[2], 1)
 	}
 	for _, s := range [][3]int{{16, 1024, 1024}, {1024, 16, 1024}, {1024, 1024, 16}, {64, 64, 8192}} {
-		add("sdcz", "skinny gemm", "gemm", s[0], s[1], s[2], 1, false)
+		gemm("skinny", s[0], s[1], s[2], 1)
 	}
 	for _, s := range [][2]int{{8, 1000}, {32, 200}, {100, 20}} {
-		add("sdcz", "batched gemm", "gemm", s[0], s[0], s[0], s[1], false)
+		gemm("batched", s[0], s[0], s[0], s[1])
 	}
 	for _, n := range []int{64, 256, 1024} {
 		add("sdz", "trsm", "trsm", n, n, n, 1, false)
@@ -95,7 +108,7 @@ func allCases() (cases []*benchCase) {
 	}
 	for _, routine := range []string{"dot", "axpy"} {
 		for _, n := range []int{1000, 30_000, 1_000_000} {
-			add("sd", routine, routine, 1, n, 1, 1, false)
+			add("sd", "level 1", routine, 1, n, 1, 1, false)
 		}
 	}
 	return cases

@@ -7,9 +7,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"math"
 	"os"
@@ -121,7 +123,7 @@ func report(cases []*benchCase, libraries []library, seconds [][]float64) {
 		fmt.Fprint(w, l.name, "\t")
 	}
 	fmt.Fprintln(w, "shale/fastest\t")
-	groups, logs := []string{"all"}, map[string][]float64{}
+	ratios := make([]float64, len(cases))
 	for i, c := range cases {
 		fmt.Fprint(w, c, "\t")
 		for _, s := range seconds[i] {
@@ -131,17 +133,30 @@ func report(cases []*benchCase, libraries []library, seconds [][]float64) {
 				fmt.Fprintf(w, "%.1f\t", c.flops()/s/1e9)
 			}
 		}
-		ratio := slices.Min(append(seconds[i][1:], math.Inf(1))) / seconds[i][0]
-		if fmt.Fprintf(w, "%.2f\t\n", ratio); !slices.Contains(groups, c.group) {
-			groups = append(groups, c.group)
-		}
-		logs["all"], logs[c.group] = append(logs["all"], math.Log(ratio)), append(logs[c.group], math.Log(ratio))
+		ratios[i] = slices.Min(append(seconds[i][1:], math.Inf(1))) / seconds[i][0]
+		fmt.Fprintf(w, "%.2f\t\n", ratios[i])
 	}
-	for _, group := range append(groups[1:], "all") {
-		sum := 0.0
-		for _, x := range logs[group] {
-			sum += x
+	fmt.Fprint(w, "\nshale/fastest\tcases\tgeometric mean\tunder 0.8\tworst\t\n")
+	for _, group := range groups {
+		summarize(w, group, cases, ratios)
+	}
+}
+
+// summarize writes a row for the cases whose groups start with a prefix.
+func summarize(w io.Writer, prefix string, cases []*benchCase, ratios []float64) {
+	count, slow, logs, worst := 0, 0, 0.0, -1
+	for i, c := range cases {
+		if !strings.HasPrefix(c.group, prefix) {
+			continue
 		}
-		fmt.Fprintf(w, "geometric mean, %s\t%s%.2f\t\n", group, strings.Repeat("\t", len(libraries)), math.Exp(sum/float64(len(logs[group]))))
+		if count, logs = count+1, logs+math.Log(ratios[i]); ratios[i] < 0.8 {
+			slow++
+		}
+		if worst < 0 || ratios[i] < ratios[worst] {
+			worst = i
+		}
+	}
+	if count > 0 {
+		fmt.Fprintf(w, "%s\t%d\t%.2f\t%d\t%.2f\t  %v\n", cmp.Or(prefix, "all"), count, math.Exp(logs/float64(count)), slow, ratios[worst], cases[worst])
 	}
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/nest"
@@ -41,6 +42,9 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 		drifts = drifts || t != tensor.Bool && !t.IsInteger()
 	}
 	ports := portsOf(operands, &axes[rows], &axes[cols])
+	if !across && !slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) { // each block ends by folding its lanes
+		limit = min(max(axes[cols].Size/(4*m.threads), limit), maxFusedRow)
+	}
 	colStep := evenStep(axes[cols].Size, limit, 64)
 	width := max(min(colStep, axes[cols].Size), 1)
 	a := &accumulation{outer: outer, passes: len(passes), rows: nest.Count(axes[:outer])}

@@ -36,6 +36,25 @@ func floats(shape ...int) tensor.Layout { return tensor.Dense(tensor.Float32, sh
 
 var threadCounts = []int{2, 3, 8, 12, 24, 48, 64}
 
+func wantEvenProduct(t *testing.T, m machine, f *nest.Contraction, sizes any) {
+	t.Helper()
+	batch, threads := nest.Count(f.Batch), m.threads
+	p := newContraction(m, f, contractionSolutions(m, f)[0]).(*contraction)
+	work := make([]int, p.tasks)
+	for task := range work {
+		for piece, end := share(batch*p.down*p.across, p.tasks, task); piece < end; piece++ {
+			tiles, panels := p.piece(piece)
+			work[task] += p.rows(tiles).len() * p.cols(panels).len()
+		}
+	}
+	// No task is smaller than a tile.
+	tiles := batch * p.tiles * p.panels
+	possible := float64(tiles) / float64(roundUp(tiles, threads))
+	if got := efficiency(work, threads); got < 0.8*possible {
+		t.Errorf("%v of %v, packed %v, on %d threads: %+v keeps them %.0f%% busy, of a possible %.0f%%", sizes, p.sum, f.Panel != 0, threads, p.split, 100*got, 100*possible)
+	}
+}
+
 func TestProductsSplitEvenly(t *testing.T) {
 	for _, s := range [][4]int{
 		{1, 2048, 2048, 2048}, {1, 1001, 997, 1003}, {1, 128, 3072, 768}, {1, 128, 768, 3072}, {1, 197, 2304, 768},
@@ -51,21 +70,21 @@ func TestProductsSplitEvenly(t *testing.T) {
 				m, form := formFor(t, problem.Contraction{
 					C: floats(batch, rows, cols), A: floats(batch, rows, k), B: floats(batch, k, cols), PackedB: packed,
 				}, threads)
-				f := form.(*nest.Contraction)
-				p := newContraction(m, f, contractionSolutions(m, f)[0]).(*contraction)
-				work := make([]int, p.tasks)
-				for task := range work {
-					for piece, end := share(batch*p.down*p.across, p.tasks, task); piece < end; piece++ {
-						tiles, panels := p.piece(piece)
-						work[task] += p.rows(tiles).len() * p.cols(panels).len()
-					}
-				}
-				// No task is smaller than a tile.
-				tiles := batch * p.tiles * p.panels
-				possible := float64(tiles) / float64(roundUp(tiles, threads))
-				if got := efficiency(work, threads); got < 0.8*possible {
-					t.Errorf("%v, packed %v, on %d threads: %+v keeps them %.0f%% busy, of a possible %.0f%%", s, packed, threads, p.split, 100*got, 100*possible)
-				}
+				wantEvenProduct(t, m, form.(*nest.Contraction), s)
+			}
+		}
+	}
+}
+
+// A B that is not packed is packed by every task that needs it, so there are few tasks, and they must be alike.
+func TestPlainProductsSplitEvenly(t *testing.T) {
+	for _, dtype := range []tensor.DType{tensor.Float32, tensor.Float64, tensor.Complex128} {
+		for _, s := range [][3]int{{1024, 1024, 1024}, {2048, 2048, 2048}, {1001, 997, 1003}, {8192, 8192, 512}, {16, 8192, 1024}, {8192, 16, 1024}, {1, 16384, 4096}} {
+			for _, threads := range threadCounts {
+				m, form := formFor(t, problem.Contraction{
+					C: tensor.Dense(dtype, s[0], s[1]), A: tensor.Dense(dtype, s[0], s[2]), B: tensor.Dense(dtype, s[2], s[1]),
+				}, threads)
+				wantEvenProduct(t, m, form.(*nest.Contraction), s)
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/shale-go/shale/tensile/internal/cpu/jit"
+	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 )
 
@@ -89,15 +91,74 @@ func (r *rectangle) clip() {
 	}
 }
 
-// multiplyBounded is multiply, for the tiles that reach inside the bound.
-func (r *rectangle) multiplyBounded(a, b view, panel int, tiles, panels interval) {
-	for tiles.len() > 0 {
-		tile := tiles.head(1)
-		if some := r.panelsInside(tile, panels); some.len() > 0 {
-			r.multiply(a, view{unsafe.Add(b.first, (some.first-panels.first)*panel), b.row}, panel, tile, some)
-		}
-		if tiles = tiles.tail(1); tiles.len() > 0 && a.first != nil {
-			a.first = unsafe.Add(a.first, r.rows(tile).len()*a.row)
+// boundedTiles are what a bounded product has beside its partials.
+type boundedTiles struct {
+	inside *tileSet // finals for where the bound cuts nothing off, or nil
+	// narrow has partials for part of a panel: tall and short, of 1 vector and so on.
+	narrow  [2][]*jit.Code
+	colSize int // bytes of B, as tiles read it
+}
+
+func (p *contraction) chooseBoundedCode(key tileKey) {
+	ports := slices.Clone(p.output)
+	ports[boundIn(ports)] = port{dtype: p.sum}
+	if !slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) {
+		p.bounded.inside = p.tileSet(key, p.form.Value, ports)
+	}
+	if p.depth() > 1 {
+		return
+	}
+	key.setEpilogue(scalar.Leaf(scalar.OpResult, 0, p.sum), []port{{dtype: p.sum, col: 1}})
+	p.bounded.colSize = key.b.Size()
+	for short, tiles := range [2]int{p.tall, p.tiles - p.tall} {
+		for vectors := 1; tiles > 0 && vectors < p.shape.vectors && vectors*p.shape.lanes < p.form.N.Size; vectors++ {
+			p.bounded.narrow[short] = append(p.bounded.narrow[short], tileFamilyFor(&key).code(tileVariant{p.height - short, vectors, false}))
 		}
 	}
+}
+
+// multiplyBounded is multiply, for the tiles that reach inside the bound.
+func (r *rectangle) multiplyBounded(a, b view, panel int, tiles, panels interval) {
+	inside := r.inside()
+	if inside.holds(r.rows(tiles), r.cols(panels)) {
+		r.multiply(r.bounded.inside, a, b, panel, tiles, panels)
+		return
+	}
+	for tiles.len() > 0 {
+		tile := tiles.head(1)
+		rows := r.rows(tile)
+		for some := r.panelsInside(tile, panels); some.len() > 0; {
+			run, b := some.head(0), view{unsafe.Add(b.first, (some.first-panels.first)*panel), b.row}
+			for run.end < some.end && inside.holds(rows, r.cols(interval{run.end, run.end + 1})) {
+				run.end++
+			}
+			if run.len() > 0 {
+				r.multiply(r.bounded.inside, a, b, panel, tile, run)
+			} else if run.end++; !r.multiplyNarrow(a, b, tile, r.cols(run)) {
+				r.multiply(nil, a, b, panel, tile, run)
+			}
+			some.first = run.end
+		}
+		if tiles = tiles.tail(1); tiles.len() > 0 && a.first != nil {
+			a.first = unsafe.Add(a.first, rows.len()*a.row)
+		}
+	}
+}
+
+// multiplyNarrow takes only those vectors of one tile that reach inside the bound, if there is code for so many.
+func (r *rectangle) multiplyNarrow(a, b view, tile, panel interval) bool {
+	rows, lanes := r.rows(tile), r.shape.lanes
+	cols, codes := r.inside().columns(rows, panel), r.bounded.narrow[r.height-rows.len()]
+	cols = interval{cols.first - cols.first%lanes, roundUp(cols.end, lanes)}
+	vectors := cols.len() / lanes
+	if cols.end > panel.end || vectors > len(codes) || codes[vectors-1] == nil || r.k.len() == 0 {
+		return false
+	}
+	var args tileArgs
+	b.first = unsafe.Add(b.first, (cols.first-panel.first)*r.bounded.colSize)
+	sums := r.describe(&args, a, b, rows, cols)
+	args.down, args.across, args.views[0] = 1, 1, args.partial
+	codes[vectors-1].Call(unsafe.Pointer(&args))
+	r.finish(sums, rows, cols)
+	return true
 }

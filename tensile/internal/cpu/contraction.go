@@ -34,6 +34,7 @@ type contraction struct {
 	// The cache blocks, in tiles, panels and elements.
 	blockTiles, blockPanels, blockK int
 
+	far          bool      // B streams in, so the tiles prefetch its next block of k
 	turned       bool      // the tiles read A along its rows
 	packA, packB *block    // nil for an operand that is read where it is
 	expand       *jit.Code // does packB's work for a quantised B, unless its twin must
@@ -41,6 +42,7 @@ type contraction struct {
 	// partials leave sums in scratch space, for the next block of k or for the
 	// epilogue block. finals apply the epilogue themselves. Either may be absent.
 	partials, finals *tileSet
+	bounded          boundedTiles
 	epilogue         *block
 	prefetches       int    // the lines that a tile asks for on each trip of its loop
 	output           []port // C, then the epilogue's inputs
@@ -61,8 +63,12 @@ func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
 	if dot := m.dotFor(oriented(f)); dot.Depth > 0 {
 		size /= dot.Depth
 	}
+	depths := []int{2048, 1024, 4096} // bytes
+	if f.Panel == 0 && f.Patches == nil && oriented(f).K.Strides[nest.A] == 1 && m.l2 >= 1<<20 {
+		depths = []int{4096, 2048, 1024} // no weights stream through L2, so there is room to pass over the sums less often
+	}
 	var solutions []solution.Params
-	for _, k := range []int{2048, 1024, 4096} { // bytes
+	for _, k := range depths {
 		k /= size
 		solutions = append(solutions, solution.Params{Kernel: blockedProduct, M: m.l2 / 2 / (k * size), N: m.l2 / 2 / (k * size), K: k})
 	}
@@ -110,6 +116,7 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	if p.shape = m.tileShape(p.sum); 2*ceilDiv(f.N.Size, p.shape.lanes) <= p.shape.vectors && !p.sum.IsComplex() {
 		p.shape.rows = narrowTileRows
 	}
+	p.widen(m)
 	p.tiles, p.panels = ceilDiv(f.M.Size, p.shape.rows), ceilDiv(f.N.Size, p.shape.cols())
 	p.height = ceilDiv(f.M.Size, p.tiles)
 	p.tall = f.M.Size - p.tiles*(p.height-1)
@@ -118,6 +125,7 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	if stride := abs(f.K.Strides[nest.B]) * p.sum.Size(); p.tiles <= fewTiles && f.Panel == 0 && f.N.Strides[nest.B] == 1 && p.panels > fewTiles {
 		// B is read once, where it is: a few rows at a time, which the hardware can prefetch.
 		p.blockK = evenStep(f.K.Size, min(max(compactB/max(stride, 1), 2*kUnroll), s.K), kUnroll)
+		p.far = m.streamsIn(f.Operands[nest.B])
 	}
 	if p.turned = p.readsATurned(); p.turned { // each step of k is another line of the cache
 		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll*p.layers())
@@ -132,6 +140,20 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	p.reserveScratch(m)
 	return p
 }
+
+// widen gives the registers that one or two rows leave over to more columns of a B that is read where it is.
+func (p *contraction) widen(m machine) {
+	f := p.form
+	if m.isa == nil || !p.sum.IsFloat() || f.M.Size > 2 || f.Panel != 0 || f.N.Strides[nest.B] != 1 {
+		return
+	}
+	for 4*p.shape.vectors*f.M.Size <= m.isa.Registers && 2*p.shape.cols()*m.threads <= f.N.Size {
+		p.shape.vectors *= 2
+	}
+}
+
+// streamsIn reports whether a matrix that is read once is large enough to be worth prefetching.
+func (m machine) streamsIn(matrix nest.Operand) bool { return matrix.Extent > 4*m.l2 }
 
 // epiloguePorts returns the ports of C, and then of the epilogue's inputs.
 func epiloguePorts(f *nest.Contraction) []port {
@@ -151,7 +173,8 @@ const maxBlockRows = 240
 
 func (p *contraction) chooseCode(m machine) {
 	f := p.form
-	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), turned: p.turned}
+	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), turned: p.turned, far: p.far}
+	key.cached = f.Panel == 0 && f.Operands[nest.A].Extent+f.Operands[nest.B].Extent+f.Operands[nest.C].Extent <= 4*m.l1
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
 	}
@@ -165,6 +188,9 @@ func (p *contraction) chooseCode(m machine) {
 		}
 		if p.partials == nil && f.K.Size > p.blockK {
 			p.finals = nil
+		}
+		if f.Bounded && p.finals == nil && p.partials != nil {
+			p.chooseBoundedCode(key)
 		}
 	}
 	if key.flipped {

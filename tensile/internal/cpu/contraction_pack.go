@@ -13,6 +13,9 @@ import (
 // Packing B pays once more than fewTiles share a panel, and its rows reach over more than compactB bytes.
 const compactB, fewTiles = 32 << 10, 2
 
+// Rows up to shortRow bytes apart arrive from L2 about as fast as packed ones, so they may reach further.
+const shortRow = 2048
+
 // dotFor returns the instruction that multiplies f's narrow elements several at a time, if it pays.
 func (m machine) dotFor(f *nest.Contraction) vec.Dot {
 	a, b := f.Operands[nest.A].DType, f.Operands[nest.B].DType
@@ -47,6 +50,8 @@ func (p *contraction) readsBDirectly(generated bool) bool {
 	limit := compactB
 	if p.turned { // B then has few columns, and is nearly a slab already
 		limit = 512 << 10
+	} else if b := f.Operands[nest.B].DType; b == p.sum && abs(f.K.Strides[nest.B])*b.Size() <= shortRow {
+		limit = 256 << 10
 	}
 	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= limit)
 }
@@ -76,7 +81,7 @@ func (p *contraction) choosePacking(m machine) {
 	}
 	// Rows a multiple of a page apart crowd into a few sets of the cache.
 	const page, manyPanels = 4096, 16
-	crowded := a.row*packedA.Size()%page == 0 && p.panels >= manyPanels && p.tiles > 1
+	crowded := a.row*packedA.Size()%page == 0 && f.Panel != 0 && p.panels >= manyPanels && p.tiles > 1
 	if p.flip != nil {
 		packedA = a.dtype
 	}

@@ -103,7 +103,7 @@ func (r *rectangle) compute(c *call) bool {
 				if r.isBounded() {
 					r.multiplyBounded(a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
 				} else {
-					r.multiply(a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
+					r.multiply(r.finals, a, b, panel, tiles.head(r.blockTiles), panels.head(r.blockPanels))
 				}
 			}
 		}
@@ -127,39 +127,52 @@ func epilogueAt(f *nest.Contraction, output []port, operands *[maxOperands]curso
 	return at
 }
 
-// multiply adds the current block of k to one block of C, and after the last applies the epilogue.
-func (r *rectangle) multiply(a, b view, panel int, tiles, panels interval) {
-	rows, cols, size := r.rows(tiles), r.cols(panels), r.sum.Size()
-	sums := view{unsafe.Add(r.memory, r.sums), r.sumsRow * size}
-	if r.form.K.Size > r.blockK {
-		sums.first = unsafe.Add(sums.first, (rows.first-r.rows(r.tiles).first)*sums.row+(cols.first-r.cols(r.panels).first)*size)
-	} else if !r.keepsSums() {
-		sums = view{}
-	}
+// multiply adds the current block of k to one block of C. After the last it applies the
+// epilogue, by finals unless that is nil.
+func (r *rectangle) multiply(finals *tileSet, a, b view, panel int, tiles, panels interval) {
+	rows, cols := r.rows(tiles), r.cols(panels)
 	var args tileArgs // a literal would be built and then copied, which small products notice
-	args.a, args.b, args.panel, args.k, args.partial, args.resume = a, b, panel, ceilDiv(r.k.len(), r.depth()), sums, r.k.first
-	if r.turned {
-		args.aStep = r.form.K.Strides[nest.A] * size
-		args.aAhead = args.aStep * args.k
-	}
-	last := r.k.end == r.form.K.Size
-	switch {
-	case last && r.finals != nil:
-		r.runTiles(r.finals, &args, tiles, panels)
+	sums := r.describe(&args, a, b, rows, cols)
+	switch args.panel = panel; {
+	case finals != nil && r.k.end == r.form.K.Size:
+		r.runTiles(finals, &args, tiles, panels)
 		return
 	case r.partials != nil:
 		r.runTiles(r.partials, &args, tiles, panels)
 	default:
 		portableProduct(r.sum, &args, rows.len(), cols.len(), r.shape.cols())
 	}
-	if last {
-		var at [maxOperands]cursor
-		for i := range r.output {
-			at[i] = r.outputAt(i, rows.first, cols.first)
-		}
-		at[len(r.output)] = cursor{origin: sums.first}
-		r.epilogue.run(at[:], rows.len(), cols.len(), r.memory)
+	r.finish(sums, rows, cols)
+}
+
+// describe sets args for a block of C, and returns where its sums are kept.
+func (r *rectangle) describe(args *tileArgs, a, b view, rows, cols interval) unsafe.Pointer {
+	size := r.sum.Size()
+	sums := view{unsafe.Add(r.memory, r.sums), r.sumsRow * size}
+	if r.form.K.Size > r.blockK {
+		sums.first = unsafe.Add(sums.first, (rows.first-r.rows(r.tiles).first)*sums.row+(cols.first-r.cols(r.panels).first)*size)
+	} else if !r.keepsSums() {
+		sums = view{}
 	}
+	args.a, args.b, args.k, args.partial, args.resume = a, b, ceilDiv(r.k.len(), r.depth()), sums, r.k.first
+	if r.turned {
+		args.aStep = r.form.K.Strides[nest.A] * size
+		args.aAhead = args.aStep * args.k
+	}
+	return sums.first
+}
+
+// finish applies the epilogue block to sums, if they are complete.
+func (r *rectangle) finish(sums unsafe.Pointer, rows, cols interval) {
+	if r.k.end < r.form.K.Size {
+		return
+	}
+	var at [maxOperands]cursor
+	for i := range r.output {
+		at[i] = r.outputAt(i, rows.first, cols.first)
+	}
+	at[len(r.output)] = cursor{origin: sums}
+	r.epilogue.run(at[:], rows.len(), cols.len(), r.memory)
 }
 
 // runTiles covers a block with up to four calls: tall tiles and short ones, whole panels and a ragged one.
@@ -184,7 +197,10 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 				args.start = r.startOf(across.first)
 			}
 			args.views[0] = args.partial
-			for i := 0; i < len(r.output) && set == r.finals; i++ {
+			for i := 0; i < len(r.output) && set != r.partials; i++ {
+				if r.output[i].source == problem.Bound {
+					continue
+				}
 				at, size := r.outputAt(i, row, col), r.output[i].dtype.Size()
 				args.views[i] = view{at.plus(0, size), r.output[i].row * size}
 			}
@@ -197,6 +213,9 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 // stream in from memory while this block is multiplied.
 func (r *rectangle) aimPrefetch(args *tileArgs, tiles, panels interval) {
 	if r.packB == nil && r.form.Panel == 0 {
+		if r.far {
+			args.ahead = args.k * args.b.row
+		}
 		return
 	}
 	trip := kUnroll * args.b.row / r.prefetches

@@ -38,12 +38,19 @@ func (m machine) splitProduct(p *contraction) split {
 		return k * (float64(rows)*float64(cols)*perProduct + float64(rows)*costA + float64(cols)*costB)
 	}
 	wanted := m.shares(float64(batch) * cycles(f.M.Size, f.N.Size))
+	threads := min(m.threads, wanted)
 
-	maxPanels := p.panels
+	maxPanels, maxSums, fewest, late := p.panels, maxScratch, wanted, 0.0
 	if p.packB != nil {
+		// Each cut down packs B again, so one task for each thread may do. Then it counts that one may be late.
+		maxSums *= 4
+		if !f.Bounded {
+			fewest, late = threads, 0.05
+		}
 		maxPanels = max(maxScratch/(p.blockK*p.shape.cols()*size), 1)
 	}
 	spareCuts := min(wanted/4, 3)
+	fairShare := float64(batch) * float64(p.tiles*p.height) * float64(p.panels*p.shape.cols()) / float64(threads)
 	best, soonest := split{}, math.Inf(1)
 	least := ceilDiv(p.panels, maxPanels)
 	for across := least; across <= p.panels && across <= least+2*wanted; across++ {
@@ -51,14 +58,17 @@ func (m machine) splitProduct(p *contraction) split {
 		if across > least && cols == ceilDiv(p.panels, across-1)*p.shape.cols() && across > m.threads {
 			continue // no narrower than the last
 		}
-		down := ceilDiv(wanted, batch*across)
+		down := ceilDiv(fewest, batch*across)
 		if f.K.Size > p.blockK {
-			down = max(down, ceilDiv(p.tiles, max(maxScratch/(cols*p.height*size), 1)))
+			down = max(down, ceilDiv(p.tiles, max(maxSums/(cols*p.height*size), 1)))
 		}
 		// A few more cuts may fill the threads' last round.
-		for cuts := min(down, p.tiles); cuts <= min(down+spareCuts, p.tiles); cuts++ {
-			rounds := float64(ceilDiv(batch*cuts*across, min(m.threads, wanted)))
-			if time := rounds * cycles(ceilDiv(p.tiles, cuts)*p.height, cols); time < soonest {
+		for cuts := min(down, p.tiles); cuts <= min(max(down, ceilDiv(wanted, batch*across))+spareCuts, p.tiles); cuts++ {
+			rows, rounds := ceilDiv(p.tiles, cuts)*p.height, float64(ceilDiv(batch*cuts*across, threads))
+			if batch*cuts*across < wanted && cuts < p.tiles && rounds*float64(rows)*float64(cols) > 1.2*fairShare {
+				continue // with so few tasks, the other threads could not make up for it
+			}
+			if time := (rounds + late) * cycles(rows, cols); time < soonest {
 				best, soonest = split{cuts, across, batch * cuts * across}, time
 			}
 		}

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
@@ -19,12 +20,18 @@ type Origins [MaxDirect]unsafe.Pointer
 // all but their addresses. Small kernels would otherwise spend most of their time
 // on blocking. It needs no scratch space, and so no handle.
 type Direct struct {
-	rows  []directCall[rowsArgs]
-	tiles []directCall[tileArgs]
+	rows  []directCall[directRows]
+	tiles []directCall[directTiles]
 	// The calls are made for these entries of a batch, in which operands are so many bytes apart.
 	entries interval
 	strides [MaxDirect]int
 }
+
+// A call's arguments are copied for each run, so they have no more views than it can use.
+type (
+	directRows  = rowsArgsWith[[MaxDirect]view]
+	directTiles = tileArgsWith[[MaxDirect]view]
+)
 
 type directCall[Args any] struct {
 	code      *jit.Code
@@ -126,19 +133,27 @@ func newRunner(m machine, operands []nest.Operand, steps []step, workspace int) 
 	return r
 }
 
-// direct applies to a sweep of one block, whose operands the code reads where they are.
+// direct applies to a sweep of one block or one row, whose operands the code reads where they are.
 func (s *sweep) direct() directStep {
-	b := s.block
-	if blocks(s.loops) != 1 || b.kernel == nil || b.kernel.code == nil || b.scratch.bytes > 0 || b.bound != 0 {
+	const longestCall = 1 << 19
+	b, count := s.block, blocks(s.loops)
+	if count != 1 && (len(s.loops) > 1 || slices.ContainsFunc(b.ports, func(p port) bool { return p.source == problem.Position }) ||
+		s.cols.size > s.tasks*longestCall) || b.kernel == nil || b.kernel.code == nil ||
+		b.streaming != nil || b.scratch.bytes > 0 || b.bound != 0 {
 		return nil
 	}
-	call := directCall[rowsArgs]{code: b.kernel.code, addresses: make([]address, len(b.ports))}
-	call.args.rows, call.args.cols = s.locate(0, nil)
-	for i, p := range b.ports {
-		call.args.views[i].row = p.row * p.dtype.Size()
-		call.addresses[i] = address{view: i, operand: s.homes[i].argument}
+	tasks := make(directStep, max(s.tasks, 1))
+	for task := range tasks {
+		first, end := share(count, len(tasks), task)
+		call := directCall[directRows]{code: b.kernel.code, addresses: make([]address, len(b.ports))}
+		call.args.rows, call.args.cols = s.rows.size, min(end*s.cols.step, s.cols.size)-first*s.cols.step
+		for i, p := range b.ports {
+			call.args.views[i].row = p.row * p.dtype.Size()
+			call.addresses[i] = address{i, s.homes[i].argument, first * s.cols.step * p.col * p.dtype.Size()}
+		}
+		tasks[task] = Direct{rows: []directCall[directRows]{call}, entries: interval{0, 1}}
 	}
-	return directStep{{rows: []directCall[rowsArgs]{call}, entries: interval{0, 1}}}
+	return tasks
 }
 
 // direct applies to products of one block each, which pack nothing. The operands are in the arguments' order.
@@ -153,7 +168,7 @@ func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
 		a, b = b, a
 		batch.Strides[a], batch.Strides[b] = batch.Strides[b], batch.Strides[a]
 	}
-	var args tileArgs // in which zero means no partial sums, and no prefetching
+	var args directTiles // in which zero means no partial sums, and no prefetching
 	args.a.row, args.b.row = f.M.Strides[nest.A]*p.sum.Size(), f.K.Strides[nest.B]*operands[b].DType.Size()
 	args.panel, args.k, args.tail = p.shape.cols()*f.N.Strides[nest.B]*operands[b].DType.Size(), f.K.Size, f.N.Size%p.shape.lanes
 	for i, out := range p.output {
@@ -171,7 +186,7 @@ func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
 				address{operand: a, offset: row * args.a.row},
 				address{operand: b, offset: across.first * args.panel})
 			addresses = appendEpilogue(addresses, f, p.output, row, col)
-			d.tiles = append(d.tiles, directCall[tileArgs]{p.finals[short][ragged], args, addresses})
+			d.tiles = append(d.tiles, directCall[directTiles]{p.finals[short][ragged], args, addresses})
 		}
 	}
 	cycles := float64(batch.Size) * float64(f.M.Size*f.N.Size*f.K.Size) / float64(p.shape.lanes)

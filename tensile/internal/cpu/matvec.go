@@ -31,6 +31,7 @@ func newMatVec(m machine, f *nest.Contraction) step {
 	}
 	key := matVecKey{tileKey: tileKey{isa: m.isa, sum: sum, a: operands[matrix].DType, b: operands[vector].DType}}
 	key.setEpilogue(f.Value, ports)
+	key.far = m.streamsIn(operands[matrix])
 	batch, lanes := f.Batch[0], m.isa.Bytes/sum.Size()
 	batch.Strides[matrix], batch.Strides[vector] = batch.Strides[nest.A], batch.Strides[nest.B]
 
@@ -47,7 +48,7 @@ func newMatVec(m machine, f *nest.Contraction) step {
 				continue
 			}
 			key.rows = [2]int{lanes, f.M.Size % lanes}[i]
-			call := directCall[rowsArgs]{code: matVecCode(&key)}
+			call := directCall[directRows]{code: matVecCode(&key)}
 			if call.code == nil {
 				return nil
 			}
@@ -138,7 +139,22 @@ func (e *matVecEmitter) dots(n int) []vec.Vec {
 		e.AddWord(e.row, e.stride)
 	}
 	x, left, k := e.pointer(e.count+1), e.word(unsafe.Offsetof(rowsArgs{}.cols)), e.ConstWord(0)
+	var ahead vec.Word // from a row to the same place in the next rows
+	if e.far {
+		ahead = e.ConstWord(0)
+		for range rowsAtOnce {
+			e.AddWord(ahead, e.stride)
+		}
+	}
 	step := func(vectors int, part vec.Part) {
+		if bytes := vectors * e.lanes * e.a.Size(); e.far && vectors > 1 {
+			for line := 0; line < bytes; line += cacheLine {
+				for _, row := range rows {
+					e.Prefetch(vec.Address{Base: row, Index: ahead, Scale: 1, Offset: line}, fetchLevel)
+				}
+			}
+			e.AddConst(ahead, bytes)
+		}
 		load := func(t tensor.DType, from vec.Word, v int) vec.Vec {
 			return e.Keep(e.sum, part, e.load(t, e.element(from, k, t, v), part), e.zero)
 		}

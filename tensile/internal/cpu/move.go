@@ -31,7 +31,8 @@ func (m machine) move(to, from grid, rows, cols, size int) {
 	if m.isa != nil && to.col == size && from.row == size && (size == 4 || size == 8) && m.transpose(to, from, rows, cols, size) {
 		return
 	}
-	if cols < 8 && rows > cols { // a short inner loop would be all overhead
+	// A short inner loop would be all overhead, and one that reads far apart may crowd into one set of the cache.
+	if rows > cols && (cols < 8 || size == 16 && from.row == size) {
 		to, from, rows, cols = to.transposed(), from.transposed(), cols, rows
 	}
 	switch size {

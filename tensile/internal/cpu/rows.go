@@ -66,11 +66,13 @@ type view struct {
 	row   int // bytes from one row to the next
 }
 
-type rowsArgs struct {
+type rowsArgs = rowsArgsWith[[maxOperands]view]
+
+type rowsArgsWith[Views any] struct {
 	rows, cols   int
 	scratch      unsafe.Pointer
 	bufferStride int
-	views        [maxOperands]view
+	views        Views
 }
 
 // A rowsKernel computes a formula over a block.

@@ -37,7 +37,9 @@ func hasVectorTile(sum tensor.DType) bool {
 }
 
 // tileArgs describe a run of tiles: several panels across, and several down.
-type tileArgs struct {
+type tileArgs = tileArgsWith[[maxOperands]view]
+
+type tileArgsWith[Views any] struct {
 	a, b          view // a is dense along k, and b along its columns
 	panel         int  // bytes from one panel of b to the next
 	k             int
@@ -53,7 +55,7 @@ type tileArgs struct {
 	// moving on aheadStep bytes after each line. The tile below it carries on from there.
 	ahead, aheadStep, aheadTile int
 
-	views [maxOperands]view // the output, then the epilogue's inputs
+	views Views // the output, then the epilogue's inputs
 }
 
 // A tileKey is all that a tile's code depends on, but its shape.
@@ -63,6 +65,8 @@ type tileKey struct {
 	dot       vec.Dot
 	flipped   bool      // a has the top bit of each byte flipped
 	turned    bool      // a is dense along its rows, not along k
+	far       bool      // a matrix is read once, from far away, so its next rows are prefetched
+	cached    bool      // all the operands fit in a near cache, so nothing is prefetched
 	window    windowKey // unset for a product
 	operands  [maxOperands]operand
 	count     int // of operands

@@ -95,7 +95,7 @@ func (t *tileEmitter) emit() {
 // prefetch asks for the epilogue's operands, which then arrive during the sum.
 func (t *tileEmitter) prefetch(views []walker) {
 	for i, w := range views {
-		if op := t.operands[i]; !op.perRow {
+		if op := t.operands[i]; !op.perRow && !t.cached {
 			t.eachRow(w, func(_ int, pointer vec.Word) {
 				for v := 0; v < t.vectors; v += max(cacheLine/(t.lanes*op.dtype.Size()), 1) {
 					t.Prefetch(t.element(pointer, t.column, op.dtype, v), 1)
@@ -146,15 +146,19 @@ func inRow(pointers []vec.Word, stride vec.Word, row, offset int) vec.Address {
 	return at
 }
 
-// rowOfB loads the tile's columns of one row.
+// vectorOfB loads some of the tile's columns of one row.
+func (t *tileEmitter) vectorOfB(from vec.Word, v int) vec.Vec {
+	if t.dot.Depth > 0 { // groups come in whole panels
+		return t.LoadGroups(t.dot, vec.At(from, v*t.lanes*t.dot.Depth*t.dot.B.Size()))
+	}
+	return t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
+}
+
+// rowOfB loads all of them.
 func (t *tileEmitter) rowOfB(from vec.Word) []vec.Vec {
 	ys := make([]vec.Vec, t.vectors)
 	for v := range ys {
-		if t.dot.Depth > 0 { // groups come in whole panels
-			ys[v] = t.LoadGroups(t.dot, vec.At(from, v*t.lanes*t.dot.Depth*t.dot.B.Size()))
-		} else {
-			ys[v] = t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
-		}
+		ys[v] = t.vectorOfB(from, v)
 	}
 	return ys
 }
@@ -193,18 +197,24 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	}
 	steps := func(n int) {
 		for k := range n {
-			ys := t.rowOfB(from)
-			t.AddWord(from, bRow)
+			for line := 0; t.far && line < t.vectors*t.lanes*t.b.Size(); line += cacheLine {
+				t.Prefetch(vec.Address{Base: from, Index: ahead, Scale: 1, Offset: line}, fetchLevel)
+			}
+			ys := make([]vec.Vec, t.vectors)
 			for row, sums := range t.sums {
 				at := vec.At(pointers[0], row*t.sum.Size())
 				if !t.turned {
 					at = inRow(pointers, aRow, row, k*t.sum.Size())
 				}
 				x := t.Splat(t.sum, at)
-				for v, y := range ys {
-					t.addProduct(sums[v], x, y)
+				for v := range ys {
+					if row == 0 {
+						ys[v] = t.vectorOfB(from, v)
+					}
+					t.addProduct(sums[v], x, ys[v])
 				}
 			}
+			t.AddWord(from, bRow)
 			if t.turned {
 				t.Prefetch(vec.Address{Base: pointers[0], Index: aRow, Scale: 1}, 2)
 				t.AddWord(pointers[0], t.word(unsafe.Offsetof(args.aStep)))
@@ -217,7 +227,7 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	next, aheadStep, k := t.CopyWord(from), t.word(unsafe.Offsetof(args.aheadStep)), t.word(unsafe.Offsetof(args.k))
 	t.AddWord(next, ahead)
 	t.Loop(k, kUnroll, func() {
-		for range prefetchLines(t.isa) {
+		for i := 0; i < prefetchLines(t.isa) && !t.cached && !t.far; i++ {
 			t.Prefetch(vec.At(next, 0), 2)
 			t.AddWord(next, aheadStep)
 		}

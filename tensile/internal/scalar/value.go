@@ -17,6 +17,16 @@ func ValueOf[T tensor.Element](x T) Value {
 	return v
 }
 
+// WordsOf is ValueOf in registers. Copying a Value of which part was just written stalls the processor.
+func WordsOf[T tensor.Element](x T) (low, high uint64) {
+	if unsafe.Sizeof(x) == 4 {
+		return uint64(*(*uint32)(unsafe.Pointer(&x))), 0
+	}
+	var v Value
+	*(*T)(unsafe.Pointer(&v)) = x
+	return v[0], v[1]
+}
+
 // As returns v, whose type must be T.
 func As[T tensor.Element](v Value) T { return *(*T)(unsafe.Pointer(&v)) }
 
