@@ -77,6 +77,16 @@ func (b *batchNorm) forward(d *draft) {
 	if b.check(d); d.Failed() {
 		return
 	}
+	if b.Training {
+		d.InSlabs(b.X, 1, overChannels, func() { b.normalise(d) })
+	} else {
+		b.normalise(d)
+	}
+}
+
+var overChannels = []int{1}
+
+func (b *batchNorm) normalise(d *draft) {
 	t, x, y := b.X.DType().Compute(), d.input("X", b.X), d.output("Y", b.Y, "X", "Residual")
 	n, finish := b.normalisation(d), b.after.declare(d)
 	n.bias = b.perMean(d, d.input("Bias", b.Bias))
@@ -123,7 +133,9 @@ func (b *BatchNormDesc) restoreStatistics(d *draft, n *normalisation, x formula.
 	d.Map(n.invStdDev.Layout.Shape(), func(s *formula.Step) { s.Write(n.invStdDev, running(s, t)) })
 }
 
-func (b *batchNorm) backward(d *draft) {
+func (b *batchNorm) backward(d *draft) { d.InSlabs(b.X, 2, overChannels, func() { b.gradient(d) }) }
+
+func (b *batchNorm) gradient(d *draft) {
 	t := b.X.DType().Compute()
 	x, dy, dx := d.input("X", b.X), d.input("DY", b.Y), d.output("DX", b.X, "X", "DY")
 	n, finish := b.normalisation(d), b.after.declare(d)

@@ -114,9 +114,15 @@ func (b *block) reserveStages(maxCols int, wholeRows bool) {
 		b.stageCols = min(maxCols, stageElements/rowUnit)
 	}
 	b.stageRows = roundUp(ceilDiv(stageElements, b.stageCols), rowUnit)
+	isCounter := func(p port) bool { return b.kernel.code != nil && p.counts() }
+	if !slices.ContainsFunc(b.ports, func(p port) bool { return p.isStaged() && !isCounter(p) }) {
+		b.stageRows, b.stageCols = blockElements, maxCols
+	}
 	b.stages = make([]int, len(b.ports))
 	for i := range b.ports {
-		if b.ports[i].isStaged() {
+		if isCounter(b.ports[i]) {
+			b.stages[i] = b.scratch.take(int(unsafe.Sizeof(counter{})))
+		} else if b.ports[i].isStaged() {
 			b.stages[i] = b.scratch.take(b.stageRows * b.stageCols * b.ports[i].dtype.Size())
 			b.cycles += 0.5
 		}

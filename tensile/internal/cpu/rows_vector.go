@@ -63,11 +63,19 @@ func (r *rowsEmitter) planLoops(isa *vec.ISA) {
 			varies[x] = n.Op == scalar.OpArg && !r.operands[len(r.values)+n.Index].perRow || slices.ContainsFunc(n.Operands(), func(arg scalar.Expr) bool { return varies[arg] })
 		}
 		operations, registers := crowding(exprs, func(x scalar.Expr) bool { return !varies[x] }, func(x scalar.Expr) bool { return buffered[x] })
+		spare := isa.Registers - 2 - sums*mostSums
+		for _, x := range scalar.Order(exprs...) {
+			if n := scalar.Root(x); n.Op == scalar.OpArg && r.operands[len(r.values)+n.Index].counts {
+				spare -= 2
+			} else if !varies[x] && (n.Op == scalar.OpArg || n.Op == scalar.OpResult) {
+				spare--
+			}
+		}
 		loop := rowLoop{mostSums, float64(operations + sums + extra)}
 		if slices.ContainsFunc(r.operands, func(op operand) bool { return op.dtype.IsComplex() }) {
 			loop.width = isa.Registers / 8
 		} else if operations >= long {
-			loop.width = min(max((isa.Registers-2-sums*mostSums)/registers, isa.Registers/8), widest)
+			loop.width = min(max(spare/registers, isa.Registers/8), widest)
 		}
 		r.loops, total = append(r.loops, loop), total+loop.share
 	}

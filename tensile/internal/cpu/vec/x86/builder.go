@@ -45,9 +45,10 @@ type builder struct {
 	labels    int32
 	masks     int // how many of AVX-512's mask registers have been handed out
 
-	pool  vec.Pool
-	frame vec.Frame // its first vector is for partial accesses
-	err   error
+	pool      vec.Pool
+	residents map[vec.Vec]vec.Vec
+	frame     vec.Frame // its first vector is for partial accesses
+	err       error
 }
 
 func newBuilder(bytes, registers int) *builder {

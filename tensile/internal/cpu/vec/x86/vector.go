@@ -158,7 +158,7 @@ func (b *builder) Keep(t tensor.DType, part vec.Part, x, other vec.Vec) vec.Vec 
 
 func (b *builder) Unzip(t tensor.DType, x, y vec.Vec, odd int) vec.Vec {
 	if words := t.Size() / 4; b.isAVX512() {
-		return b.permute(x, y, func(i int) int { return (i/words*2+odd)*words + i%words })
+		return b.permute(x, y, b.resident(b.sources(func(i int) int { return (i/words*2+odd)*words + i%words })))
 	}
 	const middleSwapped = 0xd8
 	in := withImm8(b.binary(vshufps, x, y), [2]int{0x88, 0xdd}[odd])
@@ -171,14 +171,31 @@ func (b *builder) Unzip(t tensor.DType, x, y vec.Vec, odd int) vec.Vec {
 func (b *builder) Zip(t tensor.DType, x, y vec.Vec) (low, high vec.Vec) {
 	if words := t.Size() / 4; b.isAVX512() {
 		source := func(i int) int { return i/words/2*words + i%words + i/words%2*16 }
-		return b.permute(x, y, source), b.permute(x, y, func(i int) int { return source(i) + 8 })
+		return b.permute(x, y, b.sources(source)), b.permute(x, y, b.sources(func(i int) int { return source(i) + 8 }))
 	}
 	return b.Exchange(b.result(b.binary(vunpcklps.sized(t.Size()), x, y)), b.result(b.binary(vunpckhps.sized(t.Size()), x, y)), 16)
 }
 
 // permute picks AVX-512's 32-bit lanes from x, which has the first 16, and y.
-func (b *builder) permute(x, y vec.Vec, source func(i int) int) vec.Vec {
-	return b.into(b.pool.Lanes(func(i int) uint32 { return uint32(source(i)) }), b.binary(vpermi2ps, x, y))
+func (b *builder) permute(x, y, sources vec.Vec) vec.Vec {
+	return b.into(sources, b.binary(vpermi2ps, x, y))
+}
+
+func (b *builder) sources(of func(lane int) int) vec.Vec {
+	return b.pool.Lanes(func(i int) uint32 { return uint32(of(i)) })
+}
+
+// resident returns a register that holds a constant from the start of the function, for loops that loads bound.
+func (b *builder) resident(constant vec.Vec) vec.Vec {
+	if b.residents == nil {
+		b.residents = map[vec.Vec]vec.Vec{}
+	}
+	if b.residents[constant] == 0 {
+		b.residents[constant] = b.Copy(constant)
+		last := len(b.program.Instrs) - 1
+		b.program.Instrs = slices.Insert(b.program.Instrs[:last], 1, b.program.Instrs[last])
+	}
+	return b.residents[constant]
 }
 
 func (b *builder) Exchange(x, y vec.Vec, bytes int) (even, odd vec.Vec) {
@@ -188,7 +205,7 @@ func (b *builder) Exchange(x, y vec.Vec, bytes int) (even, odd vec.Vec) {
 	case b.isAVX512():
 		piece := bytes / 4
 		pick := func(skip int) vec.Vec {
-			return b.permute(x, y, func(i int) int { return i&^piece + skip + i/piece%2*16 })
+			return b.permute(x, y, b.sources(func(i int) int { return i&^piece + skip + i/piece%2*16 }))
 		}
 		return pick(0), pick(piece)
 	case bytes == 16:
