@@ -52,6 +52,8 @@ var geometries = []geometry{
 var longLines = []geometry{
 	square("long-3x3", 3, 150, 3, 1, 1),
 	square("long-3x3-stride2", 5, 263, 3, 2, 1),
+	square("long-valid", 4, 110, 3, 1, 0),
+	{name: "long-filter", image: []int{3, 77}, slides: []problem.Slide{{Taps: 2}, {Taps: 36, Dilation: 2}}},
 	square("long-2x2-stride2", 4, 128, 2, 2, 0),
 	{name: "long-line", image: []int{17001}, slides: []problem.Slide{{Taps: 3, Stride: 2, Dilation: 3, Pad: 4, PadAfter: 2}}},
 }

@@ -30,11 +30,9 @@ func newColumnFold(m machine, operands []nest.Operand, ports []port, f formula, 
 		return nil
 	}
 	k.cover(cols)
-	for i := k.outputs; i < k.count; i++ {
-		if op, stride := &k.operands[i], ports[i].row*ports[i].dtype.Size(); op.isDense() && op.atTap && m.isFar(operands, i) {
-			if op.ahead = int32(rows * stride % (1 << 30)); cols <= tapsWidth*k.lanes { // or the next block's
-				op.ahead = int32(ceilDiv(fetchDistance, cols*op.dtype.Size()) * stride % (1 << 30))
-			}
+	for i := k.outputs; i < k.count && cols > tapsWidth*k.lanes; i++ { // it then goes down strips, and fetches the next block's
+		if op := &k.operands[i]; op.isDense() && op.atTap && m.isFar(operands, i) {
+			op.ahead = int32(rows * ports[i].row * op.dtype.Size() % (1 << 30))
 		}
 	}
 	if code := tapsCodeFor(&k); code != nil {

@@ -51,7 +51,6 @@ func generate(isa *vec.ISA, name string, emit func(vec.Builder) bool) *jit.Code 
 		return nil
 	}
 	hipgo.Logger().Debug("generated a kernel", "kernel", name, "bytes", len(text))
-	dump(name, text) //TMP
 	code, err := jit.Load(name, text)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		warnOnce.Do(func() { hipgo.Logger().Warn("generated code cannot run; kernels will be slow", "reason", err) })

@@ -10,32 +10,28 @@ import (
 // with it. For an output that they cannot hold anyway, streaming is over twice as fast.
 // The pool ends each task with an atomic operation, which makes such stores visible.
 
-// isFar reports whether operand i is too large to stay in the caches, or the others would crowd it out,
-// or it is about as large as a piece of such a one.
+// isFar reports whether operand i is too large to stay in the caches, or the others would crowd it out.
 func (m machine) isFar(operands []nest.Operand, i int) bool {
 	const least, most = 8 << 20, 64 << 20 // a very large cache is shared with many others
 	limit, total := min(max(m.l3, least), most), 0
 	for j := range operands {
-		if operands[j].Streamed && operands[i].Extent >= operands[j].Extent/2 {
-			return true
-		}
 		total += min(operands[j].Extent, 2*limit)
 	}
-	return operands[i].Extent >= limit || operands[i].Extent >= limit/2 && total >= 2*limit
+	return operands[i].Streamed || operands[i].Extent >= limit || operands[i].Extent >= limit/2 && total >= 2*limit
 }
 
 // fetchDistance is how many bytes cover the time that memory takes to answer. They are fetched
 // into fetchLevel: a line on its way to the first level would hold one of its few buffers.
 const fetchDistance, fetchLevel = 2048, 2
 
-// ahead returns how far ahead to fetch an input, of which a block has so many columns.
+// ahead returns how far ahead to fetch an input, of which a block has so many columns, or 0 not to.
 func (b *block) ahead(p port, cols int) int32 {
 	bytes, stride := cols*p.dtype.Size(), p.row*p.dtype.Size()
 	switch {
 	case b.kernel.loops > 1 && stride == bytes:
 		return int32(bytes + fetchDistance)
 	case b.kernel.loops == 1 && (stride == 0 || stride == bytes || bytes > 2*fetchDistance):
-		return fetchDistance
+		return 0 // the processor follows such a stream better by itself
 	}
 	return int32(ceilDiv(fetchDistance, bytes)*stride) % (1 << 30)
 }

@@ -59,8 +59,12 @@ func newTaps(m machine, f *nest.ReduceWindow, byTap *tapStrides) step {
 	s.tiling = newTiling(axes, len(axes)-2, evenStep(rows.Size, limit/min(colStep, cols.Size), 1), len(axes)-1, colStep)
 	s.key.cover(cols.Size)
 
+	line := pathOf(f, cols)
+	if line >= 0 && !f.Transposed && isPlain(&f.Paths[line]) {
+		line = -1
+	}
 	for i := range f.Paths {
-		if i == pathOf(f, cols) {
+		if i == line {
 			continue
 		}
 		if s.addRoute(i, &byTap[i]); i == pathOf(f, rows) {
@@ -68,11 +72,16 @@ func newTaps(m machine, f *nest.ReduceWindow, byTap *tapStrides) step {
 		}
 	}
 	s.key.loops = len(s.routes)
-	if path := pathOf(f, cols); path >= 0 && !s.addLine(path, colStep) || !s.generate(m, nest.Count(axes)) {
+	if line >= 0 && !s.addLine(line, colStep) || !s.generate(m, nest.Count(axes)) {
 		return nil
 	}
 	s.tasks = m.tasksFor(float64(nest.Count(axes))*(most*float64(len(f.Passes))+4)/float64(s.key.lanes), blocks(s.loops))
 	return s
+}
+
+// isPlain reports whether all the lanes of a vector along p have the same taps, so that a route can take them.
+func isPlain(p *nest.Path) bool {
+	return p.Stride == 1 && p.Pad == 0 && p.Out.Size+(p.Taps-1)*p.Dilation <= p.Image.Size
 }
 
 // sortLikeOutput puts axes in the order of the first operand's memory.
