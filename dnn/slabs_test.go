@@ -51,6 +51,19 @@ func TestSlabs(t *testing.T) {
 			check(t, plan.Backward(nil, a))
 			return a.DScale
 		},
+		"batchnorm": func(x, _, out tensor.Tensor) tensor.Tensor {
+			plan, err := NewBatchNorm(nil, BatchNormDesc{X: x.Layout, Y: x.Layout, Training: true, Epsilon: 1e-5, Scale: parameter(channels).Layout})
+			check(t, err)
+			check(t, plan.Forward(nil, BatchNormArgs{X: x, Y: out, Scale: parameter(channels)}))
+			return tensor.New(f32, 0)
+		},
+		"batchnorm backward": func(x, dy, out tensor.Tensor) tensor.Tensor {
+			a := BatchNormArgs{X: x, DY: dy, DX: out, Scale: parameter(channels), DScale: parameter(channels)}
+			plan, err := NewBatchNorm(nil, BatchNormDesc{X: x.Layout, Y: x.Layout, Training: true, Epsilon: 1e-5, Scale: a.Scale.Layout})
+			check(t, err)
+			check(t, plan.Backward(nil, a))
+			return a.DScale
+		},
 		"LRN backward": func(x, dy, out tensor.Tensor) tensor.Tensor {
 			plan, err := NewLRN(nil, LRNDesc{X: x.Layout, Y: x.Layout, Size: 3, Alpha: 0.5, Beta: 0.75, K: 2})
 			check(t, err)

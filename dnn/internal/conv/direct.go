@@ -17,9 +17,6 @@ var direct = Solver{
 	cost: func(p *Problem, m machine) float64 {
 		_, made := p.channels()
 		cost := float64(p.Groups) * windowCost(p, m, made)
-		if made == 1 && p.Direction == Weights { // one channel has no tile of registers
-			cost *= 32
-		}
 		if p.Groups > 1 || p.Direction == Weights {
 			cost += copying(m.move, float64(p.X.Len()), p.In) + m.step*float64(p.Groups*product(p.classes()))
 		}

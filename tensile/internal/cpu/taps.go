@@ -43,17 +43,29 @@ type tapStrides [problem.MaxSpatial][maxOperands]int
 
 // newTaps returns nil if f has no vector form.
 func newTaps(m machine, f *nest.ReduceWindow, byTap *tapStrides) step {
-	s := &taps{form: f, homes: argumentHomes(len(f.Operands))}
-	axes, most := append([]nest.Axis{{Size: 1}}, f.Axes...), 1.0
+	const few = 64
+	axes := append([]nest.Axis{{Size: 1}}, f.Axes...)
 	for _, p := range f.Paths {
-		axes, most = append(axes, p.Out), most*float64(max(min(p.Taps, p.Image.Size), 1))
+		axes = append(axes, p.Out)
 	}
 	sortLikeOutput(axes)
+	if s := tapsAlong(m, f, byTap, axes); s != nil || nest.Count(axes[len(axes)-2:]) > few {
+		return s
+	}
+	return tapsAlong(m, f, byTap, append(axes, unitAxis(f.Outputs))) // one lane is better than a call for each tap
+}
+
+// tapsAlong is newTaps, with vectors along the last of the outputs' axes.
+func tapsAlong(m machine, f *nest.ReduceWindow, byTap *tapStrides, axes []nest.Axis) step {
+	s, most := &taps{form: f, homes: argumentHomes(len(f.Operands))}, 1.0
+	for _, p := range f.Paths {
+		most *= float64(max(min(p.Taps, p.Image.Size), 1))
+	}
 	rows, cols := &axes[len(axes)-2], &axes[len(axes)-1]
-	if most > maxTaps || !s.describe(m, rows, cols, byTap) {
+	const tapsPerCall = 1 << 20
+	if most > tapsPerCall/tapsWidth || !s.describe(m, rows, cols, byTap) {
 		return nil
 	}
-	const tapsPerCall = 1 << 20
 	limit, batch := min(blockElements, tapsPerCall/int(most)), tapsWidth*s.key.lanes
 	colStep := evenStep(cols.Size, limit, batch)
 	s.tiling = newTiling(axes, len(axes)-2, evenStep(rows.Size, limit/min(colStep, cols.Size), 1), len(axes)-1, colStep)
