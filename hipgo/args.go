@@ -36,7 +36,9 @@ func (a *Args) Span(s Span) {
 // Spans adds a struct that holds an array of pointers, each as [Args.Span] gives it.
 func (a *Args) Spans(spans []Span) {
 	for _, s := range spans {
-		a.uses(s)
+		if s != (Span{}) {
+			a.uses(s)
+		}
 	}
 	pointers := a.add(8 * len(spans))
 	for i, s := range spans {

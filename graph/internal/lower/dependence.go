@@ -1,6 +1,11 @@
 package lower
 
-import "slices"
+import (
+	"math"
+	"slices"
+
+	"github.com/shale-go/shale/tensile/tensor"
+)
 
 // Sequence finds what each step must follow, and merges maps that are alike and independent,
 // such as the copies of a decoder's caches, into one step and so into one launch. It is for
@@ -85,35 +90,45 @@ func (l ledger) note(s *Step, place int) {
 // isApartFrom reports whether two views of one buffer are sure to share no byte. That is
 // so if one ends before the other starts, either at all or within every period of some stride.
 func (o *Operand) isApartFrom(other *Operand) bool {
-	isApart := func(period int) bool {
-		start, length := o.footprint(period)
-		otherStart, otherLength := other.footprint(period)
-		if period == 0 {
-			return start+length <= otherStart || otherStart+otherLength <= start
-		}
-		gap := ((otherStart-start)%period + period) % period
-		return length <= gap && gap+otherLength <= period
+	if o.Layout == other.Layout && o.origin == other.origin {
+		return false
 	}
-	for axis := range o.Rank() {
-		if o.Dim(axis) > 1 && isApart(o.strideBytes(axis)) {
+	a, b := o.lattice(), other.lattice()
+	for _, period := range a.strides[:a.rank] {
+		gap := ((b.start-a.start)%period + period) % period
+		if a.reach(period) <= gap && gap+b.reach(period) <= period {
 			return true
 		}
 	}
-	return isApart(0)
+	return a.start+a.reach(math.MaxInt) <= b.start || b.start+b.reach(math.MaxInt) <= a.start
 }
 
-// footprint returns the bytes that o reaches over, leaving out steps of whole periods.
-func (o *Operand) footprint(period int) (start, length int) {
-	size := o.DType().Size()
-	start, length = (o.origin-o.Origin())*size, size
+// A lattice is where a view's elements lie, in bytes. It has only the axes that move, and their strides are positive.
+type lattice struct {
+	start, element, rank int
+	steps, strides       [tensor.MaxRank]int
+}
+
+func (o *Operand) lattice() (l lattice) {
+	l.element = o.DType().Size()
+	l.start = o.origin * l.element
 	for axis := range o.Rank() {
-		if stride := o.strideBytes(axis); period == 0 || stride%period != 0 {
-			length += max(o.Dim(axis)-1, 0) * stride
+		if steps, stride := o.Dim(axis)-1, o.Stride(axis)*l.element; steps > 0 && stride != 0 {
+			l.start += min(steps*stride, 0)
+			l.steps[l.rank], l.strides[l.rank] = steps, max(stride, -stride)
+			l.rank++
 		}
 	}
-	return start, length
+	return l
 }
 
-func (o *Operand) strideBytes(axis int) int {
-	return max(o.Stride(axis), -o.Stride(axis)) * o.DType().Size()
+// reach returns the bytes that l reaches over, leaving out steps of whole periods.
+func (l *lattice) reach(period int) int {
+	bytes := l.element
+	for axis, stride := range l.strides[:l.rank] {
+		if stride < period || stride%period != 0 {
+			bytes += l.steps[axis] * stride
+		}
+	}
+	return bytes
 }

@@ -1,9 +1,6 @@
 package lower
 
-import (
-	"github.com/shale-go/shale/graph/internal/ir"
-	"github.com/shale-go/shale/hipgo"
-)
+import "github.com/shale-go/shale/graph/internal/ir"
 
 // A Footprint is all that decides what a step launches. The zero Footprint is no step's.
 type Footprint struct {
@@ -12,10 +9,21 @@ type Footprint struct {
 	operands []trace
 }
 
-// A trace is an operand's memory, or else its value.
+// A trace is where an operand lies, or else its value. An address is enough, since a graph keeps its memory from being reused.
 type trace struct {
-	span   hipgo.Span
+	buffer uintptr
 	origin int
+}
+
+func (c *Call) trace(o *Operand) trace {
+	switch b := o.Buffer; {
+	case b == nil:
+		return trace{0, o.origin}
+	case b.Region == constantRegion:
+		return trace{b.constant.Address(), o.origin}
+	default:
+		return trace{c.Regions[b.Region].Address() + uintptr(b.Offset), o.origin}
+	}
 }
 
 // Update makes f that of a step on c's memory, and reports whether it was so already.
@@ -28,7 +36,7 @@ func (f *Footprint) Update(c *Call, s *Step) (same bool) {
 	rest := f.operands
 	for _, operands := range [2][]Operand{s.Writes, s.Reads} {
 		for i := range operands {
-			now := trace{c.Span(&operands[i]), operands[i].origin}
+			now := c.trace(&operands[i])
 			same = same && rest[0] == now
 			rest[0], rest = now, rest[1:]
 		}

@@ -111,7 +111,7 @@ func TestCompile(t *testing.T) {
 			sources := Sources(target, f, first)
 			if name == "transpose" { // also as RunEach launches it
 				listed := planFor(target, f, first).launches()[0].spec
-				listed.listed = true
+				listed.listed = listPointers
 				sources = append(sources, listed.source(target))
 			}
 			unreached = slices.DeleteFunc(unreached, func(file string) bool {

@@ -11,7 +11,8 @@ import (
 
 // listPointers is how many addresses a launch carries among its arguments, which
 // may take 4 KiB in all. Unlike a table in memory, they need no copy and no wait.
-const listPointers = 256
+// A few runs take a short list, which is quicker to launch.
+const listPointers, fewPointers = 256, 16
 
 // takesLists names the kernels that find their block and their operands only through operands.hip.
 var takesLists = []string{"map", "transpose", "reduce", "contraction", "triangular"}
@@ -80,8 +81,10 @@ func (l *launch) finishEach(c *kernel.Context, list *hipgo.Args, shape hipgo.Lau
 			}
 		}
 	}
-	list.Spans(room[:])
-	s.listed, shape.Grid[2] = true, len(runs)
+	if s.listed, shape.Grid[2] = listPointers, len(runs); len(origins) <= fewPointers {
+		s.listed = fewPointers
+	}
+	list.Spans(room[:s.listed])
 	function, err := l.code.function(&s)
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ type spec struct {
 	vector    int // elements in a chunk
 	slots     int // offsets that the kernel tracks
 	wideIndex bool
-	listed    bool // each layer of the grid has operands of its own
+	listed    int // room for addresses, if each layer of the grid has operands of its own
 
 	operands   [problem.MaxOperands]operand
 	firstInput int
@@ -92,8 +92,8 @@ func (s *spec) writeConstants(b *strings.Builder) {
 		index = "i64"
 	}
 	fmt.Fprintf(b, "typedef %s Index;\nconstexpr int VECTOR = %d, SLOTS = %d;\n", index, s.vector, s.slots)
-	if s.listed {
-		fmt.Fprintf(b, "#define LIST_POINTERS %d\n", listPointers)
+	if s.listed > 0 {
+		fmt.Fprintf(b, "#define LIST_POINTERS %d\n", s.listed)
 	}
 	writeFields(b, reflect.ValueOf(s.constants))
 }
