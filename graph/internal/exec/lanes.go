@@ -72,21 +72,24 @@ func (s *session) runOnLanes(p *plan) error {
 	return nil
 }
 
-// mark returns an event at the end of h's work, which is to be closed even after an error.
+// mark returns an event at the end of h's work.
 func mark(h *tensile.Handle) (*hipgo.Event, error) {
 	event, err := h.Device().NewEvent()
 	if err != nil {
 		return nil, err
 	}
-	return event, h.Stream().Record(event)
+	if err := h.Stream().Record(event); err != nil {
+		return nil, errors.Join(err, event.Close())
+	}
+	return event, nil
 }
 
 // follow holds back h's later work until other has done all that it has.
 func follow(h, other *tensile.Handle) error {
 	event, err := mark(other)
-	defer event.Close()
 	if err != nil {
 		return err
 	}
+	defer event.Close()
 	return h.Stream().Wait(event)
 }
