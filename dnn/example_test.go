@@ -112,6 +112,6 @@ func ExampleConv_int8() {
 	}
 	inputs := []tensile.Arg{tensile.Memory(bias.Span()), tensile.Memory(scale.Span())}
 	err = conv.Forward(nil, dnn.ConvArgs{X: x, W: w, Y: y, Epilogue: inputs})
-	fmt.Println(result, err)
+	fmt.Printf("%d %v\n", result, err)
 	// Output: [245 0 165 248 255 229] <nil>
 }

@@ -237,7 +237,7 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 }
 
 // prefetchLines is how many lines of B a tile asks for on each trip of its loop.
-func prefetchLines(isa *vec.ISA) int { return isa.Bytes / 32 }
+func prefetchLines(isa *vec.ISA) int { return max(isa.Bytes/32, 1) }
 
 // finish applies the epilogue and stores the tile, a row at a time.
 func (t *tileEmitter) finish(views []walker) {
