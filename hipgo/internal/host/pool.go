@@ -19,8 +19,8 @@ const MaxThreads = 1 << 12
 // It covers the gaps between a model's kernels.
 const spinTime = 100 * time.Microsecond
 
-// The pool's gate is one word, so that a worker can check a job and enter it in
-// one compare-and-swap.
+// The pool's gate is one word, so that a worker can enter a job and check it in one
+// addition. Many workers would fail each other's compare-and-swap.
 const (
 	insideMask   = 1<<16 - 1 // bits 0-15 count the workers in the job
 	threadsShift = 16        // bits 16-31: a worker may enter if its number is below this; 0 shuts the gate
@@ -156,24 +156,30 @@ func (p *pool) serve(w *worker) {
 	debug.SetPanicOnFault(true) // so that a bad address, too, reaches the caller
 	var served uint64
 	for {
-		gate := p.await(w, served)
-		if p.gate.CompareAndSwap(gate, gate+1) {
+		p.await(w, served)
+		if gate := p.gate.Add(1); w.isAdmitted(gate, served) {
 			served = gate >> serialShift
 			p.help(w)
+		} else {
+			p.leave()
 		}
 	}
 }
 
-// await returns the gate once it admits w to a job other than the one served.
-func (p *pool) await(w *worker, served uint64) uint64 {
-	admits := func(gate uint64) bool {
-		return gate>>serialShift != served && w.number < int(gate&threadsMask>>threadsShift)
-	}
+func (p *pool) leave() { p.gate.Add(^uint64(0)) }
+
+// isAdmitted reports whether the gate is open to w, for a job other than the one served.
+func (w *worker) isAdmitted(gate, served uint64) bool {
+	return gate>>serialShift != served && w.number < int(gate&threadsMask>>threadsShift)
+}
+
+// await returns once it has seen w admitted.
+func (p *pool) await(w *worker, served uint64) {
 	for {
 		for start := time.Now(); time.Since(start) < spinTime; {
 			for range 64 {
-				if gate := p.gate.Load(); admits(gate) {
-					return gate
+				if w.isAdmitted(p.gate.Load(), served) {
+					return
 				}
 				pause()
 			}
@@ -181,7 +187,7 @@ func (p *pool) await(w *worker, served uint64) uint64 {
 		w.parked.Store(true)
 		// A job may have opened just before. Whoever clears parked decides
 		// whether a wake-up is sent.
-		if !admits(p.gate.Load()) || !w.parked.CompareAndSwap(true, false) {
+		if !w.isAdmitted(p.gate.Load(), served) || !w.parked.CompareAndSwap(true, false) {
 			<-w.wake
 		}
 	}
@@ -193,7 +199,7 @@ func (p *pool) help(w *worker) {
 		if !returned {
 			p.abort(w, recover())
 		}
-		p.gate.Add(^uint64(0))
+		p.leave()
 	}()
 	p.claimTasks(w.number)
 	returned = true

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
@@ -72,21 +74,27 @@ func newAttention(m machine, f *nest.Attention, s solution.Params) step {
 func (a *attention) dense(row int) port { return port{dtype: a.sum, row: row, col: 1} }
 func (a *attention) perRow() port       { return port{dtype: a.sum, row: 1} }
 
-// split cuts the queries only if their sums would crowd L2, or there are too few
-// heads for the threads: each part packs the keys for itself.
+// split cuts the queries so that their sums fit in L2, and then so that the threads
+// finish soonest: each part packs the keys for itself.
 func (a *attention) split(m machine, shape tileShape) {
 	const softmaxSteps = 40 // what a score's exponential costs, in steps of a product
+	const packingRows = 12  // what packing costs, in queries
 	f, heads := a.form, nest.Count(a.form.Batch)
 	steps := float64(f.Depth.Size + f.Values.Size + softmaxSteps)
 	cycles := float64(heads) * float64(f.Queries.Size+shape.rows) * float64(f.Keys.Size+1) * steps / float64(shape.lanes)
-	parts := 1
-	if heads%m.threads != 0 {
-		parts = ceilDiv(m.shares(cycles), heads)
+	threads, soonest := min(m.threads, m.shares(cycles)), math.MaxInt
+	fewest := ceilDiv(f.Queries.Size, max(m.l2/4/(a.sumsRow*a.sum.Size()), a.blockRows))
+	for cuts := fewest; cuts <= fewest+4*threads; cuts++ {
+		rows := min(roundUp(ceilDiv(f.Queries.Size, cuts), shape.rows), f.Queries.Size)
+		parts := ceilDiv(f.Queries.Size, rows)
+		rounds := ceilDiv(heads*parts, threads)
+		if f.Causal && parts > 1 { // a head's last part takes twice the mean
+			rounds++
+		}
+		if time := rounds * (rows + packingRows); time < soonest {
+			a.parts, a.partRows, soonest = parts, rows, time
+		}
 	}
-	most := min(ceilDiv(f.Queries.Size, parts), m.l2/4/(a.sumsRow*a.sum.Size()))
-	a.partRows = evenStep(f.Queries.Size, most+a.blockRows-1, a.blockRows)
-	a.parts = ceilDiv(f.Queries.Size, a.partRows)
-	a.partRows = min(a.partRows, f.Queries.Size)
 	a.tasks = m.tasksFor(cycles, heads*a.parts)
 }
 

@@ -23,12 +23,20 @@ func (a *attention) do(c *call, task int, scratch unsafe.Pointer) {
 	var h head
 	h.attention, h.memory = a, scratch
 	for piece, end := share(nest.Count(f.Batch)*a.parts, a.tasks, task); piece < end; piece++ {
-		h.part = interval{piece % a.parts * a.partRows, f.Queries.Size}.head(a.partRows)
+		h.part = a.part(piece)
 		c.locate(h.at[:len(f.Operands)], f.Batch, piece/a.parts)
 		if !h.compute(c) {
 			return
 		}
 	}
+}
+
+// part returns the queries of a piece, counting through the whole batch.
+func (a *attention) part(piece int) interval {
+	if piece %= a.parts; a.form.Causal { // the longest first
+		piece = a.parts - 1 - piece
+	}
+	return interval{piece * a.partRows, a.form.Queries.Size}.head(a.partRows)
 }
 
 // locate points at to each operand's place at the given step of axes.

@@ -90,6 +90,61 @@ func TestPlainProductsSplitEvenly(t *testing.T) {
 	}
 }
 
+// wantBusy checks the balance of so many tasks, each of which has the pieces from its first to the next one's.
+func wantBusy(t *testing.T, what any, threads, tasks int, first, workOf func(int) int) {
+	t.Helper()
+	work := make([]int, tasks)
+	for task := range work {
+		for piece := first(task); piece < first(task+1); piece++ {
+			work[task] += workOf(piece)
+		}
+	}
+	if got := efficiency(work, threads); got < 0.7 {
+		t.Errorf("%v on %d threads: %d tasks keep them %.0f%% busy", what, threads, tasks, 100*got)
+	}
+}
+
+func TestAttentionSplitsEvenly(t *testing.T) {
+	for _, s := range [][3]int{{12, 128, 64}, {12, 197, 64}, {6, 1500, 64}, {1, 4096, 128}, {96, 512, 32}} {
+		for _, threads := range threadCounts {
+			for _, causal := range []bool{false, true} {
+				if causal && s[1] < 512 {
+					continue // parts small enough to even out a triangle would mostly pack
+				}
+				l := floats(s[:]...)
+				m, form := formFor(t, problem.Attention{O: l, Q: l, K: l, V: l, Causal: causal}, threads)
+				f := form.(*nest.Attention)
+				a := newAttention(m, f, attentionSolutions(m, f)[0]).(*attention)
+				first := func(task int) int {
+					start, _ := share(s[0]*a.parts, a.tasks, task)
+					return start
+				}
+				wantBusy(t, []any{s, causal}, threads, a.tasks, first, func(piece int) int {
+					part := a.part(piece)
+					return part.len() * f.Seen((part.first+part.end)/2)
+				})
+			}
+		}
+	}
+}
+
+func TestDepthwiseSplitsEvenly(t *testing.T) {
+	for _, s := range [][4]int{{1, 112, 96, 3}, {1, 56, 96, 7}, {8, 28, 192, 3}, {32, 7, 960, 5}} {
+		for _, threads := range threadCounts {
+			l, slide := floats(s[0], s[1], s[1], s[2]), problem.Slide{Taps: s[3], Pad: s[3] / 2}
+			m, form := formFor(t, problem.Window{Y: l, X: l, Slides: []problem.Slide{slide, slide}, Weights: floats(s[3], s[3], s[2])}, threads)
+			w, ok := newStencil(m, form.(*nest.Window)).(*stencil)
+			if !ok {
+				t.Skip("no code is generated here")
+			}
+			wantBusy(t, s, threads, w.tasks, w.firstPiece, func(piece int) int {
+				rest := piece / w.runs
+				return w.segments[rest%len(w.segments)].len() * w.rows[rest/len(w.segments)%len(w.rows)].len()
+			})
+		}
+	}
+}
+
 func TestMapsSplitEvenly(t *testing.T) {
 	for _, shape := range [][]int{{1 << 23}, {3, 3_000_001}, {1_000_003, 7}, {32, 197, 768}} {
 		for _, threads := range threadCounts {

@@ -91,7 +91,7 @@ func abs(a int) int        { return max(a, -a) }
 // share returns the range of part i when n items are divided evenly into parts.
 func share(n, parts, i int) (first, end int) {
 	if parts == 1 {
-		return 0, n
+		return i * n, (i + 1) * n
 	}
 	each, extra := n/parts, n%parts
 	return i*each + min(i, extra), (i+1)*each + min(i+1, extra)

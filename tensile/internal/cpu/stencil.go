@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
@@ -56,6 +57,11 @@ func stretches[T comparable](n, limit int, of func(i int) T) (all []stretch[T]) 
 	return all
 }
 
+// stretchAt returns which of all holds i.
+func stretchAt[T comparable](all []stretch[T], i int) int {
+	return sort.Search(len(all), func(s int) bool { return all[s].end > i })
+}
+
 // suitsStencil reports whether f has a stencil of either kind, as far as its shape can tell.
 func suitsStencil(m machine, f *nest.Window) bool {
 	const farthest = 4 // apart, for taps or pixels
@@ -81,16 +87,21 @@ func newStencil(m machine, f *nest.Window) step {
 	s := &stencil{stencilPlan: p}
 	s.key, _ = newPixelsKey(m, portsOf(f.Operands, &f.Batch, &f.Channels), f.FirstInput, f.Value)
 	along := &s.slides[byPixel]
-	s.step, s.channels = evenStep(along.Out, stencilWidth, 1), evenStep(f.Channels.Size, longestRun, s.key.lanes())
+	s.step = evenStep(along.Out, stencilWidth, 1)
+	s.rows = stretches(s.slides[byRow].Out, stencilHeight(m, s.step, along.Taps), func(i int) interval { return s.tapsInside(byRow, i) })
+	work := float64(f.Batch.Size*nest.Count(f.Positions)) * float64(f.Channels.Size) * (tapsInside(f) + 4) / float64(s.key.lanes())
+	// For tasks to be even, each needs several pieces: cut a row's tiles, and then its channels.
+	const piecesPerTask = 4
+	tiles := ceilDiv(along.Out, s.step)
+	cuts := ceilDiv(piecesPerTask*(m.shares(work)-1)+1, s.planes()*len(s.rows))
+	s.channels = evenStep(f.Channels.Size, min(longestRun, roundUp(ceilDiv(f.Channels.Size, ceilDiv(cuts, tiles)), s.key.lanes())), s.key.lanes())
 	s.runs = ceilDiv(f.Channels.Size, s.channels)
-	s.segments = stretches(ceilDiv(along.Out, s.step), s.tilesPerCall(s.channels, s.tapRows()), func(i int) stencilRow {
+	s.segments = stretches(tiles, min(s.tilesPerCall(s.channels, s.tapRows()), ceilDiv(tiles, cuts)), func(i int) stencilRow {
 		return s.rowAt(interval{i * s.step, along.Out}.head(s.step), interval{0, along.Taps})
 	})
-	s.rows = stretches(s.slides[byRow].Out, stencilHeight(m, s.step, along.Taps), func(i int) interval { return s.tapsInside(byRow, i) })
 	if !s.generate(func(r stretch[interval]) []int { return []int{r.len()} }) {
 		return nil
 	}
-	work := float64(f.Batch.Size*nest.Count(f.Positions)) * float64(f.Channels.Size) * (tapsInside(f) + 4) / float64(s.key.lanes())
 	s.tasks = m.tasksFor(work, s.pieces())
 	return s
 }
@@ -187,8 +198,20 @@ func (p *stencilPlan) offset(operand, image, channel int, pixel *[3]int) int {
 	return offset
 }
 
-func (s *stencil) pieces() int {
-	return s.form.Batch.Size * s.slides[byPlane].Out * len(s.rows) * len(s.segments) * s.runs
+func (s *stencil) planes() int { return s.form.Batch.Size * s.slides[byPlane].Out }
+func (s *stencil) pieces() int { return s.planes() * len(s.rows) * len(s.segments) * s.runs }
+
+// firstPiece returns where a task starts. Pieces at the edges are small, so tasks share the area.
+func (s *stencil) firstPiece(task int) int {
+	perRow := s.segments[len(s.segments)-1].end * s.runs
+	perPlane := s.slides[byRow].Out * perRow
+	area, _ := share(s.planes()*perPlane, s.tasks, task)
+	plane, area := area/perPlane, area%perPlane
+	row := stretchAt(s.rows, area/perRow)
+	area = (area - s.rows[row].first*perRow) / s.rows[row].len()
+	segment := stretchAt(s.segments, area/s.runs)
+	run := (area - s.segments[segment].first*s.runs) / s.segments[segment].len()
+	return ((plane*len(s.rows)+row)*len(s.segments)+segment)*s.runs + run
 }
 
 func (s *stencil) size() (tasks, scratch int) { return s.tasks, 0 }
@@ -196,7 +219,7 @@ func (s *stencil) size() (tasks, scratch int) { return s.tasks, 0 }
 func (s *stencil) do(c *call, task int, _ unsafe.Pointer) {
 	var args stencilArgs
 	f := s.form
-	for piece, end := share(s.pieces(), s.tasks, task); piece < end; piece++ {
+	for piece, end := s.firstPiece(task), s.firstPiece(task+1); piece < end; piece++ {
 		rest, channel := piece/s.runs, piece%s.runs*s.channels
 		rest, index := rest/len(s.segments), rest%len(s.segments)
 		rest, down, segment := rest/len(s.rows), &s.rows[rest%len(s.rows)], &s.segments[index]
