@@ -271,18 +271,25 @@ func TestSaturate(t *testing.T) {
 		samples, err := tensor.From(floats).Span().Bytes()
 		must(t, err)
 		ranges := []struct {
-			dtype     tensor.DType
-			low, high float64
-		}{{u8, 0, 255}, {i8, -128, 127}, {u16, 0, 65535}, {i16, -32768, 32767}, {i32, math.MinInt32, math.MaxInt32}}
+			dtype           tensor.DType
+			zero, low, high float64
+		}{
+			{u8, 0, 0, 255}, {u8, 127, 0, 255}, {i8, 0, -128, 127}, {i8, -3, -128, 127},
+			{u16, 0, 0, 65535}, {i16, 0, -32768, 32767}, {i32, 0, math.MinInt32, math.MaxInt32},
+		}
 		var values []expr.Expr
 		var stored []tensor.DType
 		for _, r := range ranges {
-			nearest := expr.Saturate(expr.Round(expr.Arg(0, f32)), r.dtype)
+			nearest := expr.Round(expr.Arg(0, f32))
+			if r.zero != 0 {
+				nearest = expr.Add(nearest, expr.Float(f32, r.zero))
+			}
+			nearest = expr.Saturate(nearest, r.dtype)
 			values, stored = append(values, nearest, nearest), append(stored, r.dtype, i32)
 		}
 		for j, output := range evaluate(t, dev, values, stored, f32, samples) {
 			for i, x := range floats {
-				want := min(max(math.RoundToEven(float64(x)), ranges[j/2].low), ranges[j/2].high)
+				want := min(max(math.RoundToEven(float64(x))+ranges[j/2].zero, ranges[j/2].low), ranges[j/2].high)
 				if math.IsNaN(want) {
 					want = 0
 				}

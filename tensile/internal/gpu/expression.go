@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -41,7 +42,7 @@ func writeFunction(b *strings.Builder, name string, e scalar.Expr, firstInput in
 		case scalar.OpResult:
 			text = fmt.Sprint("r.r", n.Index)
 		case scalar.OpCast:
-			text = fmt.Sprintf("cast<%s>(%s)", storedName(n.To), names[n.Args[0]])
+			text = cmp.Or(quantisation(n, names), fmt.Sprintf("cast<%s>(%s)", storedName(n.To), names[n.Args[0]]))
 		case scalar.OpAdd, scalar.OpSub:
 			text = sumOrDifference(n, names)
 		default:
@@ -71,6 +72,37 @@ func sumOrDifference(n scalar.Node, names map[scalar.Expr]string) string {
 		}
 	}
 	return fmt.Sprintf("add_unfused(%s, %s)", x, y)
+}
+
+// quantisation returns the text of a cast of Min(Max(Round(x) + zero, low), high) to a byte, or "" for
+// any other. Rounding and converting are both slow instructions, and one can do the work of both.
+func quantisation(cast scalar.Node, names map[scalar.Expr]string) string {
+	n, lowest, highest := scalar.Root(cast.Args[0]), 0.0, 255.0
+	if cast.To == tensor.Int8 {
+		lowest, highest = -128, 127
+	}
+	// peel passes an operation whose second operand is a whole number in a range, and returns that.
+	peel := func(op scalar.Op, least, most float64) (int, bool) {
+		if n.Op != op || scalar.Root(n.Args[1]).Op != scalar.OpConst {
+			return 0, false
+		}
+		c := float64(scalar.As[float32](scalar.Root(n.Args[1]).Value))
+		if c != math.Trunc(c) || c < least || c > most {
+			return 0, false
+		}
+		n = scalar.Root(n.Args[0])
+		return int(c), true
+	}
+	if cast.To != tensor.Int8 && cast.To != tensor.Uint8 || n.Type != tensor.Float32 {
+		return ""
+	}
+	high, hasHigh := peel(scalar.OpMin, lowest, highest)
+	low, hasLow := peel(scalar.OpMax, lowest, highest)
+	zero, _ := peel(scalar.OpAdd, lowest, highest)
+	if !hasHigh || !hasLow || n.Op != scalar.OpRound {
+		return ""
+	}
+	return fmt.Sprintf("quantise<%d, %d, %d>(%s)", zero, low, high, names[n.Args[0]])
 }
 
 // writeCombiner writes the type of result i, its identity, and how two of them combine.

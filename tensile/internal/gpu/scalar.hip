@@ -105,6 +105,17 @@ template <> DEVICE i32 convert<i32, f32>(f32 x) { return __float2int_rz(x); }
 template <> DEVICE bf16 narrow<bf16>(f32 x) { bf16 y; asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y.bits) : "f"(x)); return y; }
 #endif
 
+// Rounds x to even, adds ZERO, and keeps the sum from LOW to HIGH. As in any conversion, NaN gives 0.
+template <int ZERO, int LOW, int HIGH> DEVICE i32 quantise(f32 x) {
+#if NVIDIA_ARCH
+  const i32 rounded = __float2int_rn(x);
+#else
+  const i32 rounded = convert<i32>(rintf(x));
+#endif
+  const i32 level = op_min(op_max(rounded, LOW - ZERO), HIGH - ZERO) + ZERO;
+  return (ZERO != 0 || LOW > 0 || HIGH < 0) && x != x ? 0 : level;
+}
+
 DEVICE bool op_not(bool x) { return !x; }
 
 // The templates serve integers, and the overloads after them floats.
