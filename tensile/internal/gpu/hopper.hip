@@ -68,6 +68,7 @@ DEVICE void produce(const Plan& plan, const Operands& o, const Mapped& mapped_a,
       boxes_b.layer[i] = mapped_b.layer(job.origin.of[2]) + (g.panel_stride != 0 ? panel : 0);
     }
 
+    await_earlier_kernels();  // as late as can be; after the first time it costs nothing
     ROLLED for (Index k = job.first_k; k < job.end_k; k += TILE_K, ring.advance()) {
       if (ring.stage % STARTERS != warp) continue;
       TileA& tile_a = shared.a[ring.stage];
@@ -147,7 +148,6 @@ hopper(const __grid_constant__ Plan plan, const __grid_constant__ TensorMap map_
   __syncthreads();
   if (threadIdx.x < GROUP) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(PRODUCER_REGISTERS));
-    await_earlier_kernels();
     produce(plan, o, {map_a, plan.layer_strides[1]}, {map_b, plan.layer_strides[2]}, shared);
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
