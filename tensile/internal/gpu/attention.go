@@ -47,7 +47,10 @@ func attentionTiles(t hipgo.Target, f *nest.Attention) []solution.Params {
 func attentionSolutions(t hipgo.Target, f *nest.Attention) []solution.Params {
 	const fewestKeys = 128 // in a part
 	solutions := attentionTiles(t, f)
-	blocks := func(s solution.Params) int { return attentionShape(t, f, s).blocks(f) }
+	if suitsRows(f) {
+		solutions = append(solutions, solution.Params{Kernel: rowAttention, M: 1, N: fewestKeys})
+	}
+	blocks := func(s solution.Params) int { return attentionBlocks(f, s, attentionShape(t, f, s).ValueWidth) }
 	best := slices.IndexFunc(solutions, func(s solution.Params) bool {
 		return blocks(s) >= 2*t.Units && 4*f.Queries.Size >= 3*s.M*ceilDiv(f.Queries.Size, s.M)
 	})
@@ -87,8 +90,9 @@ func attentionShape(t hipgo.Target, f *nest.Attention, s solution.Params) attent
 	return c
 }
 
-func (c attentionConstants) blocks(f *nest.Attention) int {
-	return nest.Count(f.Batch) * ceilDiv(f.Queries.Size, c.TileM) * ceilDiv(f.Values.Size, c.ValueWidth)
+// attentionBlocks counts the blocks, if each computes so many of a query's values.
+func attentionBlocks(f *nest.Attention, s solution.Params, values int) int {
+	return nest.Count(f.Batch) * ceilDiv(f.Queries.Size, s.M) * ceilDiv(f.Values.Size, values)
 }
 
 // elementBytes is the size of an element in shared memory.
@@ -118,11 +122,25 @@ func planAttention(t hipgo.Target, f *nest.Attention, s solution.Params) plan {
 
 // launchAttention plans the kernel. Each part of the keys writes partStride elements further into O.
 func launchAttention(t hipgo.Target, f *nest.Attention, s solution.Params, partStride int) *launch {
-	l, c := newLaunch("attention", &f.Signature, 1), attentionShape(t, f, s)
-	l.spec.constants, l.spec.passes[0] = c, nest.Fold(problem.Max, f.Score)
-	if l.spec.helpers = "attention_tiles attention_plain"; c.MatrixCores {
-		l.spec.helpers = "attention_tiles " + matrixInstruction(t) + " attention_matrix"
+	if s.Kernel == rowAttention {
+		return launchRowAttention(f, s, partStride)
 	}
+	c := attentionShape(t, f, s)
+	l := newAttentionLaunch("attention", f, 1, chunkBytes/c.elementBytes(f))
+	if l.spec.constants = c; c.MatrixCores {
+		l.spec.helpers += " attention_tiles " + matrixInstruction(t) + " attention_matrix"
+	} else {
+		l.spec.helpers += " attention_tiles attention_plain"
+	}
+	l.overAttention(f, s, c.ValueWidth, c.Threads, partStride)
+	l.shape.SharedMemory = c.sharedBytes(t, f)
+	return l
+}
+
+// newAttentionLaunch says how the operands are walked, if Q, K and V are read in such chunks.
+func newAttentionLaunch(name string, f *nest.Attention, vector, chunk int) *launch {
+	l := newLaunch(name, &f.Signature, vector)
+	l.spec.helpers, l.spec.passes[0] = "attention_places", nest.Fold(problem.Max, f.Score)
 	walk := func(operand, chunk int, lines, along nest.Axis) {
 		l.walk(operand, chunk, accessOf(operand, chunk, &along, f.Batch, []nest.Axis{lines}))
 		if op := &l.spec.operands[operand]; op.access == same {
@@ -130,23 +148,25 @@ func launchAttention(t hipgo.Target, f *nest.Attention, s solution.Params, partS
 		}
 	}
 	const longestRun = 4
-	chunk := chunkBytes / c.elementBytes(f)
 	walk(nest.AttentionO, longestRun, f.Queries, f.Values)
 	walk(nest.AttentionQ, chunk, f.Queries, f.Depth)
 	walk(nest.AttentionK, chunk, f.Keys, f.Depth)
 	walk(nest.AttentionV, chunk, f.Keys, f.Values)
+	return l
+}
 
-	g := newGeometry(&f.Signature)
+// overAttention completes l with the Geometry of attention_places.hip.
+func (l *launch) overAttention(f *nest.Attention, s solution.Params, values, threads, partStride int) {
+	g, blocks := newGeometry(&f.Signature), attentionBlocks(f, s, values)
 	g.loops(f.Batch, 1)
-	g.needs(c.blocks(f))
+	g.needs(blocks)
 	g.needs(f.Queries.Size + f.Keys.Size)
 	for _, axis := range []nest.Axis{f.Queries, f.Keys, f.Depth, f.Values} {
 		g.axis(axis)
 	}
-	g.divisor(ceilDiv(f.Values.Size, c.ValueWidth))
-	g.divisor(ceilDiv(f.Queries.Size, c.TileM))
+	g.divisor(ceilDiv(f.Values.Size, values))
+	g.divisor(ceilDiv(f.Queries.Size, s.M))
 	g.add(f.Offset, partKeys(f, s.N, s.Split), partStride)
-	l.over(g, c.blocks(f), c.Threads)
-	l.shape.Grid[1], l.shape.SharedMemory = s.Split, c.sharedBytes(t, f)
-	return l
+	l.over(g, blocks, threads)
+	l.shape.Grid[1] = s.Split
 }

@@ -12,13 +12,6 @@ template <class F> DEVICE Sum across_row(Sum x, F combine) {
   return x;
 }
 
-// The peak may pass over a NaN, which reaches the total anyway.
-DEVICE f32 higher(f32 x, f32 y) { return fmaxf(x, y); }
-DEVICE f64 higher(f64 x, f64 y) { return fmax(x, y); }
-
-// A peak is never −Inf, so that masked scores, less the peak, are not NaN.
-constexpr Sum LOWEST = sizeof(Sum) == 4 ? -3.4028234663852886e38 : -1.7976931348623157e308;
-
 // Turns the products into scores. Only a tile at the edge has keys that some query does not see.
 DEVICE void score(Core& core, const Geometry& g, const Operands& o, const Offsets& head, Index first_query, Index first_key) {
   const Index queries = g.queries.length.size, keys = g.keys.length.size;

@@ -1,18 +1,5 @@
 // How an Attention's operands reach shared memory.
 
-typedef Result0 Sum;
-
-struct Geometry {
-  Loops<BATCH_RANK> batch;
-  Axis queries, keys, depth, values;
-  Divisor slabs, tiles;          // of a head's values, and of its queries
-  Index offset;                  // of causal order
-  Index part_keys, part_stride;  // where several blocks share the keys
-
-  // Returns how many keys a query sees, which may be negative.
-  DEVICE Index seen(Index query) const { return least(query + offset + 1, keys.length.size); }
-};
-
 // Each line of a tile is a query or a key. A product runs along the lines of a K_MAJOR tile, and across those of another.
 template <int TILE_LINES, int TILE_WIDTH, bool ALONG_LINES> struct Tile {
   typedef Either<MATRIX_CORES, Stored1, Sum> Element;

@@ -86,6 +86,7 @@ var families = map[string]problem.Problem{
 	"ctc":                       align(f16, 50, 8, 30, 9),
 	"attention":                 attend(f32, 96, 197, 197, 80),
 	"attention on matrix cores": attend(f16, 96, 512, 512, 64),
+	"attention of a few rows":   attend(bf16, 12, 9, 4096, 256),
 	"attention over a cache":    attend(bf16, 12, 1, 4096, 256),
 	"bytes":                     gemm(tensor.Uint8, tensor.Int8, "npn", 1, 1024, 1024, 256),
 	"runs of a window":          sentBack(tensor.Dense(f16, 56, 56, 1), tensor.Dense(f16, 28, 28, 1)),
