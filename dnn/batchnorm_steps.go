@@ -77,16 +77,6 @@ func (b *batchNorm) forward(d *draft) {
 	if b.check(d); d.Failed() {
 		return
 	}
-	if b.Training {
-		d.InSlabs(b.X, 1, overChannels, func() { b.normalise(d) })
-	} else {
-		b.normalise(d)
-	}
-}
-
-var overChannels = []int{1}
-
-func (b *batchNorm) normalise(d *draft) {
 	t, x, y := b.X.DType().Compute(), d.input("X", b.X), d.output("Y", b.Y, "X", "Residual")
 	n, finish := b.normalisation(d), b.after.declare(d)
 	n.bias = b.perMean(d, d.input("Bias", b.Bias))
@@ -133,9 +123,7 @@ func (b *BatchNormDesc) restoreStatistics(d *draft, n *normalisation, x formula.
 	d.Map(n.invStdDev.Layout.Shape(), func(s *formula.Step) { s.Write(n.invStdDev, running(s, t)) })
 }
 
-func (b *batchNorm) backward(d *draft) { d.InSlabs(b.X, 2, overChannels, func() { b.gradient(d) }) }
-
-func (b *batchNorm) gradient(d *draft) {
+func (b *batchNorm) backward(d *draft) {
 	t := b.X.DType().Compute()
 	x, dy, dx := d.input("X", b.X), d.input("DY", b.Y), d.output("DX", b.X, "X", "DY")
 	n, finish := b.normalisation(d), b.after.declare(d)
@@ -143,30 +131,35 @@ func (b *batchNorm) gradient(d *draft) {
 		n.bias = b.perMean(d, d.input("Bias", b.Bias))
 	}
 	b.restoreStatistics(d, n, x)
-	// read returns x, standardised, and the gradient by the activation's input.
-	read := func(s *formula.Step) (in, standard, g expr.Expr) {
-		in, g = s.Read(x), s.ReadAs(t, dy)
-		standard, _ = n.restore(s, in)
-		if b.after.function.Op != Identity {
-			_, slope := finish(s, n.shifted(s, n.scaled(s, standard)))
-			g = expr.Mul(g, slope)
-		}
-		return in, standard, g
-	}
 	a, c := affine{n.mean, n.statistic(d, t)}, correction{}
 	if b.Training {
 		c = correction{n.statistic(d, t), n.statistic(d, t)}
 	}
+	writeFactor, isBare := func(s *formula.Step) { s.Write(a.factor, n.scaled(s, s.ReadAs(t, n.invStdDev))) }, b.after.function.Op == Identity
+	if !isBare {
+		d.Map(a.factor.Layout.Shape(), writeFactor)
+	}
+	// read returns x, and the gradient by the activation's input, which it finds as Forward does.
+	read := func(s *formula.Step) (in, g expr.Expr) {
+		if in, g = s.Read(x), s.ReadAs(t, dy); !isBare {
+			_, slope := finish(s, n.apply(s, a, in))
+			g = expr.Mul(g, slope)
+		}
+		return in, g
+	}
 	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-		_, standard, g := read(s)
-		sum, productSum, invStdDev := s.Sum(g), s.Sum(expr.Mul(g, standard)), s.ReadAs(t, n.invStdDev)
+		in, g := read(s)
+		standard, invStdDev := n.restore(s, in)
+		sum, productSum := s.Sum(g), s.Sum(expr.Mul(g, standard))
 		s.Write(b.perMean(d, d.output("DBias", b.Bias)), sum)
 		s.Write(b.perMean(d, d.output("DScale", b.Scale)), productSum)
-		s.Write(a.factor, n.scaled(s, invStdDev))
+		if isBare {
+			writeFactor(s)
+		}
 		c.write(s, n.scaled(s, sum), n.scaled(s, productSum), invStdDev, s.Length())
 	})
 	d.Map(n.shape, func(s *formula.Step) {
-		in, _, g := read(s)
+		in, g := read(s)
 		s.Write(dx, a.gradient(s, c, in, g))
 		s.Write(d.output("DResidual", b.after.residual, "Residual", "DY"), g)
 	})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/dnn/internal/formula"
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -19,8 +20,8 @@ type grouping struct {
 	t             tensor.DType
 }
 
-// The axes of a grouping that run over the images, over all their groups, and over a group's channels.
-var overImages, overGroups, withinGroup = []int{0}, []int{0, 1}, []int{2}
+// The axes of a grouping that run over the images, and over a group's channels.
+var overImages, withinGroup = []int{0}, []int{2}
 
 func (g *GroupNormDesc) grouping(d *draft, mean, invStdDev formula.Ref) *grouping {
 	shape := slices.Concat([]int{g.X.Dim(0), g.groups(), g.X.Dim(1) / g.groups()}, g.X.Shape()[2:])
@@ -76,11 +77,9 @@ func (g *GroupNormDesc) forward(d *draft) {
 	for i, in := range epilogue.Inputs {
 		epilogue.Inputs[i].Layout = in.Layout.Broadcast(g.Y.Shape()...).Reshape(n.shape...)
 	}
-	d.InSlabs(x.Layout, 1, overGroups, func() { n.forward(d, x, y, epilogue) })
-}
-
-func (n *grouping) forward(d *draft, x, y formula.Ref, epilogue formula.Fused) {
-	if x.Layout.IsDense() && !d.IsInSlabs() { // each group lies in one piece, which a cache keeps between the passes
+	// A group that lies in one piece stays in a cache between the passes. But a CPU takes a
+	// row along which Scale changes a pass at a time, over all the images.
+	if t := cmp.Or(d.Device, hipgo.Host()).Target(); g.X.IsDense() && (t.IsGPU() || n.planes[2] == 1 || g.X.Extent() <= t.L2) {
 		n.byRows(d, func(s *formula.Step) expr.Expr { return s.Read(x) }, y, epilogue)
 		return
 	}
@@ -98,12 +97,6 @@ func (g *GroupNormDesc) backward(d *draft) {
 	d.unfused(g.Epilogue)
 	n := g.grouping(d, d.input("Mean", g.Mean), d.input("InvStdDev", g.InvStdDev))
 	x, dy := d.input("X", g.X).Reshape(n.shape...), d.input("DY", g.Y).Reshape(n.shape...)
-	dx := d.output("DX", g.X, "X", "DY").Reshape(n.shape...)
-	dScale, dBias := n.perChannel(d, d.output("DScale", g.Scale)), n.perChannel(d, d.output("DBias", g.Bias))
-	d.InSlabs(x.Layout, 2, overGroups, func() { n.backward(d, x, dy, dx, dScale, dBias) })
-}
-
-func (n *grouping) backward(d *draft, x, dy, dx, dScale, dBias formula.Ref) {
 	a, c := affine{n.perPlane(d), n.perPlane(d)}, correction{n.perPlane(d), n.perPlane(d)}
 	inverses, sums, productSums := n.perPlane(d), n.perPlane(d), n.perPlane(d)
 	spread := func(s *formula.Step, mean, invStdDev expr.Expr) {
@@ -122,12 +115,13 @@ func (n *grouping) backward(d *draft, x, dy, dx, dScale, dBias formula.Ref) {
 		s.Write(productSums, expr.Mul(s.Sum(expr.Mul(gradient, expr.Sub(s.Read(x), s.Read(a.mean)))), s.Read(inverses)))
 	})
 	d.Reduce(n.planes, overImages, func(s *formula.Step) {
-		s.Write(dScale, s.Sum(s.Read(productSums)))
-		s.Write(dBias, s.Sum(s.Read(sums)))
+		s.Write(n.perChannel(d, d.output("DScale", g.Scale)), s.Sum(s.Read(productSums)))
+		s.Write(n.perChannel(d, d.output("DBias", g.Bias)), s.Sum(s.Read(sums)))
 	})
 	d.Reduce(n.planes, withinGroup, func(s *formula.Step) {
 		count := tensor.Dense(n.t, n.shape[2:]...).Len()
 		c.write(s, s.Sum(n.scaled(s, s.Read(sums))), s.Sum(n.scaled(s, s.Read(productSums))), s.Read(inverses), count)
 	})
+	dx := d.output("DX", g.X, "X", "DY").Reshape(n.shape...)
 	d.Map(n.shape, func(s *formula.Step) { s.Write(dx, a.gradient(s, c, s.Read(x), s.ReadAs(n.t, dy))) })
 }

@@ -94,26 +94,8 @@ func (l *LayerNormDesc) backward(d *draft) {
 	n := l.normalisation(d)
 	n.mean, n.invStdDev = d.input("Mean", l.Mean), d.input("InvStdDev", l.InvStdDev)
 	t, x, dy, dx := l.X.DType().Compute(), d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
+	n.recompute(d, x)
 	dScale, dBias := d.output("DScale", l.Scale), d.output("DBias", l.Bias)
-	rows := formula.Axes(0, d.axis(l.Axis, l.Y))
-	d.InSlabs(l.X, 2, rows, func() {
-		n.recompute(d, x)
-		l.parameterGradients(d, n, x, dy, dScale, dBias)
-		// From the gradient of the standardised values, take what only moves their mean and variance.
-		d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-			standard, invStdDev := n.restore(s, s.Read(x))
-			g := n.scaled(s, s.ReadAs(t, dy))
-			rest := expr.Sub(g, expr.Mul(standard, average(s, expr.Mul(g, standard))))
-			if !l.RMS {
-				rest = expr.Sub(rest, average(s, g))
-			}
-			s.Write(dx, expr.Mul(rest, invStdDev))
-		})
-	})
-}
-
-func (l *LayerNormDesc) parameterGradients(d *draft, n *normalisation, x, dy, dScale, dBias formula.Ref) {
-	t := l.X.DType().Compute()
 	if axes := formula.Repeated(l.Scale, n.shape); dScale.IsSet() {
 		d.Reduce(n.shape, axes, func(s *formula.Step) {
 			standard, _ := n.restore(s, s.Read(x))
@@ -125,6 +107,16 @@ func (l *LayerNormDesc) parameterGradients(d *draft, n *normalisation, x, dy, dS
 		})
 	}
 	d.sumInto(dBias, n.shape, func(s *formula.Step) expr.Expr { return s.ReadAs(t, dy) })
+	// From the gradient of the standardised values, take what only moves their mean and variance.
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		standard, invStdDev := n.restore(s, s.Read(x))
+		g := n.scaled(s, s.ReadAs(t, dy))
+		rest := expr.Sub(g, expr.Mul(standard, average(s, expr.Mul(g, standard))))
+		if !l.RMS {
+			rest = expr.Sub(rest, average(s, g))
+		}
+		s.Write(dx, expr.Mul(rest, invStdDev))
+	})
 }
 
 func (l *LayerNormDesc) line(backward bool) line {

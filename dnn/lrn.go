@@ -85,14 +85,10 @@ func (l *LRNDesc) forward(d *draft) {
 	l.overWindows(d, x, func(s *formula.Step, _, factor expr.Expr) { s.Write(y, expr.Mul(s.Read(x), factor)) })
 }
 
-func (l *LRNDesc) backward(d *draft) {
-	x, dy, dx := d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
-	d.InSlabs(l.X, 3, overImages, func() { l.gradient(d, x, dy, dx) })
-}
-
 // An element reaches its own output directly, and every output whose window holds it through the sum.
-func (l *LRNDesc) gradient(d *draft, x, dy, dx formula.Ref) {
+func (l *LRNDesc) backward(d *draft) {
 	t := l.X.DType().Compute()
+	x, dy, dx := d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
 	direct, throughSum := d.Temporary(orderedLike(l.X, t)), d.Temporary(orderedLike(l.X, t))
 	l.overWindows(d, x, func(s *formula.Step, base, factor expr.Expr) {
 		g := expr.Mul(s.ReadAs(t, dy), factor)

@@ -133,6 +133,9 @@ func logisticSlope(x expr.Expr) expr.Expr {
 func gatedSlope(x, u, du expr.Expr) expr.Expr {
 	gate := expr.Sigmoid(u)
 	bend := expr.Mul(gate, expr.Sub(like(x, 1), gate))
+	if du == like(x, 1) {
+		return expr.Add(expr.Mul(x, bend), gate)
+	}
 	return expr.Add(expr.Mul(expr.Mul(x, bend), du), gate)
 }
 

@@ -50,8 +50,6 @@ type Input struct {
 type Output struct {
 	Layout tensor.Layout
 	Value  expr.Expr
-	// Streamed says that it is a piece of what no cache holds, so that a CPU may write it past them.
-	Streamed bool
 }
 
 // An Epilogue turns what a problem computed, expr.Result(0), into what it

@@ -21,10 +21,9 @@ type Ref struct {
 
 // A home says where a kernel's argument comes from.
 type home struct {
-	kind         homeKind
-	index        int
-	constant     tensile.Arg
-	offset, step int // in bytes: to the first slab, and from each to the next
+	kind     homeKind
+	index    int
+	constant tensile.Arg
 }
 
 type homeKind uint8
@@ -33,7 +32,6 @@ const (
 	absent homeKind = iota
 	inArgument
 	inTemporary
-	inRecycled // a temporary that holds one slab
 	inProgram
 )
 
@@ -64,7 +62,6 @@ type Builder struct {
 	Options []tensile.Option
 
 	program   Program
-	slabs     *slabbing // while steps are being collected for it
 	arguments int
 	err       error
 }
@@ -90,12 +87,8 @@ func (b *Builder) Argument(name string, in problem.Input) Ref {
 
 // Temporary returns workspace that lasts for one run.
 func (b *Builder) Temporary(l tensor.Layout) Ref {
-	bytes, kind := l.Extent(), inTemporary
-	if b.slabs.recycles(l) {
-		bytes, kind = bytes/b.slabs.items*b.slabs.each, inRecycled
-	}
-	b.program.temporaries = append(b.program.temporaries, bytes)
-	return Ref{problem.Input{Layout: l}, "a temporary", home{kind: kind, index: len(b.program.temporaries) - 1}}
+	b.program.temporaries = append(b.program.temporaries, l.Extent())
+	return Ref{problem.Input{Layout: l}, "a temporary", home{kind: inTemporary, index: len(b.program.temporaries) - 1}}
 }
 
 // Map adds a step that computes each element of a shape by itself.
@@ -108,7 +101,23 @@ func (b *Builder) Reduce(shape, axes []int, write func(*Step)) {
 	}
 	s := &Step{builder: b, shape: shape, image: shape, axes: axes}
 	write(s)
-	b.add(s)
+	if len(s.outputs) == 0 {
+		return
+	}
+	if len(s.passes) == 0 {
+		b.add(problem.Map{Outputs: s.outputs, Inputs: s.inputs}, s.homes())
+		return
+	}
+	order := slices.DeleteFunc(Axes(0, len(shape)), func(axis int) bool { return slices.Contains(axes, axis) })
+	order = append(order, axes...)
+	for i := range s.outputs {
+		s.outputs[i].Layout = s.outputs[i].Layout.Permute(order...)
+	}
+	for i := range s.inputs {
+		s.inputs[i].Layout = s.inputs[i].Layout.Permute(order...)
+	}
+	permuted := tensor.Dense(tensor.Bool, shape...).Permute(order...).Shape()
+	b.add(problem.Reduce{Shape: permuted, Axes: len(axes), Passes: s.passes, Outputs: s.outputs, Inputs: s.inputs}, s.homes())
 }
 
 // ReduceWindow adds a step that, for each element of a shape, may combine values under a
@@ -117,19 +126,11 @@ func (b *Builder) ReduceWindow(shape, image []int, slides []problem.Slide, trans
 	if b.Failed() {
 		return
 	}
-	s := &Step{builder: b, shape: shape, image: image, slides: slides, transposed: transposed}
+	s := &Step{builder: b, shape: shape, image: image}
 	write(s)
-	b.add(s)
-}
-
-func (b *Builder) add(s *Step) {
-	switch {
-	case len(s.outputs) == 0 || b.Failed():
-	case b.slabs != nil:
-		b.slabs.steps = append(b.slabs.steps, s)
-	default:
-		b.once(s.problem(), s.homes())
-	}
+	b.add(problem.ReduceWindow{
+		Image: image, Slides: slides, Transposed: transposed, Passes: s.passes, Outputs: s.outputs, Inputs: s.inputs, AtTap: s.atTap,
+	}, s.homes())
 }
 
 // Problem adds a step that is written out, with its kernel's arguments.
@@ -138,19 +139,15 @@ func (b *Builder) Problem(p problem.Problem, arguments ...Ref) {
 	for i, r := range arguments {
 		homes[i] = r.home
 	}
-	b.once(p, homes)
+	b.add(p, homes)
 }
 
-func (b *Builder) once(p problem.Problem, homes []home) {
-	b.program.stages = append(b.program.stages, stage{[]launch{b.plan(p, homes)}, 1})
-}
-
-func (b *Builder) plan(p problem.Problem, homes []home) launch {
-	l := launch{homes: homes}
+func (b *Builder) add(p problem.Problem, homes []home) {
 	if !b.Failed() {
-		l.kernel, b.err = tensile.Plan(b.Device, p, b.Options...)
+		var kernel *tensile.Kernel
+		kernel, b.err = tensile.Plan(b.Device, p, b.Options...)
+		b.program.launches = append(b.program.launches, launch{kernel, homes})
 	}
-	return l
 }
 
 // Program returns the steps, planned.

@@ -7,14 +7,8 @@ import (
 
 // A Program is kernels that run in order. It is immutable.
 type Program struct {
-	stages      []stage
+	launches    []launch
 	temporaries []int // the bytes of each
-}
-
-// A stage is kernels that run in order, once for each of its slabs.
-type stage struct {
-	launches []launch
-	repeats  int
 }
 
 type launch struct {
@@ -34,38 +28,21 @@ func (p *Program) Run(h *tensile.Handle, args []tensile.Arg) error {
 		}
 		temporaries = append(temporaries, tensile.Memory(span))
 	}
-	for _, s := range p.stages {
-		for slab := range s.repeats {
-			for i := range s.launches {
-				if err := s.launches[i].run(scope.Handle(), args, temporaries, slab); err != nil {
-					return err
-				}
+	var operands [problem.MaxOperands]tensile.Arg
+	for _, l := range p.launches {
+		for i := range l.homes {
+			switch from := &l.homes[i]; from.kind {
+			case inArgument:
+				operands[i] = args[from.index]
+			case inTemporary:
+				operands[i] = temporaries[from.index]
+			default:
+				operands[i] = from.constant
 			}
+		}
+		if err := l.kernel.Run(scope.Handle(), operands[:len(l.homes)]...); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func (l *launch) run(h *tensile.Handle, args, temporaries []tensile.Arg, slab int) error {
-	var operands [problem.MaxOperands]tensile.Arg
-	for i := range l.homes {
-		from := &l.homes[i]
-		switch from.kind {
-		case inArgument:
-			operands[i] = args[from.index]
-		case inTemporary, inRecycled:
-			operands[i] = temporaries[from.index]
-		default:
-			operands[i] = from.constant
-		}
-		if offset := from.offset + slab*from.step; offset != 0 {
-			whole := operands[i].Span()
-			span, err := whole.Slice(offset, whole.Len()-offset)
-			if err != nil {
-				return err
-			}
-			operands[i] = tensile.Memory(span)
-		}
-	}
-	return l.kernel.Run(h, operands[:len(l.homes)]...)
 }

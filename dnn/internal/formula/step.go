@@ -14,8 +14,6 @@ import (
 type Step struct {
 	builder            *Builder
 	shape, image, axes []int
-	slides             []problem.Slide // of a window, if it has one
-	transposed         bool
 
 	passes        []problem.Pass
 	outputs       []problem.Output
@@ -25,29 +23,6 @@ type Step struct {
 }
 
 func (s *Step) homes() []home { return slices.Concat(s.written, s.read) }
-
-// problem returns what the step computes.
-func (s *Step) problem() problem.Problem {
-	if s.slides != nil {
-		return problem.ReduceWindow{
-			Image: s.image, Slides: s.slides, Transposed: s.transposed, Passes: s.passes, Outputs: s.outputs, Inputs: s.inputs, AtTap: s.atTap,
-		}
-	}
-	if len(s.passes) == 0 {
-		return problem.Map{Outputs: s.outputs, Inputs: s.inputs}
-	}
-	order := slices.DeleteFunc(Axes(0, len(s.shape)), func(axis int) bool { return slices.Contains(s.axes, axis) })
-	order = append(order, s.axes...)
-	p := problem.Reduce{Shape: tensor.Dense(tensor.Bool, s.shape...).Permute(order...).Shape(), Axes: len(s.axes), Passes: s.passes}
-	for _, out := range s.outputs {
-		out.Layout = out.Layout.Permute(order...)
-		p.Outputs = append(p.Outputs, out)
-	}
-	for _, in := range s.inputs {
-		p.Inputs = append(p.Inputs, problem.Input{Layout: in.Layout.Permute(order...), Source: in.Source})
-	}
-	return p
-}
 
 // Read returns the current element of r, which is broadcast to the step's shape.
 func (s *Step) Read(r Ref) expr.Expr {

@@ -180,7 +180,11 @@ func (p *pixelsEmitter) finish(result vec.Vec, pointers []vec.Word) {
 		case scalar.OpResult:
 			return result
 		case scalar.OpArg:
-			return p.read(p.firstInput+n.Index, vec.At(pointers[p.firstInput+n.Index], 0))
+			i := p.firstInput + n.Index
+			if ahead := p.operands[i].ahead; ahead != 0 {
+				p.Prefetch(vec.At(pointers[i], int(ahead)), fetchLevel)
+			}
+			return p.read(i, vec.At(pointers[i], 0))
 		}
 		return 0
 	}).eval(p.stored)[0]

@@ -17,7 +17,7 @@ func (m machine) isFar(operands []nest.Operand, i int) bool {
 	for j := range operands {
 		total += min(operands[j].Extent, 2*limit)
 	}
-	return operands[i].Streamed || operands[i].Extent >= limit || operands[i].Extent >= limit/2 && total >= 2*limit
+	return operands[i].Extent >= limit || operands[i].Extent >= limit/2 && total >= 2*limit
 }
 
 // fetchDistance is how many bytes cover the time that memory takes to answer. They are fetched

@@ -34,6 +34,11 @@ func (t *transform) generate(m machine) (ok bool) {
 	if t.key, ok = newPixelsKey(m, portsOf(f.Operands, &f.Batch, &f.Channels), f.FirstInput, f.Value); !ok {
 		return false
 	}
+	for i := f.FirstInput; i < len(f.Operands); i++ { // a residual's next tile, which no prefetcher would guess
+		if op := &t.key.operands[i]; !op.perRow {
+			op.ahead = int32(f.Sides[1].Tiles.Strides[i] * op.dtype.Size() % (1 << 30))
+		}
+	}
 	key := transformKey{t.key, [2]nest.Line{f.Sides[0].Line, f.Sides[1].Line}, f.CropsX, f.CropsY}
 	t.code, ok = key.codeFor(f.Channels.Size, func() *jit.Code { return transformCodes.get(&key, key.build) })
 	return ok

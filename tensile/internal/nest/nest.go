@@ -29,13 +29,12 @@ func (s *Signature) Args() *Signature { return s }
 
 // An Operand is one argument of a kernel.
 type Operand struct {
-	Name     string
-	DType    tensor.DType
-	Source   problem.Source
-	Origin   int // elements from the start of its memory to index 0 of every axis
-	Extent   int // bytes of memory that it needs
-	Streamed bool
-	Packed   *PackedAs // for a packed B
+	Name   string
+	DType  tensor.DType
+	Source problem.Source
+	Origin int       // elements from the start of its memory to index 0 of every axis
+	Extent int       // bytes of memory that it needs
+	Packed *PackedAs // for a packed B
 }
 
 // PackedAs is what packed memory must have been made from: a dense layout, and the width of a panel.
@@ -184,13 +183,6 @@ func (b *builder) output(name string, l tensor.Layout) {
 	b.Outputs++
 }
 
-// declare adds an output that has a value of its own.
-func (b *builder) declare(name string, out problem.Output) {
-	if b.output(name, out.Layout); b.err == nil {
-		b.Operands[len(b.Operands)-1].Streamed = out.Streamed
-	}
-}
-
 // outputs adds outputs that have one shape, and iterates over it.
 func (b *builder) outputs(outputs []problem.Output) {
 	b.iterate(outputs[0].Layout.Shape())
@@ -199,7 +191,7 @@ func (b *builder) outputs(outputs []problem.Output) {
 		if b.usable(name, out.Layout) && !slices.Equal(out.Layout.Shape(), b.shape) {
 			b.fail(tensor.ErrShape, "%s is %v, and output 0 is %v", name, out.Layout, outputs[0].Layout)
 		}
-		b.declare(name, out)
+		b.output(name, out.Layout)
 	}
 }
 

@@ -84,7 +84,7 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 		if b.usable(name, out.Layout) && f.PerRow[i] && !slices.Equal(shape, rows) {
 			b.fail(tensor.ErrShape, "%s is %v, and must have shape %v or %v", name, out.Layout, p.Shape, rows)
 		}
-		b.declare(name, out)
+		b.output(name, out.Layout)
 	}
 	b.inputs(p.Inputs)
 	if b.err != nil {

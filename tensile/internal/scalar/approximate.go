@@ -73,10 +73,16 @@ func decay(x Expr) Expr {
 	return mul(nearExp(mulAdd(sub(shifted, f32(shifter)), f32(-math.Ln2), x)), powerOfTwo(Apply(OpToBits, shifted)))
 }
 
-// reciprocalOfExpPlusOne is 1 / (1 + eˣ). It is 0 where it would be subnormal.
-func reciprocalOfExpPlusOne(x Expr) Expr {
-	n, r := reduceExp(clamp(x, -80, 89), 127)
-	return div(f32(1), mulAdd(nearExp(r), powerOfTwo(n), f32(1)))
+// logistic is 1 / (1 + e⁻ˣ). It is 0 where it would be subnormal.
+func logistic(x Expr) Expr {
+	// As in reduceExp, but that r has the other sign: this way x need not be negated.
+	const shifter = 0x1.8p23 + 127
+	x = clamp(x, -89, 80)
+	shifted := mulAdd(x, f32(-math.Log2E), f32(shifter))
+	whole := sub(shifted, f32(shifter))
+	r := mulAdd(whole, f32(ln2Low), mulAdd(whole, f32(ln2High), x))
+	p := polynomial(r, 1, -1, expTail[0], -expTail[1], expTail[2], -expTail[3], expTail[4])
+	return div(f32(1), mulAdd(p, powerOfTwo(Apply(OpToBits, shifted)), f32(1)))
 }
 
 func expm1(x Expr) Expr {

@@ -39,8 +39,8 @@ func Vectorise(e Expr) Expr {
 func compound(x Expr) (form func(Expr) Expr, operand Expr) {
 	switch n := Root(x); {
 	case n.Op == OpDiv && n.Args[0] == f32(1):
-		if power := Root(lessOne(n.Args[1])); power.Op == OpExp {
-			return reciprocalOfExpPlusOne, power.Args[0]
+		if power := Root(lessOne(n.Args[1])); power.Op == OpExp && Root(power.Args[0]).Op == OpNeg {
+			return logistic, Root(power.Args[0]).Args[0]
 		}
 	case n.Op == OpAdd:
 		if term := Root(lessOne(x)); term.Op == OpErf {
