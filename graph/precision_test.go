@@ -59,6 +59,10 @@ var precisionCases = []precisionCase{
 		x := s.floats("x", 3, 16)
 		return refs{s.affine(s.concat(1, x, s.op("Relu", s.affine(x, 16, 8))), 24, 4)}
 	}},
+	{"a recurrent layer", "map:16 matmul:32", func(s sketch) refs {
+		y := s.Op("RNN", graph.Attrs{"hidden_size": 8}, s.floats("x", 3, 2, 16), s.weights(1, 8, 16), s.scaled(s.weights(1, 8, 8), 0.25))
+		return refs{s.affine(y, 8, 4)}
+	}},
 	{"embeddings", "gather:16 map:32", func(s sketch) refs {
 		rows := s.cast(s.Input("x", tensor.Bool, 5), tensor.Int64)
 		return refs{s.op("Relu", s.op("Gather", s.weights(1<<12, 16), rows))}

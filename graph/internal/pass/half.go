@@ -86,7 +86,14 @@ func (h *halving) run(g *ir.Graph) {
 	for _, v := range halved {
 		v.DType = h.half
 	}
-	g.Rewrite(h.convertOperands)
+	instrs, b := g.Instrs, ir.NewBuilder(g)
+	g.Instrs = nil
+	for _, in := range instrs {
+		b.Nodes = in.Nodes
+		h.convertOperands(b, in)
+		g.Instrs = append(g.Instrs, in)
+	}
+	g.Sweep()
 }
 
 // sameTypeAsResult returns the arguments whose elements in passes on as they are.
@@ -178,20 +185,29 @@ func (h *halving) wish(in *ir.Instr) {
 }
 
 // convertOperands gives in halved copies of the weights, and of the operands that had to stay float32.
-func (h *halving) convertOperands(b *ir.Builder, in *ir.Instr) *ir.Value {
-	if is[ir.Gather](in.Result()) && in.Result().DType == h.half {
-		in.Args[0] = h.copyOf(b, in.Args[0])
-	}
-	if !isContraction(in) || !h.isFloat(in.Args[:2]...) {
-		return nil
-	}
-	both := h.multipliesHalves(in)
-	for i, v := range in.Args[:2] {
-		if both || v.Constant && !h.extreme[v] {
-			in.Args[i] = h.copyOf(b, v)
+func (h *halving) convertOperands(b *ir.Builder, in *ir.Instr) {
+	var operands []*ir.Value
+	switch in.Op.(type) {
+	case ir.Gather:
+		if in.Result().DType == h.half {
+			in.Args[0] = h.copyOf(b, in.Args[0])
+		}
+	case ir.MatMul, ir.Conv, ir.ConvTranspose:
+		operands = in.Args[:2]
+	case ir.RNN:
+		if !h.everywhere { // its states stay float32, so matrix cores could not use them
+			operands = in.Args[ir.RNNW : ir.RNNR+1]
 		}
 	}
-	return nil
+	if !h.isFloat(operands...) {
+		return
+	}
+	both := h.multipliesHalves(in)
+	for i, v := range operands {
+		if both || v.Constant && !h.extreme[v] {
+			operands[i] = h.copyOf(b, v)
+		}
+	}
 }
 
 func (h *halving) copyOf(b *ir.Builder, v *ir.Value) *ir.Value {
