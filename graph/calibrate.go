@@ -20,12 +20,10 @@ type CalibrateConfig struct {
 	// KeepFloat names layers that must stay float32, as [CalibratedLayer] does.
 	KeepFloat []string
 	// MaxError bounds [Calibration.OutputError]: the layers that add most to it stay
-	// float32, until it is met. Zero means [DefaultMaxError], and +Inf quantises them all.
+	// float32, until it is met. +Inf quantises them all. Zero aims at 0.04, but gives up
+	// no more than a quarter of the layers for that.
 	MaxError float64
 }
-
-// DefaultMaxError is the usual [CalibrateConfig.MaxError].
-const DefaultMaxError = 0.04
 
 // Calibrate finds how to run a model's float32 convolutions and matrix products in 8
 // bits, by running it on the CPU. Give the result to [WithCalibration], for any device.
@@ -53,7 +51,7 @@ func Calibrate(ctx context.Context, m *Model, config CalibrateConfig, opts ...Op
 	if err := c.tryLayers(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.keepWorst(ctx, cmp.Or(config.MaxError, DefaultMaxError)); err != nil {
+	if err := c.keepWorst(ctx, config.MaxError); err != nil {
 		return nil, err
 	}
 	return &Calibration{c.calibration}, nil
@@ -190,6 +188,10 @@ func (c *calibrator) keepWorst(ctx context.Context, limit float64) error {
 		}
 	}
 	slices.SortStableFunc(worst, func(a, b *layer) int { return cmp.Compare(b.Effect, a.Effect) })
+	spared := 0 // layers that stay in 8 bits, whatever the error
+	if limit == 0 {
+		limit, spared = 0.04, len(worst)-len(worst)/4
+	}
 	for fewest := 1; ; fewest += 1 + fewest/2 { // growing, in case the effects mislead
 		distance := calibrate.Distance{}
 		err := c.runSamples(ctx, c.quantize, func(sample int, out Values) {
@@ -197,7 +199,7 @@ func (c *calibrator) keepWorst(ctx context.Context, limit float64) error {
 				distance.Add(name, v, c.exact[sample][name])
 			}
 		})
-		if c.Error = distance.Worst(); err != nil || c.Error <= limit || len(worst) == 0 {
+		if c.Error = distance.Worst(); err != nil || c.Error <= limit || len(worst) == spared {
 			return err
 		}
 		// Independent errors add as their squares.
@@ -205,7 +207,7 @@ func (c *calibrator) keepWorst(ctx context.Context, limit float64) error {
 		for _, l := range worst {
 			excess += l.Effect * l.Effect * (1 - limit*limit/(c.Error*c.Error))
 		}
-		for kept := 0; len(worst) > 0 && (kept < fewest || excess > 0); kept++ {
+		for kept := 0; len(worst) > spared && (kept < fewest || excess > 0); kept++ {
 			l := worst[0]
 			l.Float, excess, worst = true, excess-l.Effect*l.Effect, worst[1:]
 		}

@@ -63,6 +63,11 @@ var precisionCases = []precisionCase{
 		y := s.Op("RNN", graph.Attrs{"hidden_size": 8}, s.floats("x", 3, 2, 16), s.weights(1, 8, 16), s.scaled(s.weights(1, 8, 8), 0.25))
 		return refs{s.affine(y, 8, 4)}
 	}},
+	{"a residual stream", "map:16 matmul:32 layernorm:16 matmul:32", func(s sketch) refs {
+		x := s.affine(s.floats("x", 3, 16), 16, 16)
+		root := s.op("Sqrt", s.op("Add", s.op("ReduceMean", s.op("Mul", x, x), s.ints(-1)), s.float(1e-5)))
+		return refs{s.op("Add", s.affine(s.op("Div", x, root), 16, 16), x)}
+	}},
 	{"embeddings", "gather:16 map:32", func(s sketch) refs {
 		rows := s.cast(s.Input("x", tensor.Bool, 5), tensor.Int64)
 		return refs{s.op("Relu", s.op("Gather", s.weights(1<<12, 16), rows))}

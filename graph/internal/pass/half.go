@@ -163,24 +163,36 @@ func (h *halving) wish(in *ir.Instr) {
 		h.groupOf(in.Args[0]).wanted, h.groupOf(in.Args[1]).wanted = true, true
 	}
 	gains := false
-	switch in.Op.(type) {
+	switch op := in.Op.(type) {
 	case ir.Gather:
 		gains = in.Args[0].Constant && !in.Args[0].Len().Within(0, smallestTable-1)
 	case ir.MatMul, ir.Conv, ir.ConvTranspose:
 		gains = h.everywhere && hasWeights(in)
-	case ir.Pool, ir.LayerNorm:
+	case ir.Pool:
 		gains = h.everywhere
+	case ir.LayerNorm:
+		// Before an RMS normalisation comes a language model's residual stream, which reaches
+		// tens of thousands, and whose largest elements later layers cancel.
+		gains = h.everywhere
+		if op.RMS {
+			h.spare(in.Args)
+		}
 	case ir.Attention:
 		for _, v := range in.Operands() {
 			h.groupOf(v).wanted = h.groupOf(v).wanted || h.everywhere
 		}
 	case ir.Softmax: // an error in its input is magnified
-		for _, v := range in.Args {
-			h.groupOf(v).frail = true
-		}
+		h.spare(in.Args)
 	}
 	if gains {
 		h.groupOf(in.Result()).gains = true
+	}
+}
+
+// spare leaves values in float32, unless a product needs them.
+func (h *halving) spare(values []*ir.Value) {
+	for _, v := range values {
+		h.groupOf(v).frail = h.groupOf(v).frail || !is[ir.Gather](v)
 	}
 }
 

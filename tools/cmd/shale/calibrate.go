@@ -28,7 +28,8 @@ func (f *int8Flags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.on, "int8", false, "quantise a float32 model to 8 bits, calibrating on its inputs")
 	flags.StringVar(&f.dir, "calibration-dir", "", "with --int8, calibrate on each folder of input_K.pb files in `DIR`")
 	flags.StringSliceVar(&f.config.KeepFloat, "keep-float", nil, "with --int8, leave the layers `NODE,...` in float32")
-	flags.Float64Var(&f.config.MaxError, "max-error", graph.DefaultMaxError, "with --int8, leave the worst layers in float32 until the outputs' error is this low")
+	flags.Float64Var(&f.config.MaxError, "max-error", 0,
+		"with --int8, leave the worst layers in float32 until the outputs' error is this low (default: 0.04, or a quarter of the layers)")
 	f.asked = flags.Changed
 }
 
@@ -38,7 +39,7 @@ func (f *int8Flags) check() error {
 			return usagef("--%s needs --int8", name)
 		}
 	}
-	if !(f.config.MaxError > 0) {
+	if f.asked("max-error") && !(f.config.MaxError > 0) {
 		return usagef("--max-error %v: want more than 0", f.config.MaxError)
 	}
 	return nil
