@@ -78,6 +78,6 @@ func (s sketch) transformer(x, visible graph.Ref, width int) graph.Ref {
 }
 
 func (s sketch) batchNorm(x graph.Ref, channels int) graph.Ref {
-	variance := s.op("Exp", s.weights(channels))
+	variance := s.op("Abs", s.weights(channels))
 	return s.op("BatchNormalization", x, s.weights(channels), s.weights(channels), s.weights(channels), variance)
 }
