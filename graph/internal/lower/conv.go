@@ -35,6 +35,15 @@ func (b *Binding) image(v *ir.Value) Operand {
 	return b.arrange(x, ir.ChannelsLast(x.Rank()))
 }
 
+// convImage is image, except that the CPU reads the few planes of a picture as fast where they lie.
+func (b *Binding) convImage(v *ir.Value) Operand {
+	const planes = 4
+	if x := b.memory(v); x.Dim(1) <= planes && x.DType() == tensor.Float32 && !b.program.Device.Target().IsGPU() {
+		return x
+	}
+	return b.image(v)
+}
+
 func convOf(in *ir.Instr) (op ir.Conv, transposed bool) {
 	if op, ok := in.Op.(ir.ConvTranspose); ok {
 		return ir.Conv(op), true
@@ -55,7 +64,7 @@ func (l *lowering) conv(in *ir.Instr) binder {
 }
 
 func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.Filter) {
-	x, inputs := b.image(in.Args[0]), b.operands(in.Inputs())
+	x, inputs := b.convImage(in.Args[0]), b.operands(in.Inputs())
 	y := b.result(in.Result(), ir.ChannelsLast(x.Rank()))
 	w := Operand{Layout: tensor.Dense(in.Args[1].DType, b.shape(in.Args[1])...)}
 	if packed == nil {
