@@ -3,6 +3,7 @@
 import argparse
 import pydoc_data.topics
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -15,8 +16,9 @@ import accuracy
 import harness
 import layout
 import text
-import timing
+from cpu import latencies
 from export import export_missing
+from side import Side
 from zoo import MINILM
 
 FLAGS = "--fp16", "--bf16", "--int8"
@@ -43,18 +45,16 @@ def write_inputs(path: Path) -> None:
 def times(program: Path, peer: str, args: argparse.Namespace) -> list[str]:
     """shale's time on a program, ONNX Runtime's on the model called peer, and their ratio."""
     data_set = layout.data_set(args.models / peer, 0)
-
-    def time_shale() -> dict[str, float]:
-        flags = "--device", "cpu", "--threads", args.threads, "--json", "-n", args.runs
-        command = args.shale.absolute(), "perf", program, "--input-dir", data_set, *flags
-        return {"shale": harness.report_of(command)["median_ms"]}
-
-    def time_peer() -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as scratch:
+        # The runner takes a saved program, too, from beside the data set.
+        shutil.copyfile(program, Path(scratch, layout.MODEL))
+        own = shutil.copytree(data_set, layout.data_set(Path(scratch), 0))
         script = Path(__file__).with_name("peer.py")
-        command = sys.executable, script, "ONNX Runtime", data_set, args.threads, args.runs
-        return {"peer": harness.report_of(command)["median_ms"]}
-
-    ms = timing.interleave(args.rounds, time_shale, time_peer)
+        with (
+            Side([args.runner, own, args.threads]) as shale,
+            Side([sys.executable, script, "ONNX Runtime", data_set, args.threads]) as other,
+        ):
+            ms = latencies({"shale": shale, "peer": other}, args.seconds)
     return [f"{ms['shale']:.2f}", f"{ms['peer']:.2f}", f"{ms['peer'] / ms['shale']:.2f}x"]
 
 
@@ -97,7 +97,9 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="MODEL", help=f"of: {', '.join(choices)}")
     parser.add_argument("--models", type=Path, default=Path(__file__).parent / "models")
     parser.add_argument("--threads", type=int, default=2, help="(default: 2)")
-    harness.add_timing_arguments(parser, runs=20)
+    parser.add_argument("--seconds", type=float, default=2, help="of timing a row (default: 2)")
+    parser.add_argument("--runner", type=Path, default=Path(__file__).parents[1] / "bin" / "runner")
+    harness.add_command_argument(parser)
     args = parser.parse_args()
     if unknown := set(args.names) - set(choices):
         parser.error(f"no model {', '.join(unknown)}")
