@@ -92,17 +92,22 @@ class Compiled:
 
 @dataclass(frozen=True)
 class Case:
-    """A model with a folder of inputs, at a precision."""
+    """A model or a saved program, with a folder of inputs."""
 
     binary: Path
-    model: Export
+    file: Path
     inputs: Path
-    flag: str = "--fp16"
+    precision: tuple[str, ...] = ("--fp16",)
 
-    def command(self, verb: str, *flags: object) -> list[object]:
-        model = self.model.folder / layout.MODEL
-        where = ["--input-dir", self.inputs, "--device", "gpu", "--tuning", "none"]
-        return [self.binary.absolute(), verb, model, *where, self.flag, *flags]
+    def command(self, verb: str, *flags: object, device: str = "gpu") -> list[object]:
+        where = ["--input-dir", self.inputs, "--device", device, "--tuning", "none"]
+        return [self.binary.absolute(), verb, self.file, *where, *self.precision, *flags]
+
+    def in_int8(self) -> "Case":
+        """Calibrate every layer on the inputs, once."""
+        saved, every_layer = self.inputs / "int8.shale", ("--int8", "--max-error", "inf")
+        harness.output_of(self.command("compile", *every_layer, "-o", saved, device="cpu"))
+        return Case(self.binary, saved, self.inputs, ())
 
     def perf(self, runs: int = RUNS) -> Any:
         return harness.report_of(self.command("perf", "--json", "-n", runs))
@@ -125,11 +130,11 @@ def against_compiled(
         name = f"{peer.model.name}, batch {peer.size}"
         with tempfile.TemporaryDirectory() as folder:
             layout.write(Path(folder), "input", batch_of(peer.model, peer.size))
-            half = Case(binary, peer.model, Path(folder))
+            half = Case(binary, peer.model.folder / layout.MODEL, Path(folder))
             error, ms = half.error(want), timing.interleave(rounds, half.time, peer.time)
             add_row("models", name, 1e3 * ms["shale"], 1e3 * ms["peer"], error, TOLERANCE)
             if peer.model.name == "resnet50" and peer.size > 1:
-                int8 = Case(binary, peer.model, Path(folder), "--int8")
+                int8 = half.in_int8()
                 error = int8.error(want)
                 ms = timing.interleave(rounds, int8.time, partial(half.time, "peer"))
                 add_row("int8", name, 1e3 * ms["shale"], 1e3 * ms["peer"], error, INT8_TOLERANCE)
@@ -139,7 +144,7 @@ def against_compiled(
 
 def start_times(binary: Path, model: Export) -> tuple[float, float]:
     """Seconds from the file to the first result, with an empty cache of kernels and then again."""
-    case = Case(binary, model, layout.data_set(model.folder, 0))
+    case = Case(binary, model.folder / layout.MODEL, layout.data_set(model.folder, 0))
     command = [str(word) for word in case.command("perf", "--json", "-n", 1)]
     with tempfile.TemporaryDirectory() as cache:
         settings = os.environ | {"SHALE_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
