@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -60,7 +61,9 @@ func writeFunction(b *strings.Builder, name string, e scalar.Expr, firstInput in
 // product and a difference does not: x·s − max(x·s) has to be 0 at the maximum.
 func sumOrDifference(n scalar.Node, names map[scalar.Expr]string) string {
 	x, y := names[n.Args[0]], names[n.Args[1]]
-	switch {
+	switch first := scalar.Root(n.Args[0]); {
+	case n.Op == scalar.OpAdd && first.Op == scalar.OpErf && n.Args[1] == expr.Float(tensor.Float32, 1):
+		return fmt.Sprintf("erf_plus_one(%s)", names[first.Args[0]])
 	case n.Type.IsInteger():
 		return operation(n.Op, n.Type, x, y)
 	case n.Op == scalar.OpSub:
@@ -74,35 +77,32 @@ func sumOrDifference(n scalar.Node, names map[scalar.Expr]string) string {
 	return fmt.Sprintf("add_unfused(%s, %s)", x, y)
 }
 
-// quantisation returns the text of a cast of Min(Max(Round(x) + zero, low), high) to a byte, or "" for
-// any other. Rounding and converting are both slow instructions, and one can do the work of both.
+// quantisation returns the text of a cast of Min(Max(Round(x) + zero, low), high) to an integer, or ""
+// for any other. Rounding and converting are both slow instructions, and one can do the work of both.
 func quantisation(cast scalar.Node, names map[scalar.Expr]string) string {
-	n, lowest, highest := scalar.Root(cast.Args[0]), 0.0, 255.0
-	if cast.To == tensor.Int8 {
-		lowest, highest = -128, 127
-	}
-	// peel passes an operation whose second operand is a whole number in a range, and returns that.
-	peel := func(op scalar.Op, least, most float64) (int, bool) {
+	n := scalar.Root(cast.Args[0])
+	// peel passes an operation whose second operand is a small whole number, and returns that.
+	peel := func(op scalar.Op) (int, bool) {
 		if n.Op != op || scalar.Root(n.Args[1]).Op != scalar.OpConst {
 			return 0, false
 		}
 		c := float64(scalar.As[float32](scalar.Root(n.Args[1]).Value))
-		if c != math.Trunc(c) || c < least || c > most {
+		if c != math.Trunc(c) || math.Abs(c) > math.MaxUint16 {
 			return 0, false
 		}
 		n = scalar.Root(n.Args[0])
 		return int(c), true
 	}
-	if cast.To != tensor.Int8 && cast.To != tensor.Uint8 || n.Type != tensor.Float32 {
+	if cast.Type != tensor.Int32 || n.Type != tensor.Float32 {
 		return ""
 	}
-	high, hasHigh := peel(scalar.OpMin, lowest, highest)
-	low, hasLow := peel(scalar.OpMax, lowest, highest)
-	zero, _ := peel(scalar.OpAdd, lowest, highest)
+	high, hasHigh := peel(scalar.OpMin)
+	low, hasLow := peel(scalar.OpMax)
+	zero, _ := peel(scalar.OpAdd)
 	if !hasHigh || !hasLow || n.Op != scalar.OpRound {
 		return ""
 	}
-	return fmt.Sprintf("quantise<%d, %d, %d>(%s)", zero, low, high, names[n.Args[0]])
+	return fmt.Sprintf("cast<%s>(quantise<%d, %d, %d>(%s))", storedName(cast.To), zero, low, high, names[n.Args[0]])
 }
 
 // writeCombiner writes the type of result i, its identity, and how two of them combine.

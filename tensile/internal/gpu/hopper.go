@@ -114,15 +114,18 @@ func (c *hopperConstants) layOutShared(t hipgo.Target, f *nest.Contraction, tile
 
 // isShort reports whether an epilogue's code is small enough to repeat for every sum that a thread has.
 func isShort(e scalar.Expr) bool {
-	const mostNodes = 10
-	nodes := scalar.Order(e)
-	return len(nodes) <= mostNodes && !slices.ContainsFunc(nodes, func(x scalar.Expr) bool {
-		return !slices.Contains(oneInstruction, scalar.Root(x).Op)
-	})
-}
-
-var oneInstruction = []scalar.Op{
-	scalar.OpConst, scalar.OpArg, scalar.OpResult, scalar.OpCast, scalar.OpAdd, scalar.OpSub, scalar.OpMul, scalar.OpMin, scalar.OpMax,
+	const mostInstructions, inFunction = 64, 30
+	instructions := 0
+	for _, x := range scalar.Order(e) {
+		switch scalar.Root(x).Op {
+		case scalar.OpConst, scalar.OpArg, scalar.OpResult:
+		case scalar.OpCast, scalar.OpAdd, scalar.OpSub, scalar.OpMul, scalar.OpNeg, scalar.OpMin, scalar.OpMax, scalar.OpRound:
+			instructions++
+		default:
+			instructions += inFunction
+		}
+	}
+	return instructions <= mostInstructions
 }
 
 // Run implements kernel.Runner.

@@ -102,6 +102,7 @@ DEVICE void consume(const Geometry& g, const Operands& o, const Mapped& out, con
   each_job(g, o, [&](const Job& job) {
     // The last job's stores need a little time to leave the pieces.
     const Index claim_k = first_job ? -1 : job.first_k + least<Index>(2, (job.end_k - job.first_k - 1) / TILE_K) * TILE_K;
+    await_earlier_kernels();
     if (FROM_PIECE != 0 && first_job) writer.claim(job, 0);
     first_job = false;
     writer.load_columns(job);
@@ -152,7 +153,7 @@ hopper(const __grid_constant__ Plan plan, const __grid_constant__ TensorMap map_
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
     prefetch_weights(plan.geometry, o, threadIdx.x - GROUP, THREADS - GROUP);
-    await_earlier_kernels();
+    if constexpr (BOUNDED) await_earlier_kernels();  // a block may have no job, and must not end before they do
     consume(plan.geometry, o, {map_c, plan.layer_strides[0]}, {map_in, plan.layer_strides[3]}, shared);
   }
 }

@@ -154,6 +154,17 @@ BINARY(op_rem, fmod) BINARY(op_pow, pow)
 DEVICE f32 op_decay(f32 x) { return quick_exp2(x * 1.44269504f); }
 DEVICE f64 op_decay(f64 x) { return exp(x); }
 
+// GELU's 1 + erf(x), as close as that sum would be, in half the instructions. The polynomial
+// is a fit of −log₂(erfc t) / t that keeps the absolute error of erfc under 6e-8.
+DEVICE f32 erf_plus_one(f32 x) {
+  const f32 t = fabsf(x);
+  const f32 coefficients[] = {-4.45505109e-4f, 1.48943393e-3f, 7.74641288e-4f, -2.82536913e-2f, 0.148481622f, 0.918416381f, 1.62790859f};
+  f32 rate = 4.53582688e-5f;
+  UNROLL for (f32 c : coefficients) rate = fmaf(rate, t, c);
+  const f32 tail = quick_exp2(-t * rate);
+  return x < 0 ? tail : 2 - tail;
+}
+
 DEVICE f32 op_div(f32 x, f32 y) { return x / y; }
 DEVICE f64 op_div(f64 x, f64 y) { return x / y; }
 
