@@ -50,9 +50,15 @@ func (b *block) runBounded(at []cursor, rows, cols int, scratch unsafe.Pointer) 
 		return
 	}
 	var moved [maxOperands]cursor
+	var args rowsArgs
+	args.rows, args.scratch = 1, scratch
 	for row := range rows {
 		part := inside.columns(interval{row, row + 1}, interval{0, cols})
 		if part.len() <= 0 {
+			continue
+		}
+		if args.cols = part.len(); b.kernel != nil && b.stages == nil {
+			b.runUnstaged(&args, at, row, part.first)
 			continue
 		}
 		for i := range b.ports {

@@ -122,9 +122,10 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	p.tall = f.M.Size - p.tiles*(p.height-1)
 	// A sum shorter than the block leaves room for more rows and columns.
 	p.blockK = evenStep(f.K.Size, s.K, kUnroll*p.layers())
-	if stride := abs(f.K.Strides[nest.B]) * p.sum.Size(); p.tiles <= fewTiles && f.Panel == 0 && f.N.Strides[nest.B] == 1 && p.panels > fewTiles {
+	if stride := abs(f.K.Strides[nest.B]) * p.sum.Size(); p.hasFewTiles() && f.Panel == 0 && f.N.Strides[nest.B] == 1 && (p.panels > fewTiles || stride > shortRow) {
 		// B is read once, where it is: a few rows at a time, which the hardware can prefetch.
-		p.blockK = evenStep(f.K.Size, min(max(compactB/max(stride, 1), 2*kUnroll), s.K), kUnroll)
+		rows := max(compactB/max(stride, 1), min(nearB/max(stride, 1), 64), 16)
+		p.blockK = evenStep(f.K.Size, min(rows, s.K), kUnroll)
 		p.far = m.streamsIn(f.Operands[nest.B])
 	}
 	if p.turned = p.readsATurned(); p.turned { // each step of k is another line of the cache

@@ -13,8 +13,13 @@ import (
 // Packing B pays once more than fewTiles share a panel, and its rows reach over more than compactB bytes.
 const compactB, fewTiles = 32 << 10, 2
 
-// Rows up to shortRow bytes apart arrive from L2 about as fast as packed ones, so they may reach further.
-const shortRow = 2048
+// Rows up to shortRow bytes apart arrive from L2 about as fast as packed ones, so they may reach over nearB bytes.
+const shortRow, nearB = 2048, 256 << 10
+
+// hasFewTiles reports whether packing B would not repay itself. It does so sooner if it also converts.
+func (p *contraction) hasFewTiles() bool {
+	return p.tiles <= fewTiles || p.tiles <= 2*fewTiles && p.form.Operands[nest.B].DType == p.sum
+}
 
 // dotFor returns the instruction that multiplies f's narrow elements several at a time, if it pays.
 func (m machine) dotFor(f *nest.Contraction) vec.Dot {
@@ -51,9 +56,9 @@ func (p *contraction) readsBDirectly(generated bool) bool {
 	if p.turned { // B then has few columns, and is nearly a slab already
 		limit = 512 << 10
 	} else if b := f.Operands[nest.B].DType; b == p.sum && abs(f.K.Strides[nest.B])*b.Size() <= shortRow {
-		limit = 256 << 10
+		limit = nearB
 	}
-	return f.Panel != 0 || dense && (p.tiles <= fewTiles || reach <= limit)
+	return f.Panel != 0 || dense && (p.hasFewTiles() || reach <= limit)
 }
 
 // readsATurned reports whether A is transposed, and meets too few columns to repay a copy.
