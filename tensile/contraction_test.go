@@ -270,5 +270,7 @@ func productBatchCases() []testCase {
 		two.laid(heads, plain, heads).named("batch-context"),
 		two.laid(backwards, backwards, backwards).then(alphaBeta).named("batch-backwards"),
 		two.typed(f16, f16, f16).named("batch-float16"),
+		product{c: dense(f32, 53, 9, 7), a: dense(f32, 53, 9, 3), b: dense(f32, 53, 3, 7)}.laid(padded, padded, plain).then(alphaBeta).named("batch-tiny"),
+		product{c: dense(f64, 53, 5, 4), a: dense(f64, 53, 5, 3), b: dense(f64, 53, 3, 4)}.laid(transposed, transposed, transposed).then(rowBias).named("batch-tiny-transposed"),
 		product{c: dense(f32, 70_001, 2, 2), a: dense(f32, 70_001, 2, 11), b: dense(f32, 70_001, 11, 2)}.named("batch-past-65535"))
 }

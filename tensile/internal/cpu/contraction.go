@@ -114,7 +114,9 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	f = oriented(f)
 	p := &contraction{form: f, sum: f.Operands[nest.A].DType.Compute(), dot: m.dotFor(f)}
 	if p.shape = m.tileShape(p.sum); 2*ceilDiv(f.N.Size, p.shape.lanes) <= p.shape.vectors && !p.sum.IsComplex() {
-		p.shape.rows = narrowTileRows
+		if stride := f.M.Strides[nest.A] * p.sum.Size(); stride == 0 || stride%page != 0 { // or they would fill a set of the cache
+			p.shape.rows = narrowTileRows
+		}
 	}
 	p.widen(m)
 	p.tiles, p.panels = ceilDiv(f.M.Size, p.shape.rows), ceilDiv(f.N.Size, p.shape.cols())
@@ -172,13 +174,19 @@ func epiloguePorts(f *nest.Contraction) []port {
 // maxBlockRows keeps one call of generated code short.
 const maxBlockRows = 240
 
-func (p *contraction) chooseCode(m machine) {
+// tileKey lacks the epilogue.
+func (p *contraction) tileKey(m machine) tileKey {
 	f := p.form
 	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), turned: p.turned, far: p.far}
 	key.cached = f.Panel == 0 && f.Operands[nest.A].Extent+f.Operands[nest.B].Extent+f.Operands[nest.C].Extent <= 4*m.l1
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
 	}
+	return key
+}
+
+func (p *contraction) chooseCode(m machine) {
+	f, key := p.form, p.tileKey(m)
 	if m.isa != nil && hasVectorTile(p.sum) {
 		p.prefetches = prefetchLines(m.isa)
 		if !slices.ContainsFunc(p.output, func(p port) bool { return p.isStaged() }) {

@@ -85,7 +85,7 @@ func (p *contraction) choosePacking(m machine) {
 		a.row, a.col = line.Stride*line.InStride, patchStride(f.Patches)
 	}
 	// Rows a multiple of a page apart crowd into a few sets of the cache.
-	const page, manyPanels = 4096, 16
+	const manyPanels = 16
 	crowded := a.row*packedA.Size()%page == 0 && f.Panel != 0 && p.panels >= manyPanels && p.tiles > 1
 	if p.flip != nil {
 		packedA = a.dtype

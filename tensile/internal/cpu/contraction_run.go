@@ -220,7 +220,6 @@ func (r *rectangle) aimPrefetch(args *tileArgs, tiles, panels interval) {
 	}
 	trip := kUnroll * args.b.row / r.prefetches
 	if r.streamsB() { // the hardware does the rest, but not across pages
-		const page = 4096
 		args.ahead, args.aheadStep = page, trip
 		return
 	}

@@ -23,8 +23,9 @@ type Direct struct {
 	rows  []directCall[directRows]
 	tiles []directCall[directTiles]
 	// The calls are made for these entries of a batch, in which operands are so many bytes apart.
-	entries interval
-	strides [MaxDirect]int
+	entries  interval
+	strides  [MaxDirect]int
+	together int // unless 0, the tiles are batched, and each call takes up to so many entries
 }
 
 // A call's arguments are copied for each run, so they have no more views than it can use.
@@ -70,10 +71,13 @@ func (d *Direct) Run(origins *Origins) {
 
 func (d *Direct) runTiles(origins *Origins) {
 	args := d.tiles[0].args
-	for entry := d.entries.first; entry < d.entries.end; entry++ {
+	for entry := d.entries.first; entry < d.entries.end; entry += max(d.together, 1) {
 		for i := range d.tiles {
 			c := &d.tiles[i]
 			args.down, args.across = c.args.down, c.args.across // all else is the same
+			if d.together > 0 {
+				args.down = min(d.together, d.entries.end-entry)
+			}
 			args.a.first, args.b.first = d.locate(c.addresses[0], origins, entry), d.locate(c.addresses[1], origins, entry)
 			for _, a := range c.addresses[2:] {
 				args.views[a.view].first = d.locate(a, origins, entry)
@@ -175,8 +179,19 @@ func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
 		args.views[i].row = out.row * out.dtype.Size()
 	}
 	var d Direct
+	set, runs := p.finals, []interval{{0, p.tall}, {p.tall, p.tiles}}
+	if batched, together := p.batchedTiles(m); batched != nil {
+		set, runs, d.together = batched, nil, together
+		for tile := range p.tiles {
+			runs = append(runs, interval{tile, tile + 1})
+		}
+		args.entryStrides = new([2 + MaxDirect]int)
+		for i, at := range appendEpilogue([]address{{operand: a}, {operand: b}}, f, p.output, 0, 0) {
+			args.entryStrides[i] = batch.Strides[at.operand] * operands[at.operand].DType.Size()
+		}
+	}
 	whole := f.N.Size / p.shape.cols()
-	for short, down := range [2]interval{{0, p.tall}, {p.tall, p.tiles}} {
+	for _, down := range runs {
 		for ragged, across := range [2]interval{{0, whole}, {whole, p.panels}} {
 			if args.down, args.across = down.len(), across.len(); args.down*args.across == 0 {
 				continue
@@ -186,11 +201,24 @@ func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
 				address{operand: a, offset: row * args.a.row},
 				address{operand: b, offset: across.first * args.panel})
 			addresses = appendEpilogue(addresses, f, p.output, row, col)
-			d.tiles = append(d.tiles, directCall[directTiles]{p.finals[short][ragged], args, addresses})
+			d.tiles = append(d.tiles, directCall[directTiles]{set[min(down.first/p.tall, 1)][ragged], args, addresses})
 		}
 	}
 	cycles := float64(batch.Size) * float64(f.M.Size*f.N.Size*f.K.Size) / float64(p.shape.lanes)
 	return d.over(&batch, operands, max(p.tasks, m.tasksFor(cycles, batch.Size)))
+}
+
+// batchedTiles returns finals that go down the batch, and how many entries they should take
+// at once to stay in L1. It returns nil unless that saves many calls.
+func (p *contraction) batchedTiles(m machine) (set *tileSet, together int) {
+	f := p.form
+	bytes := (f.M.Size*f.K.Size + f.K.Size*f.N.Size + f.M.Size*f.N.Size) * p.sum.Size()
+	if together = min(m.l1/2/bytes, f.Batch[0].Size); together < 4*p.tiles {
+		return nil, 0
+	}
+	key := p.tileKey(m)
+	key.batched, key.cached = true, true
+	return p.tileSet(key, f.Value, p.output), together
 }
 
 // appendEpilogue adds the addresses of C and of the epilogue's inputs, at a row and a column.

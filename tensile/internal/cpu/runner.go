@@ -13,6 +13,7 @@ import (
 const (
 	maxOperands = problem.MaxOperands
 	cacheLine   = 64
+	page        = 4096
 )
 
 // A step is a set of tasks that may run in any order, on any threads.

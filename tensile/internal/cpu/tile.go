@@ -50,6 +50,8 @@ type tileArgsWith[Views any] struct {
 	partial       view
 	resume        int            // if positive, partial is added to the sums
 	start         unsafe.Pointer // if a is flipped, the row that the sums start from
+	// If the tiles are batched, this has the bytes from one entry to the next in a, b and each view.
+	entryStrides *[2 + MaxDirect]int
 
 	// While it works on a panel of b, a tile prefetches from ahead bytes further on,
 	// moving on aheadStep bytes after each line. The tile below it carries on from there.
@@ -67,6 +69,7 @@ type tileKey struct {
 	turned    bool      // a is dense along its rows, not along k
 	far       bool      // a matrix is read once, from far away, so its next rows are prefetched
 	cached    bool      // all the operands fit in a near cache, so nothing is prefetched
+	batched   bool      // each tile down is the same rows of the next entry of a batch
 	window    windowKey // unset for a product
 	operands  [maxOperands]operand
 	count     int // of operands

@@ -66,8 +66,15 @@ func (t *tileEmitter) emit() {
 		t.AddWord(a.first, t.word(unsafe.Offsetof(windowArgs{}.skip)))
 	}
 	ahead := t.word(unsafe.Offsetof(args.ahead))
+	var entryOfB vec.Word
+	if t.batched {
+		entryOfB = t.word(unsafe.Offsetof(args.b))
+	}
 	t.Loop(t.word(unsafe.Offsetof(args.down)), 1, func() {
 		b := t.newWalker(unsafe.Offsetof(args.b), 0)
+		if t.batched {
+			b.first = t.CopyWord(entryOfB)
+		}
 		t.column = t.ConstWord(0)
 		t.Loop(t.word(unsafe.Offsetof(args.across)), 1, func() {
 			if t.window.slides != 0 {
@@ -82,6 +89,13 @@ func (t *tileEmitter) emit() {
 			t.AddWord(b.first, t.word(unsafe.Offsetof(args.panel)))
 			t.advance(t.column, t.vectors)
 		})
+		if t.batched {
+			strides := t.word(unsafe.Offsetof(args.entryStrides))
+			for i, w := range append([]walker{a, {first: entryOfB}}, views...) {
+				t.AddWord(w.first, t.LoadWord(vec.At(strides, 8*i)))
+			}
+			return
+		}
 		for _, w := range append(views, a, partial) {
 			stride := t.LoadWord(w.row)
 			for range t.rows {
