@@ -201,6 +201,24 @@ func (t *tileEmitter) startProduct() {
 	}
 }
 
+// addToRow adds to sums the element of A at a times ys, which it loads from b if they are not yet.
+func (t *tileEmitter) addToRow(sums []vec.Vec, a vec.Address, ys []vec.Vec, b vec.Word) {
+	var x vec.Vec
+	for v, sum := range sums {
+		if ys[v] == 0 {
+			ys[v] = t.vectorOfB(b, v)
+		}
+		if len(sums) == 1 && t.sum.IsFloat() && t.dot.Depth == 0 {
+			t.AddScaled(t.sum, sum, ys[v], a)
+			return
+		}
+		if v == 0 {
+			x = t.Splat(t.sum, a)
+		}
+		t.addProduct(sum, x, ys[v])
+	}
+}
+
 // multiply is a product's inner loop: for each k, a row of B times each element of a column of A.
 func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	var args tileArgs
@@ -220,13 +238,7 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 				if !t.turned {
 					at = inRow(pointers, aRow, row, k*t.sum.Size())
 				}
-				x := t.Splat(t.sum, at)
-				for v := range ys {
-					if row == 0 {
-						ys[v] = t.vectorOfB(from, v)
-					}
-					t.addProduct(sums[v], x, ys[v])
-				}
+				t.addToRow(sums, at, ys, from)
 			}
 			t.AddWord(from, bRow)
 			if t.turned {

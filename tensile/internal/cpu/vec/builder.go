@@ -103,6 +103,8 @@ type Builder interface {
 	Apply(op scalar.Op, t tensor.DType, args ...Vec) Vec
 	// AddProduct adds x·y to sum.
 	AddProduct(t tensor.DType, sum, x, y Vec)
+	// AddScaled adds to sum x times the one element at factor, for real floats.
+	AddScaled(t tensor.DType, sum, x Vec, factor Address)
 	// SubtractProduct takes x·y from sum, for floats.
 	SubtractProduct(t tensor.DType, sum, x, y Vec)
 	// LoadGroups reads a group of d's B into each lane.

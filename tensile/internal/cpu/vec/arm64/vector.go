@@ -150,6 +150,10 @@ func (b *builder) AddProduct(t tensor.DType, sum, x, y vec.Vec) {
 	}
 }
 
+func (b *builder) AddScaled(t tensor.DType, sum, x vec.Vec, factor vec.Address) {
+	b.AddProduct(t, sum, x, b.Splat(t, factor))
+}
+
 func (b *builder) SubtractProduct(t tensor.DType, sum, x, y vec.Vec) {
 	b.apply(fmls.sized(t.Size()), vec.Updates(sum), x, y)
 }

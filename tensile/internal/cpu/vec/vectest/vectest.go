@@ -71,6 +71,9 @@ func Everything(b vec.Builder, isa *vec.ISA) {
 		x, _ = b.Zip(t, b.Unzip(t, x, b.Numbers(0, 1), 0), b.Unzip(t, x, b.Spread(count), 1))
 		b.AddProduct(t, x, x, x)
 		b.SubtractProduct(t, x, x, x)
+		if t.IsFloat() {
+			b.AddScaled(t, x, x, from)
+		}
 		for bytes := 4; bytes < isa.Bytes; bytes *= 2 {
 			x, _ = b.Exchange(x, x, bytes)
 		}

@@ -135,6 +135,16 @@ func (b *builder) AddProduct(t tensor.DType, sum, x, y vec.Vec) {
 	b.Set(sum, b.Apply(scalar.OpAdd, t, sum, b.Apply(scalar.OpMul, t, x, y)))
 }
 
+func (b *builder) AddScaled(t tensor.DType, sum, x vec.Vec, factor vec.Address) {
+	if !b.isAVX512() {
+		b.AddProduct(t, sum, x, b.Splat(t, factor))
+		return
+	}
+	in := at(vfmadd231.sized(t.Size()), factor)
+	in.Operands[vvvvField], in.Encoding.touched, in.Encoding.splats = vec.Reads(b.inRegister(x)), uint8(t.Size()), true
+	b.emit(b.vector(in), vec.Updates(sum))
+}
+
 func (b *builder) SubtractProduct(t tensor.DType, sum, x, y vec.Vec) {
 	b.emit(b.vector(b.binary(vfnmadd231.sized(t.Size()), x, y)), vec.Updates(sum))
 }

@@ -50,6 +50,7 @@ type encoding struct {
 	touched uint8 // bytes of memory accessed, by which EVEX scales a short offset
 	mask    uint8 // AVX-512's mask register
 	zeroing bool
+	splats  bool // the memory is one element, for every lane
 }
 
 type instr = vec.Instr[encoding]
@@ -159,7 +160,7 @@ func (a *assembler) prefix(e *encoding, r [5]uint8) {
 		a.text = append(a.text, 0x62,
 			^rxb<<5|(1-bit(r[regField], 4))<<4|e.op.table,
 			w<<7|vvvvpp|4,
-			flag(e.zeroing)<<7|length<<5|(1-bit(r[vvvvField], 4))<<3|e.mask)
+			flag(e.zeroing)<<7|length<<5|flag(e.splats)<<4|(1-bit(r[vvvvField], 4))<<3|e.mask)
 	case rxb&3 == 0 && w == 0 && e.op.table == t0F:
 		a.text = append(a.text, 0xc5, ^rxb<<5&0x80|vvvvpp|length<<2)
 	default:
