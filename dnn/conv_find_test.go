@@ -69,7 +69,7 @@ func TestFindRanksWhatIsAllowed(t *testing.T) {
 			limits ConvDesc
 			want   string
 		}{
-			{ConvDesc{PackedW: true}, "direct im2col-gemm implicit-gemm naive winograd-2x2 winograd-4x4"},
+			{ConvDesc{PackedW: true}, "aligned-gemm direct im2col-gemm implicit-gemm naive winograd-2x2 winograd-4x4"},
 			{ConvDesc{Exact: true, Direction: ConvBackwardWeights}, "direct im2col-gemm implicit-gemm naive"},
 			{ConvDesc{MaxWorkspace: NoWorkspace}, "implicit-gemm naive"},
 			{ConvDesc{Solver: "naive"}, "naive"},
