@@ -149,8 +149,8 @@ func (b *batchNorm) backward(d *draft) {
 	}
 	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
 		in, g := read(s)
-		standard, invStdDev := n.restore(s, in)
-		sum, productSum := s.Sum(g), s.Sum(expr.Mul(g, standard))
+		centred, invStdDev := expr.Sub(in, s.ReadAs(t, n.mean)), s.ReadAs(t, n.invStdDev)
+		sum, productSum := s.Sum(g), expr.Mul(s.Sum(expr.Mul(g, centred)), invStdDev)
 		s.Write(b.perMean(d, d.output("DBias", b.Bias)), sum)
 		s.Write(b.perMean(d, d.output("DScale", b.Scale)), productSum)
 		if isBare {

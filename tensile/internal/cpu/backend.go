@@ -1,9 +1,9 @@
 // Package cpu generates kernels for the CPU.
 //
-// Blocking, packing and threading are ordinary Go. Only two kinds of inner loop
-// are generated: a tile of a matrix product (tile.go), and expressions over the
-// rows of a block (rows.go), from which every other problem is built. Each has a
-// twin in Go, for the processors, types and functions that have no vector form.
+// Blocking, packing and threading are ordinary Go. Only inner loops are generated:
+// chiefly a tile of a matrix product (tile.go), the taps of a window (taps.go), and
+// expressions over the rows of a block (rows.go), from which the rest is built. Go code
+// stands in for the processors, types and functions that have no vector form.
 package cpu
 
 import (
