@@ -51,9 +51,9 @@ func (m *Model) Weights() []Port {
 // Opsets returns the version of each operator set that the model uses, the standard one being "".
 func (m *Model) Opsets() map[string]int { return maps.Clone(m.proto.Opsets) }
 
-// DataFiles returns the files of external data that were found beside an ONNX file,
+// ExternalDataFiles returns the files of external data that were found beside an ONNX file,
 // as sorted, slash-separated paths from its folder. A saved program needs none.
-func (m *Model) DataFiles() []string {
+func (m *Model) ExternalDataFiles() []string {
 	if m.ahead != nil {
 		return nil
 	}

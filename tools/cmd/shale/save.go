@@ -230,7 +230,7 @@ func checkOutput(output, path string, model *graph.Model) error {
 	if isAt(path) {
 		return usagef("writing %s would replace the model; name another file", output)
 	}
-	for _, name := range model.DataFiles() {
+	for _, name := range model.ExternalDataFiles() {
 		if isAt(filepath.Join(filepath.Dir(path), name)) {
 			return usagef("writing %s would replace the model's weights; name another file", output)
 		}
