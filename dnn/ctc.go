@@ -55,7 +55,7 @@ func NewCTC(dev *hipgo.Device, d CTCDesc, opts ...tensile.Option) (*CTC, error) 
 	}, opts...)
 	p.softmax, errs[1] = tensile.Plan(dev, p.softmaxProblem(), opts...)
 	p.align, errs[2] = tensile.Plan(dev, problem.CTC{
-		Loss: d.Loss, Gradient: d.DX, Logits: d.X, Normalisers: p.normalisers,
+		Loss: d.Loss, Gradient: d.DX, Logits: d.X, Normalizers: p.normalisers,
 		Labels: d.Labels, Lengths: d.Lengths, LabelLengths: d.LabelLengths, Blank: d.Blank,
 	}, opts...)
 	if err := cmp.Or(errs[:]...); err != nil {

@@ -7,7 +7,7 @@ func (CTC) isProblem() {}
 // CTC sums over every way to align each sequence with its labels: the part of
 // connectionist temporal classification that no other problem can express.
 //
-// The logarithm of a class's probability at a step is Logits − Normalisers. Loss
+// The logarithm of a class's probability at a step is Logits − Normalizers. Loss
 // is −log of the probability of the labels. A length or label that is out of range,
 // or a label that is Blank, is never followed, and is an error.
 //
@@ -19,9 +19,9 @@ type CTC struct {
 	// class's share of the alignments is taken from them; where there is no
 	// alignment, the whole sequence becomes 0. If it is unset, its argument is empty memory.
 	Gradient tensor.Layout
-	// Logits is [steps, batch, classes], and Normalisers is [steps, batch]. They,
+	// Logits is [steps, batch, classes], and Normalizers is [steps, batch]. They,
 	// Loss and Gradient are floats of one compute type.
-	Logits, Normalisers tensor.Layout
+	Logits, Normalizers tensor.Layout
 	// Labels is [batch, longest], and the lengths of the sequences and of their labels are [batch].
 	// All three are int32 or int64.
 	Labels, Lengths, LabelLengths tensor.Layout

@@ -134,7 +134,7 @@ func (l *lattice[T]) sumForward() T {
 	l.unreachable(l.paths, 0)[0] = 0
 	offsets := 0.0
 	for t := range l.steps {
-		emissions, normaliser := l.row(l.emissions, t)[margin:], l.load(nest.CTCNormalisers, l.place(nest.CTCNormalisers, t, 0))
+		emissions, normaliser := l.row(l.emissions, t)[margin:], l.load(nest.CTCNormalizers, l.place(nest.CTCNormalizers, t, 0))
 		for s, class := range l.class {
 			if first := int(l.first[s]); first < s {
 				emissions[s] = emissions[first]

@@ -178,7 +178,7 @@ func transform(t tensor.DType) problem.Transform {
 func align(t tensor.DType, steps, batch, classes, labels int) problem.CTC {
 	logits, lengths := tensor.Dense(t, steps, batch, classes), tensor.Dense(tensor.Int32, batch)
 	return problem.CTC{
-		Loss: tensor.Dense(f32, batch), Gradient: logits, Logits: logits, Normalisers: tensor.Dense(f32, steps, batch),
+		Loss: tensor.Dense(f32, batch), Gradient: logits, Logits: logits, Normalizers: tensor.Dense(f32, steps, batch),
 		Labels: tensor.Dense(tensor.Int64, batch, labels), Lengths: lengths, LabelLengths: lengths,
 	}
 }

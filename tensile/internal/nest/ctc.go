@@ -12,7 +12,7 @@ const (
 	CTCLoss = iota
 	CTCGradient
 	CTCLogits
-	CTCNormalisers
+	CTCNormalizers
 	CTCLabels
 	CTCLengths
 	CTCLabelLengths
@@ -74,7 +74,7 @@ func (b *builder) ctcForm(p problem.CTC) *CTC {
 		add("Gradient", tensor.Dense(p.Logits.DType(), 0), &Axis{})
 	}
 	add("Logits", p.Logits, &f.Steps, &f.Batch, &f.Classes)
-	add("Normalisers", p.Normalisers, &f.Steps, &f.Batch)
+	add("Normalizers", p.Normalizers, &f.Steps, &f.Batch)
 	add("Labels", p.Labels, &f.Batch, &f.Labels)
 	add("Lengths", p.Lengths, &f.Batch)
 	add("LabelLengths", p.LabelLengths, &f.Batch)
