@@ -19,7 +19,7 @@ type ConvArgs struct {
 	// with W's type and an element for each of Y's channels.
 	DX, DW, DY, DBias tensor.Tensor
 	// PackedW takes the place of W, if the plan says so.
-	PackedW *Filter
+	PackedW *PackedFilter
 	// Epilogue has one argument for each of the epilogue's inputs.
 	Epilogue []tensile.Arg
 }
@@ -141,15 +141,15 @@ func (c *Conv) run(h *tensile.Handle, args *ConvArgs, operands ...operand) error
 	return call.perform(h, convCalls[c.desc.Direction], c.line, work, operands...)
 }
 
-// A Filter is the weights of a convolution, on a device, in the forms that its
+// A PackedFilter is the weights of a convolution, on a device, in the forms that its
 // solvers read best. Goroutines may share it.
-type Filter struct{ forms *conv.Filter }
+type PackedFilter struct{ forms *conv.Filter }
 
 // PackFilter copies w, which lies on h's device or in host memory, to that device.
 // It reads only d's Groups, Stride, Dilation, Transposed and Direction, and the result
 // serves every plan that agrees on those and on w's type and shape, whatever its
 // batch, image size, padding and layouts.
-func PackFilter(h *tensile.Handle, d ConvDesc, w tensor.Tensor) (*Filter, error) {
+func PackFilter(h *tensile.Handle, d ConvDesc, w tensor.Tensor) (*PackedFilter, error) {
 	d.W, d.PackedW, d.Pad, d.PadAfter = w.Layout, true, nil, nil
 	g, err := d.filterGeometry()
 	if err != nil {
@@ -159,8 +159,8 @@ func PackFilter(h *tensile.Handle, d ConvDesc, w tensor.Tensor) (*Filter, error)
 	if err != nil {
 		return nil, named("conv: packing W", err)
 	}
-	return &Filter{forms}, nil
+	return &PackedFilter{forms}, nil
 }
 
 // Close frees the memory, after the work in flight.
-func (f *Filter) Close() error { return f.forms.Close() }
+func (f *PackedFilter) Close() error { return f.forms.Close() }

@@ -77,7 +77,7 @@ func TestBackwardRefuses(t *testing.T) {
 	plan, err = NewConv(nil, d)
 	check(t, err)
 	wantError(t, plan.Backward(nil, ConvArgs{DX: x, PackedW: forwards, DY: y}), tensile.ErrArgument, "making Y, and the plan is for")
-	wantError(t, plan.Backward(nil, ConvArgs{DX: x, PackedW: new(Filter), DY: y}), tensile.ErrArgument, "does not come from PackFilter")
+	wantError(t, plan.Backward(nil, ConvArgs{DX: x, PackedW: new(PackedFilter), DY: y}), tensile.ErrArgument, "does not come from PackFilter")
 	backwards, err := PackFilter(nil, d, w)
 	check(t, err)
 	args := ConvArgs{DX: x, PackedW: backwards, DY: y, Epilogue: []tensile.Arg{tensile.Memory(tensor.New(f32, 99).Span())}}

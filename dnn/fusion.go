@@ -34,7 +34,7 @@ type FusionArgs struct {
 	X, Y, DX, DY tensor.Tensor
 	// These are set where the description sets them.
 	W, ConvBias, Residual, DResidual tensor.Tensor
-	PackedW                          *Filter
+	PackedW                          *PackedFilter
 	// BatchNorm's X, Y, DX and DY are ignored.
 	BatchNorm BatchNormArgs
 

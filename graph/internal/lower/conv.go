@@ -55,15 +55,15 @@ func (l *lowering) conv(in *ir.Instr) binder {
 	op, transposed := convOf(in)
 	desc := dnn.ConvDesc{Groups: op.Groups, Transposed: transposed, PackedW: isStored(in.Args[1])}
 	_, desc.Stride, desc.Dilation = window(op.Slides)
-	var packed *dnn.Filter
+	var packed *dnn.PackedFilter
 	if desc.PackedW {
 		form := fmt.Sprint("conv", desc.Groups, transposed, desc.Stride, desc.Dilation)
-		pack(l, in, in.Args[1], form, &packed, func(h *tensile.Handle, w tensor.Tensor) (*dnn.Filter, error) { return dnn.PackFilter(h, desc, w) })
+		pack(l, in, in.Args[1], form, &packed, func(h *tensile.Handle, w tensor.Tensor) (*dnn.PackedFilter, error) { return dnn.PackFilter(h, desc, w) })
 	}
 	return func(b *Binding, in *ir.Instr) { bindConv(b, in, desc, packed) }
 }
 
-func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.Filter) {
+func bindConv(b *Binding, in *ir.Instr, desc dnn.ConvDesc, packed *dnn.PackedFilter) {
 	x, inputs := b.convImage(in.Args[0]), b.operands(in.Inputs())
 	y := b.result(in.Result(), ir.ChannelsLast(x.Rank()))
 	w := Operand{Layout: tensor.Dense(in.Args[1].DType, b.shape(in.Args[1])...)}
