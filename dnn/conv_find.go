@@ -10,9 +10,9 @@ import (
 	"github.com/shale-go/shale/tensile"
 )
 
-// ErrSolver says that the solver that a description names is unknown, does not
+// ErrNoSolver says that the solver that a description names is unknown, does not
 // apply or is ruled out, or that all of them are ruled out.
-var ErrSolver = conv.ErrSolver
+var ErrNoSolver = conv.ErrNoSolver
 
 // A FindMode says how far to go in choosing a solver. What is measured goes to the
 // [tensile.Store] that the options attach.

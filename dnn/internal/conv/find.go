@@ -22,11 +22,11 @@ type Limits struct {
 // admit returns s's recipe for p, to which it applies, or why it is ruled out.
 func (l Limits) admit(s *Solver, p *Problem) (*Recipe, error) {
 	if l.Exact && !s.Exact {
-		return nil, fmt.Errorf("%w: it rounds differently, and Exact is set", ErrSolver)
+		return nil, fmt.Errorf("%w: it rounds differently, and Exact is set", ErrNoSolver)
 	}
 	r, err := s.Recipe(p)
 	if err == nil && l.Workspace >= 0 && r.Workspace > l.Workspace {
-		err = fmt.Errorf("%w: it needs %d bytes of workspace, and the limit is %d", ErrSolver, r.Workspace, l.Workspace)
+		err = fmt.Errorf("%w: it needs %d bytes of workspace, and the limit is %d", ErrNoSolver, r.Workspace, l.Workspace)
 	}
 	return r, err
 }
@@ -50,7 +50,7 @@ func (l Limits) Recipes(p *Problem, solvers []*Solver, most int) ([]*Recipe, err
 	if len(recipes) > 0 {
 		return recipes, nil
 	}
-	return nil, cmp.Or(reasons, fmt.Errorf("%w: %q is not among those that apply: %s", ErrSolver, l.Solver, names(solvers)))
+	return nil, cmp.Or(reasons, fmt.Errorf("%w: %q is not among those that apply: %s", ErrNoSolver, l.Solver, names(solvers)))
 }
 
 func names(solvers []*Solver) string {

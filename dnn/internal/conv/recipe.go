@@ -44,7 +44,7 @@ func (v ref) argument() argument {
 
 func (r *Recipe) then(p problem.Problem, operands ...ref) {
 	if len(r.steps) == maxSteps {
-		r.err = fmt.Errorf("%w: it would take more than %d steps", ErrSolver, maxSteps)
+		r.err = fmt.Errorf("%w: it would take more than %d steps", ErrNoSolver, maxSteps)
 		return
 	}
 	args := make([]argument, len(operands))
@@ -67,7 +67,7 @@ func (r *Recipe) temporary(t tensor.DType, shape ...int) ref {
 	for i, size := range slices.Backward(shape) {
 		v.axes[i] = axis{size, elements}
 		if float64(elements)*float64(size)*float64(t.Size()) > maxWorkspace {
-			r.err = fmt.Errorf("%w: it would need more than %d bytes of workspace", ErrSolver, maxWorkspace)
+			r.err = fmt.Errorf("%w: it would need more than %d bytes of workspace", ErrNoSolver, maxWorkspace)
 		}
 		elements *= size
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// ErrSolver says that a solver, or every solver, is ruled out.
-var ErrSolver = errors.New("no solver")
+// ErrNoSolver says that a solver, or every solver, is ruled out.
+var ErrNoSolver = errors.New("no solver")
 
 // A Solver is one algorithm.
 type Solver struct {
