@@ -89,9 +89,9 @@ func (p *GemmPlan) check(args *GemmArgs) error {
 	}
 	switch {
 	case len(args.Epilogue) != p.inputs:
-		return blame("Epilogue", tensile.ErrArgument, "the plan has %d inputs, and got %d", p.inputs, len(args.Epilogue))
+		return blame("Epilogue", ErrInvalid, "the plan has %d inputs, and got %d", p.inputs, len(args.Epilogue))
 	case p.packedB != (args.PackedB != nil):
-		return blame("PackedB", tensile.ErrArgument, "set it in both the description and the arguments, or in neither")
+		return blame("PackedB", ErrInvalid, "set it in both the description and the arguments, or in neither")
 	case !p.packedB:
 		return cmp.Or(match("B", &args.B, &p.b), apart("B", &args.B, &args.C))
 	}

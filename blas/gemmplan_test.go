@@ -72,13 +72,13 @@ func TestGemmPlanRefuses(t *testing.T) {
 	wantError(t, plan.Run(nil, GemmArgs{A: a, B: tensor.New(tensor.Float64, 3, 3), C: c}), tensor.ErrDType, "B: ")
 	wantError(t, plan.Run(nil, GemmArgs{A: a, B: b}), tensor.ErrDType, "C: ")
 	wantError(t, plan.Run(nil, GemmArgs{A: a, B: b, C: b}), ErrOverlap, "with B")
-	wantError(t, plan.Run(nil, GemmArgs{A: a, PackedB: other, C: c}), tensile.ErrArgument, "PackedB: ")
-	wantError(t, plan.Run(nil, GemmArgs{A: a, B: b, C: c, Epilogue: make([]tensile.Arg, 1)}), tensile.ErrArgument, "Epilogue: ")
+	wantError(t, plan.Run(nil, GemmArgs{A: a, PackedB: other, C: c}), ErrInvalid, "PackedB: ")
+	wantError(t, plan.Run(nil, GemmArgs{A: a, B: b, C: c, Epilogue: make([]tensile.Arg, 1)}), ErrInvalid, "Epilogue: ")
 
 	desc.PackedB = true
 	plan, err = NewGemmPlan(nil, desc)
 	check(t, err)
-	wantError(t, plan.Run(nil, GemmArgs{A: a, B: b, C: c}), tensile.ErrArgument, "PackedB: ")
+	wantError(t, plan.Run(nil, GemmArgs{A: a, B: b, C: c}), ErrInvalid, "PackedB: ")
 	wantError(t, plan.Run(nil, GemmArgs{A: a, PackedB: other, C: c}), tensor.ErrShape, "PackedB: wrong shape: it is float32[3 2]")
 
 	desc.B = other.Layout()

@@ -56,10 +56,10 @@ func (a *ActivationDesc) at(s *formula.Step, x expr.Expr, slope formula.Ref) (y,
 func (a *ActivationDesc) forward(d *draft) {
 	d.alike(a.X, a.Y)
 	if a.Function.Op > PReLU {
-		d.refuse("Function", ErrParameter, "%d is no ActivationOp", a.Function.Op)
+		d.refuse("Function", ErrInvalid, "%d is no ActivationOp", a.Function.Op)
 	}
 	if isSet(&a.Slope) != (a.Function.Op == PReLU) {
-		d.refuse("Slope", ErrParameter, "set it for PReLU, and for nothing else")
+		d.refuse("Slope", ErrInvalid, "set it for PReLU, and for nothing else")
 	}
 	x, slope, y := d.input("X", a.X), d.input("Slope", a.Slope), d.output("Y", a.Y, "X")
 	d.Map(a.X.Shape(), func(s *formula.Step) {

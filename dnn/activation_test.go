@@ -87,7 +87,7 @@ func TestActivationRefuses(t *testing.T) {
 	}
 	wantError(t, plan(ActivationDesc{Y: tensor.Dense(f32, 3, 2)}), tensor.ErrShape, "Y: wrong shape: it is float32[3 2], and must have shape [2 3]")
 	wantError(t, plan(ActivationDesc{X: tensor.Dense(tensor.Int8, 2, 3)}), tensor.ErrDType, "must hold floats")
-	wantError(t, plan(ActivationDesc{Function: Nonlinearity{Op: 99}}), ErrParameter, "99 is no ActivationOp")
-	wantError(t, plan(ActivationDesc{Function: Nonlinearity{Op: PReLU}}), ErrParameter, "Slope")
+	wantError(t, plan(ActivationDesc{Function: Nonlinearity{Op: 99}}), ErrInvalid, "99 is no ActivationOp")
+	wantError(t, plan(ActivationDesc{Function: Nonlinearity{Op: PReLU}}), ErrInvalid, "Slope")
 	wantError(t, plan(ActivationDesc{Function: Nonlinearity{Op: PReLU}, Slope: tensor.Dense(f32, 2)}), tensor.ErrShape, "Slope: ")
 }

@@ -109,9 +109,9 @@ func (d *AttentionDesc) check() error {
 	case heads != d.Y.Dim(-3) && (heads == 0 || d.Y.Dim(-3)%heads != 0):
 		return blame("K", tensor.ErrShape, "its %d heads do not divide Y's %d", heads, d.Y.Dim(-3))
 	case math.IsNaN(d.Scale) || math.IsInf(d.Scale, 0):
-		return blame("Scale", ErrParameter, "it is %v, and must be finite", d.Scale)
+		return blame("Scale", ErrInvalid, "it is %v, and must be finite", d.Scale)
 	case !(d.Softcap >= 0) || math.IsInf(d.Softcap, 0):
-		return blame("Softcap", ErrParameter, "it is %v, and must be finite, and 0 or more", d.Softcap)
+		return blame("Softcap", ErrInvalid, "it is %v, and must be finite, and 0 or more", d.Softcap)
 	case !isSet(&d.Mask):
 		return nil
 	case d.Mask.Err() == nil && mask != tensor.Bool && !mask.IsFloat():

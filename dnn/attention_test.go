@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/shale-go/shale/hipgo/hiptest"
-	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -95,8 +94,8 @@ func TestAttentionErrors(t *testing.T) {
 		{func(d *AttentionDesc) { d.K = tensor.Dense(tensor.Float64, 4, 3, 8) }, tensor.ErrDType, "one compute type"},
 		{func(d *AttentionDesc) { d.Mask = tensor.Dense(f32, 4) }, tensor.ErrShape, "Mask"},
 		{func(d *AttentionDesc) { d.Mask = tensor.Dense(tensor.Int32, 3) }, tensor.ErrDType, "Mask"},
-		{func(d *AttentionDesc) { d.Softcap = -1 }, ErrParameter, "Softcap"},
-		{func(d *AttentionDesc) { d.Scale = math.NaN() }, ErrParameter, "Scale"},
+		{func(d *AttentionDesc) { d.Softcap = -1 }, ErrInvalid, "Softcap"},
+		{func(d *AttentionDesc) { d.Scale = math.NaN() }, ErrInvalid, "Scale"},
 		{func(d *AttentionDesc) { d.Score = problem.Epilogue{Value: expr.Arg(0, f32)} }, tensor.ErrShape, "the score reads input"},
 	} {
 		d := AttentionDesc{Q: l, K: l, V: l, Y: l}
@@ -108,5 +107,5 @@ func TestAttentionErrors(t *testing.T) {
 	check(t, err)
 	x, y := tensor.New(f32, 4, 3, 8), tensor.New(f32, 4, 3, 8)
 	wantError(t, plan.Forward(nil, AttentionArgs{Q: x, K: x, V: y, Y: y}), ErrOverlap, "V")
-	wantError(t, plan.Forward(nil, AttentionArgs{Q: x, K: x, V: x, Y: y, Mask: x}), tensile.ErrArgument, "Mask")
+	wantError(t, plan.Forward(nil, AttentionArgs{Q: x, K: x, V: x, Y: y, Mask: x}), ErrInvalid, "Mask")
 }

@@ -37,11 +37,11 @@ func (b *BatchNormDesc) check(d *draft) {
 	case b.X.Rank() < 2:
 		d.refuse("X", tensor.ErrShape, "it is %v, and must be [N, C, spatial…]", b.X)
 	case isSet(&b.RunningMean) != isSet(&b.RunningVariance) || !b.Training && !isSet(&b.RunningMean):
-		d.refuse("RunningMean and RunningVariance", ErrParameter, "set both, or for training neither")
+		d.refuse("RunningMean and RunningVariance", ErrInvalid, "set both, or for training neither")
 	case !b.Training && (isSet(&b.Mean) || isSet(&b.InvStdDev)):
-		d.refuse("Mean and InvStdDev", ErrParameter, "only training saves them")
+		d.refuse("Mean and InvStdDev", ErrInvalid, "only training saves them")
 	case !(b.Momentum >= 0 && b.Momentum <= 1):
-		d.refuse("Momentum", ErrParameter, "it is %v, and must be from 0 to 1", b.Momentum)
+		d.refuse("Momentum", ErrInvalid, "it is %v, and must be from 0 to 1", b.Momentum)
 	case b.Training && b.X.Len() == 0:
 		d.refuse("X", tensor.ErrShape, "%v has no values to take statistics of", b.X)
 	}

@@ -46,7 +46,7 @@ func (c *call) optional(name string, t *tensor.Tensor, planned *tensor.Layout) {
 	if isSet(planned) {
 		c.tensor(name, t, planned)
 	} else if isSet(&t.Layout) {
-		c.fail(name, tensile.ErrArgument, "the plan has none; set it in the description too")
+		c.fail(name, ErrInvalid, "the plan has none; set it in the description too")
 	}
 }
 
@@ -55,7 +55,7 @@ func isSet(l *tensor.Layout) bool { return *l != tensor.Layout{} }
 // fused adds the arguments of a prologue or an epilogue that has so many inputs.
 func (c *call) fused(name string, args []tensile.Arg, inputs int) {
 	if len(args) != inputs {
-		c.fail(name, tensile.ErrArgument, "the plan has %d inputs, and got %d", inputs, len(args))
+		c.fail(name, ErrInvalid, "the plan has %d inputs, and got %d", inputs, len(args))
 	}
 	c.add(args...)
 }

@@ -86,7 +86,7 @@ func (c *Conv) Backward(h *tensile.Handle, args ConvArgs) error {
 }
 
 func (c *Conv) wrongWay(method string) error {
-	return fmt.Errorf("conv: %w: the plan's Direction is %v, so it runs by %s", tensile.ErrArgument, c.desc.Direction, method)
+	return fmt.Errorf("conv: %w: the plan's Direction is %v, so it runs by %s", ErrInvalid, c.desc.Direction, method)
 }
 
 // planned returns the layout of the argument called name.
@@ -108,7 +108,7 @@ var convCalls = [...]string{"conv", "conv backward-data", "conv backward-weights
 func (c *Conv) run(h *tensile.Handle, args *ConvArgs, operands ...operand) error {
 	var call call
 	if c.desc.PackedW != (args.PackedW != nil) && c.desc.Direction <= ConvBackwardData {
-		call.fail("PackedW", tensile.ErrArgument, "set it in both the description and the arguments, or in neither")
+		call.fail("PackedW", ErrInvalid, "set it in both the description and the arguments, or in neither")
 	}
 	if c.desc.PackedW {
 		operands = operands[:len(operands)-1]
@@ -122,9 +122,9 @@ func (c *Conv) run(h *tensile.Handle, args *ConvArgs, operands ...operand) error
 	switch {
 	case call.err != nil || !c.desc.PackedW:
 	case args.PackedW.forms == nil:
-		call.fail("PackedW", tensile.ErrArgument, "it does not come from PackFilter")
+		call.fail("PackedW", ErrInvalid, "it does not come from PackFilter")
 	case !args.PackedW.forms.Serves(&c.geometry):
-		call.fail("PackedW", tensile.ErrArgument, "it was packed for %v, and the plan is for %v", args.PackedW.forms.Geometry, c.geometry)
+		call.fail("PackedW", ErrInvalid, "it was packed for %v, and the plan is for %v", args.PackedW.forms.Geometry, c.geometry)
 	default:
 		filter = args.PackedW.forms
 		call.add(filter.Arg())
@@ -134,7 +134,7 @@ func (c *Conv) run(h *tensile.Handle, args *ConvArgs, operands ...operand) error
 	for i := 0; i < len(inputs) && call.err == nil; i++ {
 		// A solver may take several steps, and should not fail after the first.
 		if has, needs := args.Epilogue[i].Span().Len(), inputs[i].Layout.Extent(); inputs[i].Source == problem.Memory && has < needs {
-			call.fail("Epilogue", tensile.ErrArgument, "input %d needs %d bytes of memory, and has %d", i, needs, has)
+			call.fail("Epilogue", ErrInvalid, "input %d needs %d bytes of memory, and has %d", i, needs, has)
 		}
 	}
 	work := func() error { return c.plan.Run(h, call.args[:call.count], filter) }

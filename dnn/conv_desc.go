@@ -89,11 +89,11 @@ func (d *ConvDesc) filterGeometry() (conv.Geometry, error) {
 	g := conv.Geometry{Direction: conv.Direction(d.Direction), DType: d.W.DType(), Groups: cmp.Or(d.Groups, 1), In: d.W.Dim(1)}
 	switch {
 	case g.Groups < 0 || d.W.Dim(0)%g.Groups != 0:
-		return g, blame("Groups", ErrParameter, "%d must be positive and divide the %d filters of W", d.Groups, d.W.Dim(0))
+		return g, blame("Groups", ErrInvalid, "%d must be positive and divide the %d filters of W", d.Groups, d.W.Dim(0))
 	case d.Direction > ConvBackwardBias:
-		return g, blame("Direction", ErrParameter, "%d is unknown", d.Direction)
+		return g, blame("Direction", ErrInvalid, "%d is unknown", d.Direction)
 	case d.PackedW && d.Direction > ConvBackwardData:
-		return g, blame("PackedW", ErrParameter, "%v does not read W", d.Direction)
+		return g, blame("PackedW", ErrInvalid, "%v does not read W", d.Direction)
 	case g.DType == tensor.Bool || g.DType.IsComplex() && d.Direction != ConvForward:
 		return g, blame("W", tensor.ErrDType, "it is %v, which has no %v convolution", d.W, d.Direction)
 	case d.Transposed && d.Direction <= ConvBackwardData:
@@ -123,7 +123,7 @@ func (d *ConvDesc) geometry() (conv.Geometry, []int, error) {
 	case d.Transposed:
 		shape, err = d.spreadShape(&g)
 	case len(d.OutputPad) != 0:
-		err = blame("OutputPad", ErrParameter, "only a transposed convolution has one")
+		err = blame("OutputPad", ErrInvalid, "only a transposed convolution has one")
 	default:
 		shape, err = slidShape(d.X, d.W.Dim(0), g.Slides(), false)
 	}
@@ -138,7 +138,7 @@ func (d *ConvDesc) spreadShape(g *conv.Geometry) ([]int, error) {
 	}
 	for i, s := range g.Slides() {
 		if len(extra) != g.Axes || extra[i] < 0 || extra[i] >= maxWindow {
-			return nil, blame("OutputPad", ErrParameter, "it is %v, and must be %d values, from 0 to 2^30", extra, g.Axes)
+			return nil, blame("OutputPad", ErrInvalid, "it is %v, and must be %d values, from 0 to 2^30", extra, g.Axes)
 		}
 		size := (min(d.X.Dim(2+i), maxWindow)-1)*s.Stride + (s.Taps-1)*s.Dilation + 1 + extra[i] - s.Pad - s.PadAfter
 		if size < 0 || size >= maxWindow || d.X.Dim(2+i) >= maxWindow {

@@ -89,7 +89,7 @@ func (d *ConvDesc) limits() conv.Limits {
 func (d *ConvDesc) choose(dev *hipgo.Device, p *conv.Problem, opts []tensile.Option) (*conv.Plan, error) {
 	limits := d.limits()
 	if d.Find > FindNormal {
-		return nil, blame("Find", ErrParameter, "%d is unknown", d.Find)
+		return nil, blame("Find", ErrInvalid, "%d is unknown", d.Find)
 	}
 	if d.Find != FindNormal && d.Solver == "" {
 		if r := limits.Stored(p, opts...); r != nil {

@@ -134,7 +134,7 @@ func (d *CTCDesc) check() error {
 		checkIntegers("Lengths", d.Lengths, false, batch), checkIntegers("LabelLengths", d.LabelLengths, false, batch),
 	)
 	if err == nil && (d.Blank < 0 || d.Blank >= classes) {
-		return blame("Blank", ErrParameter, "it is %d, and X has %d classes", d.Blank, classes)
+		return blame("Blank", ErrInvalid, "it is %d, and X has %d classes", d.Blank, classes)
 	}
 	return err
 }

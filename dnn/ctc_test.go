@@ -173,7 +173,7 @@ func TestCTCRefusesDescriptions(t *testing.T) {
 		kind   error
 		text   string
 	}{
-		{func(d *CTCDesc) { d.Blank = 4 }, ErrParameter, "Blank"},
+		{func(d *CTCDesc) { d.Blank = 4 }, ErrInvalid, "Blank"},
 		{func(d *CTCDesc) { d.Labels = d.Lengths }, tensor.ErrShape, "Labels"},
 		{func(d *CTCDesc) { d.Lengths = d.Loss }, tensor.ErrDType, "Lengths"},
 		{func(d *CTCDesc) { d.DX = d.Loss }, tensor.ErrShape, "DX"},

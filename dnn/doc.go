@@ -14,18 +14,30 @@
 // broadcast to the output's shape, as expr.Arg(i). A prologue has the same form,
 // and is applied to each element of X as it is read.
 //
-// An error names the argument at fault, and wraps one of this package's errors,
-// [tensor.ErrShape], [tensor.ErrDType] or [tensile.ErrArgument].
+// An error names the argument at fault, and wraps one of this package's errors.
 package dnn
 
-import "errors"
+import (
+	"errors"
 
-// Errors that [errors.Is] tells apart.
+	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/tensor"
+)
+
+// Errors that [errors.Is] tells apart. An error of one name is one value in all of shale's packages.
 var (
-	// ErrParameter says that a stride, an axis or the like is out of range.
-	ErrParameter = errors.New("bad parameter")
+	// ErrShape says that shapes do not fit together.
+	ErrShape = tensor.ErrShape
+	// ErrDType says that an element type is not the one that is needed.
+	ErrDType = tensor.ErrDType
+	// ErrIndex says that a sequence's length or label is out of range.
+	ErrIndex = tensile.ErrIndex
+	// ErrInvalid says that a stride, an axis or the like is out of range, or that
+	// a run's arguments are not the ones planned for.
+	ErrInvalid = hipgo.ErrInvalid
 	// ErrOverlap says that an output shares memory with an input.
-	ErrOverlap = errors.New("overlapping memory")
+	ErrOverlap = tensor.ErrOverlap
 	// ErrNotFusable says that the primitives of a [FusionDesc] must be called one by one.
 	ErrNotFusable = errors.New("cannot be fused")
 	// ErrNotFinite says that a call wrote a NaN or an infinity. See [SetCheckNumerics].

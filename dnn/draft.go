@@ -87,7 +87,7 @@ func (d *draft) fused(name string, kind parameterKind, e problem.Epilogue) formu
 // unfused refuses the gradient of a caller's own expressions.
 func (d *draft) unfused(fused ...problem.Epilogue) {
 	if slices.ContainsFunc(fused, func(e problem.Epilogue) bool { return e.Value != expr.Expr{} }) {
-		d.refuse("the description", ErrParameter, "a plan with a prologue or an epilogue has no gradient")
+		d.refuse("the description", ErrInvalid, "a plan with a prologue or an epilogue has no gradient")
 	}
 }
 
@@ -134,7 +134,7 @@ func (d *draft) source(x tensor.Layout, e problem.Epilogue, shape []int) func(*f
 // axis returns the axis of Y that axis means: a negative one counts from the end.
 func (d *draft) axis(axis int, y tensor.Layout) int {
 	if d.Fail("Y", y.Err()); axis < -y.Rank() || axis >= y.Rank() {
-		d.refuse("Axis", ErrParameter, "%v has no axis %d", y, axis)
+		d.refuse("Axis", ErrInvalid, "%v has no axis %d", y, axis)
 		return 0
 	}
 	return (axis + y.Rank()) % y.Rank()

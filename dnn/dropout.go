@@ -75,7 +75,7 @@ func (p *Dropout) Backward(h *tensile.Handle, args DropoutArgs) error {
 func (o *DropoutDesc) forward(d *draft) {
 	d.alike(o.X, o.Y)
 	if !(o.Rate >= 0 && o.Rate <= 1) {
-		d.refuse("Rate", ErrParameter, "it is %v, and must be from 0 to 1", o.Rate)
+		d.refuse("Rate", ErrInvalid, "it is %v, and must be from 0 to 1", o.Rate)
 	}
 	if o.X.Len() > math.MaxInt32 {
 		d.refuse("X", tensor.ErrShape, "%v has 2^31 elements or more; take it in parts, each with its Offset", o.X)

@@ -81,7 +81,7 @@ func TestDropoutDrawsAreIndependent(t *testing.T) {
 func TestDropoutRefuses(t *testing.T) {
 	small, large := tensor.Dense(f32, 4), tensor.Dense(f32, 1<<16, 1<<15)
 	_, err := NewDropout(nil, DropoutDesc{X: small, Y: small, Rate: 1.5})
-	wantError(t, err, ErrParameter, "Rate")
+	wantError(t, err, ErrInvalid, "Rate")
 	_, err = NewDropout(nil, DropoutDesc{X: large, Y: large})
 	wantError(t, err, tensor.ErrShape, "take it in parts")
 }

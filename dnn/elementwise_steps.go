@@ -52,9 +52,9 @@ func (e *elementwise) check(d *draft) {
 	d.Fail("C", e.C.Err())
 	switch {
 	case e.Op > MaxTensors:
-		d.refuse("Op", ErrParameter, "%d is no ElementwiseOp", e.Op)
+		d.refuse("Op", ErrInvalid, "%d is no ElementwiseOp", e.Op)
 	case isSet(&e.A) != (e.Op != SetTensor) || isSet(&e.B) != (e.Op > SetTensor):
-		d.refuse("A and B", ErrParameter, "SetTensor has neither, CopyTensor has A, and the others have both")
+		d.refuse("A and B", ErrInvalid, "SetTensor has neither, CopyTensor has A, and the others have both")
 	case e.A.DType().IsComplex() || e.B.DType().IsComplex() || e.C.DType().IsComplex():
 		d.refuse("A, B and C", tensor.ErrDType, "they must be real")
 	}

@@ -57,7 +57,7 @@ func TestElementwiseIsExact(t *testing.T) {
 func TestElementwiseRefuses(t *testing.T) {
 	c := tensor.Dense(f32, 2, 3)
 	_, err := NewElementwise(nil, ElementwiseDesc{Op: AddTensors, A: c, C: c})
-	wantError(t, err, ErrParameter, "the others have both")
+	wantError(t, err, ErrInvalid, "the others have both")
 	_, err = NewElementwise(nil, ElementwiseDesc{Op: AddTensors, A: c, B: tensor.Dense(f32, 2), C: c})
 	wantError(t, err, tensor.ErrShape, "B: wrong shape: float32[2] does not broadcast to [2 3]")
 }

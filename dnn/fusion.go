@@ -79,7 +79,7 @@ func (d *FusionDesc) check() error {
 	refuse := func(why string) error { return fmt.Errorf("%w: %s", ErrNotFusable, why) }
 	switch {
 	case d.Activation.Op > PReLU:
-		return blame("Activation", ErrParameter, "%d is no ActivationOp", d.Activation.Op)
+		return blame("Activation", ErrInvalid, "%d is no ActivationOp", d.Activation.Op)
 	case isSet(&d.Residual) && d.Residual.Err() == nil && !slices.Equal(d.Residual.Shape(), d.Y.Shape()):
 		return blame("Residual", tensor.ErrShape, "it is %v, and Y is %v", d.Residual, d.Y)
 	case d.Conv == nil && d.BatchNorm == nil:

@@ -61,7 +61,7 @@ func (g *GroupNormDesc) check(d *draft) {
 		d.refuse("X", tensor.ErrShape, "it is %v, and must have 2 to %d axes", g.X, tensor.MaxRank-1)
 	}
 	if g.Groups < 0 || g.X.Dim(1)%g.groups() != 0 {
-		d.refuse("Groups", ErrParameter, "%d must be positive and divide the %d channels of X", g.Groups, g.X.Dim(1))
+		d.refuse("Groups", ErrInvalid, "%d must be positive and divide the %d channels of X", g.Groups, g.X.Dim(1))
 	}
 }
 

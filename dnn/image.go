@@ -68,7 +68,7 @@ func (w window) slides(axes int) ([]problem.Slide, error) {
 			return values[axis]
 		}
 		if len(values) != 0 && err == nil {
-			err = blame(name, ErrParameter, "it is %v, and must be %d values, from %d to 2^30", values, axes, least)
+			err = blame(name, ErrInvalid, "it is %v, and must be %d values, from %d to 2^30", values, axes, least)
 		}
 		return least
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -77,9 +76,9 @@ func TestLayerNormRefuses(t *testing.T) {
 		}
 		return n.Forward(nil, LayerNormArgs{X: x, Y: x, Scale: scale})
 	}
-	wantError(t, plan(LayerNormDesc{Epsilon: math.NaN()}), ErrParameter, "Epsilon")
+	wantError(t, plan(LayerNormDesc{Epsilon: math.NaN()}), ErrInvalid, "Epsilon")
 	wantError(t, plan(LayerNormDesc{Scale: tensor.Dense(f32, 2)}), tensor.ErrShape, "Scale: ")
 	wantError(t, plan(LayerNormDesc{Mean: x.Layout}), tensor.ErrShape, "Mean: wrong shape: it is float32[2 3], and must have shape [2 1]")
-	wantError(t, plan(LayerNormDesc{}), tensile.ErrArgument, "Scale: ")
+	wantError(t, plan(LayerNormDesc{}), ErrInvalid, "Scale: ")
 	wantError(t, plan(LayerNormDesc{Scale: scale.Layout, Bias: scale.Layout}), tensor.ErrDType, "Bias: ")
 }

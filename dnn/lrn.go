@@ -79,7 +79,7 @@ func (l *LRNDesc) forward(d *draft) {
 		d.refuse("X", tensor.ErrShape, "it is %v, and must be [N, C, spatial…]: for Spatial, with 1 to 3 spatial axes", l.X)
 	}
 	if l.Size < 1 || l.Size >= maxWindow/2 {
-		d.refuse("Size", ErrParameter, "it is %d, and must be from 1 to 2^29", l.Size)
+		d.refuse("Size", ErrInvalid, "it is %d, and must be from 1 to 2^29", l.Size)
 	}
 	x, y := d.input("X", l.X), d.output("Y", l.Y)
 	l.overWindows(d, x, func(s *formula.Step, _, factor expr.Expr) { s.Write(y, expr.Mul(s.Read(x), factor)) })

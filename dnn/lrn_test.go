@@ -43,7 +43,7 @@ func TestLRN(t *testing.T) {
 func TestLRNRefuses(t *testing.T) {
 	x := tensor.Dense(f32, 2, 3)
 	_, err := NewLRN(nil, LRNDesc{X: x, Y: x})
-	wantError(t, err, ErrParameter, "Size")
+	wantError(t, err, ErrInvalid, "Size")
 	_, err = NewLRN(nil, LRNDesc{X: x, Y: x, Size: 3, Spatial: true})
 	wantError(t, err, tensor.ErrShape, "spatial axes")
 }

@@ -24,7 +24,7 @@ type normalisation struct {
 
 func (n *normalisation) checkEpsilon(d *draft) {
 	if !(n.epsilon >= 0) {
-		d.refuse("Epsilon", ErrParameter, "it is %v, and must be 0 or more", n.epsilon)
+		d.refuse("Epsilon", ErrInvalid, "it is %v, and must be 0 or more", n.epsilon)
 	}
 }
 

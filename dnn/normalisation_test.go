@@ -81,7 +81,7 @@ func TestGroupNormEpilogue(t *testing.T) {
 	if got, _ := tensor.Data[float32](x); !slices.Equal(got, []float32{9, 21, 29, 41}) {
 		t.Errorf("got %v", got)
 	}
-	wantError(t, plan.Backward(nil, GroupNormArgs{}), ErrParameter, "groupnorm backward: the description: bad parameter: a plan with a prologue or an epilogue has no gradient")
+	wantError(t, plan.Backward(nil, GroupNormArgs{}), ErrInvalid, "groupnorm backward: the description: invalid argument: a plan with a prologue or an epilogue has no gradient")
 }
 
 // batchNormVariant returns one of seven descriptions, with its oracle.
@@ -181,17 +181,17 @@ func TestNormsRefuse(t *testing.T) {
 		_, err := NewBatchNorm(nil, d)
 		return err
 	}
-	wantError(t, batch(BatchNormDesc{}), ErrParameter, "RunningMean")
-	wantError(t, batch(BatchNormDesc{RunningMean: channels, RunningVariance: channels, Mean: channels}), ErrParameter, "only training")
+	wantError(t, batch(BatchNormDesc{}), ErrInvalid, "RunningMean")
+	wantError(t, batch(BatchNormDesc{RunningMean: channels, RunningVariance: channels, Mean: channels}), ErrInvalid, "only training")
 	wantError(t, batch(BatchNormDesc{Training: true, Scale: tensor.Dense(f32, 2, 3)}), tensor.ErrShape, "Scale: wrong shape: it is float32[2 3], and must have shape [6]")
 	wantError(t, batch(BatchNormDesc{Training: true, PerActivation: true, Bias: channels}), tensor.ErrShape, "must have shape [6 5]")
-	wantError(t, batch(BatchNormDesc{Training: true, Momentum: 2}), ErrParameter, "Momentum")
-	wantError(t, batch(BatchNormDesc{Training: true, Epsilon: -1}), ErrParameter, "Epsilon")
+	wantError(t, batch(BatchNormDesc{Training: true, Momentum: 2}), ErrInvalid, "Momentum")
+	wantError(t, batch(BatchNormDesc{Training: true, Epsilon: -1}), ErrInvalid, "Epsilon")
 	wantError(t, batch(BatchNormDesc{Training: true, X: channels}), tensor.ErrShape, "[N, C, spatial…]")
 	wantError(t, batch(BatchNormDesc{Training: true, X: tensor.Dense(f32, 0, 6)}), tensor.ErrShape, "no values")
 
 	_, err := NewGroupNorm(nil, GroupNormDesc{X: x, Y: x, Groups: 4})
-	wantError(t, err, ErrParameter, "divide the 6 channels")
+	wantError(t, err, ErrInvalid, "divide the 6 channels")
 
 	plan, err := NewBatchNorm(nil, BatchNormDesc{X: x, Y: x, Training: true, Mean: channels, InvStdDev: channels})
 	check(t, err)

@@ -84,13 +84,13 @@ func (d *PoolDesc) geometry() ([]problem.Slide, []int, error) {
 	axes := d.X.Rank() - 2
 	switch {
 	case int(d.Op) >= len(windowOps):
-		return nil, nil, blame("Op", ErrParameter, "%d is no PoolOp", d.Op)
+		return nil, nil, blame("Op", ErrInvalid, "%d is no PoolOp", d.Op)
 	case d.Numbering > WithinTensorColumnMajor:
-		return nil, nil, blame("Numbering", ErrParameter, "%d is no Numbering", d.Numbering)
+		return nil, nil, blame("Numbering", ErrInvalid, "%d is no Numbering", d.Numbering)
 	case d.Global:
 		return nil, append(d.X.Shape()[:2], ones(axes)...), nil
 	case len(d.Size) == 0:
-		return nil, nil, blame("Size", ErrParameter, "set it, or Global")
+		return nil, nil, blame("Size", ErrInvalid, "set it, or Global")
 	}
 	slides, err := window{d.Size, d.Stride, d.Dilation, d.Pad, d.PadAfter}.slides(axes)
 	if err != nil {

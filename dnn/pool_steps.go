@@ -84,7 +84,7 @@ func (p *pooling) checkIndices(d *draft) {
 		counted = p.pixels()
 	}
 	if p.Op != MaxPool {
-		d.refuse("Indices", ErrParameter, "only max pooling has them")
+		d.refuse("Indices", ErrInvalid, "only max pooling has them")
 	}
 	d.indices(p.Indices, p.Y.Shape(), counted)
 }

@@ -136,11 +136,11 @@ func TestPoolRefuses(t *testing.T) {
 		}
 		return p.Forward(nil, PoolArgs{X: x, Y: x})
 	}
-	wantError(t, plan(PoolDesc{}), ErrParameter, "Size")
-	wantError(t, plan(PoolDesc{Size: []int{1, 1}}), ErrParameter, "size")
-	wantError(t, plan(PoolDesc{Size: []int{1}, Op: 9}), ErrParameter, "Op")
+	wantError(t, plan(PoolDesc{}), ErrInvalid, "Size")
+	wantError(t, plan(PoolDesc{Size: []int{1, 1}}), ErrInvalid, "size")
+	wantError(t, plan(PoolDesc{Size: []int{1}, Op: 9}), ErrInvalid, "Op")
 	wantError(t, plan(PoolDesc{Size: []int{1}, Indices: x.Layout}), tensor.ErrDType, "Indices")
-	wantError(t, plan(PoolDesc{Size: []int{1}, Op: AveragePool, Indices: x.Layout}), ErrParameter, "only max pooling")
+	wantError(t, plan(PoolDesc{Size: []int{1}, Op: AveragePool, Indices: x.Layout}), ErrInvalid, "only max pooling")
 	wantError(t, plan(PoolDesc{Size: []int{5}}), tensor.ErrShape, "spans 5")
 	wantError(t, plan(PoolDesc{Global: true}), tensor.ErrShape, "must have shape [1 2 1]")
 	wantError(t, plan(PoolDesc{Size: []int{1}}), ErrOverlap, "pool: Y: ")

@@ -110,13 +110,13 @@ func (r *ReductionDesc) forward(d *draft) {
 	d.Fail("Y", r.Y.Err())
 	switch t := r.X.DType(); {
 	case r.Op > ReduceNorm2:
-		d.refuse("Op", ErrParameter, "%d is no ReductionOp", r.Op)
+		d.refuse("Op", ErrInvalid, "%d is no ReductionOp", r.Op)
 	case !t.IsFloat() && (!t.IsInteger() || r.Op == ReduceNorm2):
 		d.refuse("X", tensor.ErrDType, "it is %v, and must hold floats, or integers for all but ReduceNorm2", r.X)
 	case !slices.Equal(r.Y.Shape(), formula.Collapsed(r.X.Shape(), r.axes())):
 		d.refuse("Y", tensor.ErrShape, "it is %v, and must have the shape of X, %v, but size 1 along the axes to reduce", r.Y, r.X)
 	case isSet(&r.Indices) && !r.picksOne():
-		d.refuse("Indices", ErrParameter, "only ReduceMin, ReduceMax and ReduceAbsMax have them")
+		d.refuse("Indices", ErrInvalid, "only ReduceMin, ReduceMax and ReduceAbsMax have them")
 	}
 	x, y, indices, epilogue := d.input("X", r.X), d.output("Y", r.Y), d.output("Indices", r.Indices), d.epilogue(r.Epilogue)
 	d.Reduce(r.X.Shape(), r.axes(), func(s *formula.Step) {

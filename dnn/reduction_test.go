@@ -94,7 +94,7 @@ func TestReductionRefuses(t *testing.T) {
 		return err
 	}
 	wantError(t, plan(ReductionDesc{Y: tensor.Dense(f32, 2)}), tensor.ErrShape, "it is float32[2], and must have the shape of X, float32[2 3]")
-	wantError(t, plan(ReductionDesc{Op: 8}), ErrParameter, "Op")
-	wantError(t, plan(ReductionDesc{Indices: tensor.Dense(tensor.Int32, 2, 1)}), ErrParameter, "Indices")
+	wantError(t, plan(ReductionDesc{Op: 8}), ErrInvalid, "Op")
+	wantError(t, plan(ReductionDesc{Indices: tensor.Dense(tensor.Int32, 2, 1)}), ErrInvalid, "Indices")
 	wantError(t, plan(ReductionDesc{Op: ReduceMin, Indices: tensor.Dense(tensor.Int8, 2, 1)}), tensor.ErrDType, "Indices")
 }

@@ -104,7 +104,7 @@ func (r *RNN) Forward(h *tensile.Handle, args RNNArgs) error {
 	c.optional("Lengths", &args.Lengths, &d.Lengths)
 	r.checkWeights(&c, "Weights", args.Weights)
 	if d.Packed != (args.Packed != nil) || d.Packed && len(args.Packed.layers) != len(r.layers) {
-		c.fail("Packed", tensile.ErrArgument, "it must be set just if the description's is, and have as many layers")
+		c.fail("Packed", ErrInvalid, "it must be set just if the description's is, and have as many layers")
 	}
 	return r.perform(&c, h, rnnForward, &args,
 		reads("X", &args.X), reads("H0", &args.H0), reads("C0", &args.C0),
@@ -153,7 +153,7 @@ func (r *RNN) BackwardWeights(h *tensile.Handle, args RNNArgs) error {
 
 func (r *RNN) checkWeights(c *call, name string, weights []RNNWeights) {
 	if len(weights) != len(r.layers) {
-		c.fail(name, tensile.ErrArgument, "the plan has %d layers, and got %d", len(r.layers), len(weights))
+		c.fail(name, ErrInvalid, "the plan has %d layers, and got %d", len(r.layers), len(weights))
 	}
 	for i := 0; i < len(weights) && c.err == nil; i++ {
 		w, l := &weights[i], &r.desc.Layers[i]
@@ -172,9 +172,9 @@ func (r *RNN) checkWeights(c *call, name string, weights []RNNWeights) {
 func (r *RNN) perform(c *call, h *tensile.Handle, pass rnnPass, args *RNNArgs, operands ...operand) error {
 	switch {
 	case pass != rnnForward && !r.desc.Training:
-		c.err = blame("Training", ErrParameter, "the plan is for inference")
+		c.err = blame("Training", ErrInvalid, "the plan is for inference")
 	case args.Reserve.Len() < r.reserve:
-		c.fail("Reserve", tensile.ErrArgument, "it needs %d bytes, and has %d", r.reserve, args.Reserve.Len())
+		c.fail("Reserve", ErrInvalid, "it needs %d bytes, and has %d", r.reserve, args.Reserve.Len())
 	}
 	for i, out := range operands {
 		for _, other := range operands[:i] {

@@ -41,13 +41,13 @@ func checkIntegers(name string, l tensor.Layout, optional bool, shape ...int) er
 func (d *RNNDesc) checkWeights(t tensor.DType, inputs int) error {
 	switch {
 	case d.Cell > GRU:
-		return blame("Cell", ErrParameter, "%d is unknown", d.Cell)
+		return blame("Cell", ErrInvalid, "%d is unknown", d.Cell)
 	case d.Direction > Bidirectional:
-		return blame("Direction", ErrParameter, "%d is unknown", d.Direction)
+		return blame("Direction", ErrInvalid, "%d is unknown", d.Direction)
 	case len(d.Layers) == 0:
-		return blame("Layers", ErrParameter, "there must be one or more")
+		return blame("Layers", ErrInvalid, "there must be one or more")
 	case d.ResetFirst && d.Cell != GRU:
-		return blame("ResetFirst", ErrParameter, "only a GRU has it")
+		return blame("ResetFirst", ErrInvalid, "only a GRU has it")
 	}
 	cell, _ := d.cell(t)
 	directions, hidden := d.directions(), d.hidden()
@@ -87,15 +87,15 @@ func (d *RNNDesc) checkOptions(t tensor.DType) error {
 	peepholes := slices.ContainsFunc(d.Layers, func(l RNNLayer) bool { return isSet(&l.Peepholes) })
 	switch _, functions := d.cell(t); {
 	case d.Cell != LSTM && (isSet(&d.C0) || isSet(&d.CN) || peepholes || d.CoupleGates):
-		return blame("Cell", ErrParameter, "only an LSTM has C0, CN, Peepholes and CoupleGates")
+		return blame("Cell", ErrInvalid, "only an LSTM has C0, CN, Peepholes and CoupleGates")
 	case !(d.Clip >= 0):
-		return blame("Clip", ErrParameter, "it is %v, and must be 0 or more", d.Clip)
+		return blame("Clip", ErrInvalid, "it is %v, and must be 0 or more", d.Clip)
 	case !(d.Dropout >= 0 && d.Dropout <= 1):
-		return blame("Dropout", ErrParameter, "it is %v, and must be from 0 to 1", d.Dropout)
+		return blame("Dropout", ErrInvalid, "it is %v, and must be from 0 to 1", d.Dropout)
 	case len(d.Activations) != 0 && len(d.Activations) != functions*d.directions():
-		return blame("Activations", ErrParameter, "there are %d, and each direction needs %d", len(d.Activations), functions)
+		return blame("Activations", ErrInvalid, "there are %d, and each direction needs %d", len(d.Activations), functions)
 	case d.Training && (d.Packed || len(d.Activations) > 0 || d.Clip != 0 || d.ResetFirst || d.CoupleGates || peepholes):
-		return blame("Training", ErrParameter, "Packed, Activations, Clip, ResetFirst, CoupleGates and Peepholes are for inference")
+		return blame("Training", ErrInvalid, "Packed, Activations, Clip, ResetFirst, CoupleGates and Peepholes are for inference")
 	}
 	for _, f := range d.Activations {
 		if f.Err() != nil || f.Type() != t || !readsOnlyResult(f, t) {

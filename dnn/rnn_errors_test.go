@@ -27,15 +27,15 @@ func TestRNNRefusesDescriptions(t *testing.T) {
 		{func(d *RNNDesc) { d.X = tensor.Dense(f32, 2, 4) }, tensor.ErrShape, "X"},
 		{func(d *RNNDesc) { d.Y = tensor.Dense(f32, 2, 1, 2) }, tensor.ErrShape, "Y"},
 		{func(d *RNNDesc) { d.Cell = LSTM }, tensor.ErrShape, "layer 0: R"},
-		{func(d *RNNDesc) { d.Cell = 9 }, ErrParameter, "Cell"},
-		{func(d *RNNDesc) { d.Layers = nil }, ErrParameter, "Layers"},
+		{func(d *RNNDesc) { d.Cell = 9 }, ErrInvalid, "Cell"},
+		{func(d *RNNDesc) { d.Layers = nil }, ErrInvalid, "Layers"},
 		{func(d *RNNDesc) { d.Layers = append(d.Layers, d.Layers[0]) }, tensor.ErrShape, "layer 1: W"},
 		{func(d *RNNDesc) { d.Layers[0].W = tensor.Dense(tensor.Float64, 1, 6, 4) }, tensor.ErrDType, "W and R"},
 		{func(d *RNNDesc) { d.Lengths = tensor.Dense(f32, 1) }, tensor.ErrDType, "Lengths"},
-		{func(d *RNNDesc) { d.C0 = tensor.Dense(f32, 1, 1, 2) }, ErrParameter, "only an LSTM"},
-		{func(d *RNNDesc) { d.Clip = math.NaN() }, ErrParameter, "Clip"},
-		{func(d *RNNDesc) { d.Training, d.ResetFirst = true, true }, ErrParameter, "for inference"},
-		{func(d *RNNDesc) { d.Activations = []expr.Expr{expr.Result(0, f32)} }, ErrParameter, "needs 2"},
+		{func(d *RNNDesc) { d.C0 = tensor.Dense(f32, 1, 1, 2) }, ErrInvalid, "only an LSTM"},
+		{func(d *RNNDesc) { d.Clip = math.NaN() }, ErrInvalid, "Clip"},
+		{func(d *RNNDesc) { d.Training, d.ResetFirst = true, true }, ErrInvalid, "for inference"},
+		{func(d *RNNDesc) { d.Activations = []expr.Expr{expr.Result(0, f32)} }, ErrInvalid, "needs 2"},
 		{func(d *RNNDesc) { d.Activations = []expr.Expr{expr.Result(0, f32), expr.Arg(0, f32)} }, tensor.ErrDType, "Activations"},
 	} {
 		d, _ := tinyGRU(f32)
@@ -44,7 +44,7 @@ func TestRNNRefusesDescriptions(t *testing.T) {
 		wantError(t, err, c.kind, c.text)
 	}
 	_, err := PackRNN(nil, RNNDesc{}, nil)
-	wantError(t, err, ErrParameter, "Layers")
+	wantError(t, err, ErrInvalid, "Layers")
 }
 
 func TestRNNRefusesArguments(t *testing.T) {
@@ -57,12 +57,12 @@ func TestRNNRefusesArguments(t *testing.T) {
 		kind   error
 		text   string
 	}{
-		{func(_ *RNNDesc, a *RNNArgs) { a.Weights = nil }, tensile.ErrArgument, "1 layers, and got 0"},
+		{func(_ *RNNDesc, a *RNNArgs) { a.Weights = nil }, ErrInvalid, "1 layers, and got 0"},
 		{func(_ *RNNDesc, a *RNNArgs) { a.Weights[0].R = a.Weights[0].W }, tensor.ErrShape, "Weights[0]: R"},
 		{func(_ *RNNDesc, a *RNNArgs) { a.Y = tensor.View(a.X.Span(), a.Y.Layout) }, ErrOverlap, "X"},
-		{func(d *RNNDesc, _ *RNNArgs) { d.Training = true }, tensile.ErrArgument, "Reserve"},
-		{func(d *RNNDesc, _ *RNNArgs) { d.Packed = true }, tensile.ErrArgument, "Packed"},
-		{func(d *RNNDesc, a *RNNArgs) { d.Packed, d.ResetFirst, a.Packed = true, true, packed }, tensile.ErrArgument, "packed for another"},
+		{func(d *RNNDesc, _ *RNNArgs) { d.Training = true }, ErrInvalid, "Reserve"},
+		{func(d *RNNDesc, _ *RNNArgs) { d.Packed = true }, ErrInvalid, "Packed"},
+		{func(d *RNNDesc, a *RNNArgs) { d.Packed, d.ResetFirst, a.Packed = true, true, packed }, ErrInvalid, "packed for another"},
 	} {
 		d, args := tinyGRU(f32)
 		c.change(&d, &args)
@@ -72,7 +72,7 @@ func TestRNNRefusesArguments(t *testing.T) {
 	}
 	plan, err := NewRNN(nil, d)
 	check(t, err)
-	wantError(t, plan.BackwardData(nil, args), ErrParameter, "for inference")
+	wantError(t, plan.BackwardData(nil, args), ErrInvalid, "for inference")
 }
 
 func TestRNNChecksLengths(t *testing.T) {

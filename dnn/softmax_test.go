@@ -83,7 +83,7 @@ func TestSoftmaxRefuses(t *testing.T) {
 		return s.Forward(nil, SoftmaxArgs{X: x, Y: x.Permute(1, 0)})
 	}
 	wantError(t, plan(SoftmaxDesc{}), tensor.ErrDType, "X: ")
-	wantError(t, plan(SoftmaxDesc{X: x.Layout, Axis: -3}), ErrParameter, "no axis -3")
+	wantError(t, plan(SoftmaxDesc{X: x.Layout, Axis: -3}), ErrInvalid, "no axis -3")
 	wantError(t, plan(SoftmaxDesc{X: tensor.Dense(f32, 1, 3)}), tensor.ErrShape, "X: ")
 	wantError(t, plan(SoftmaxDesc{X: tensor.Dense(tensor.Int32, 3, 3)}), tensor.ErrDType, "must give a float")
 	wantError(t, plan(SoftmaxDesc{X: x.Layout, Prologue: problem.Epilogue{Value: expr.Exp(expr.Arg(0, f32))}}), tensor.ErrShape, "Prologue: ")

@@ -3,10 +3,11 @@ package graph
 import (
 	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// Errors that [errors.Is] tells apart.
+// Errors that [errors.Is] tells apart. An error of one name is one value in all of shale's packages.
 var (
 	// ErrModel means that a file is not ONNX, or breaks its rules.
 	ErrModel = errs.ErrModel
@@ -18,6 +19,12 @@ var (
 	ErrDType = tensor.ErrDType
 	// ErrShape means that a value has a shape that the model cannot take.
 	ErrShape = tensor.ErrShape
+	// ErrIndex means that a run met an index that is out of range.
+	ErrIndex = tensile.ErrIndex
+	// ErrOverlap means that an output given to [Program.RunInto] shares memory with another value.
+	ErrOverlap = tensor.ErrOverlap
+	// ErrInvalid means that an argument or an option is out of range, or missing.
+	ErrInvalid = hipgo.ErrInvalid
 	// ErrClosed means that a program, or its device, was used after its Close.
 	ErrClosed = hipgo.ErrClosed
 )

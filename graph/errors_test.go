@@ -55,7 +55,7 @@ func TestWrongValuesSayWhatToChange(t *testing.T) {
 		{graph.Values{"x": tensor.From([]float32{1}, 3, 2)}, nil, graph.ErrShape, `input "x"`},
 		{graph.Values{"x": x}, graph.Values{"z": x}, graph.ErrName, `no output "z"; its outputs are "y0"`},
 		{graph.Values{"x": x}, graph.Values{"y0": vector(1)}, graph.ErrShape, "must be a dense float32[3 2]"},
-		{graph.Values{"x": x}, graph.Values{"y0": x}, hipgo.ErrInvalid, "give it its own"},
+		{graph.Values{"x": x}, graph.Values{"y0": x}, graph.ErrOverlap, "give it its own"},
 	} {
 		if c.out == nil {
 			c.out = graph.Values{}

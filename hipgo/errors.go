@@ -10,24 +10,24 @@ import (
 // Errors that [errors.Is] tells apart.
 var (
 	// ErrNoGPU means that a GPU was asked for and none can be used.
-	ErrNoGPU = errors.New("hipgo: no usable GPU")
+	ErrNoGPU = errors.New("no usable GPU")
 	// ErrInvalid means that an argument is out of range or malformed.
-	ErrInvalid = errors.New("hipgo: invalid argument")
+	ErrInvalid = errors.New("invalid argument")
 	// ErrClosed means that something was used after its Close.
-	ErrClosed = errors.New("hipgo: use after Close")
+	ErrClosed = errors.New("use after Close")
 	// ErrWrongDevice means that an object belongs to another device.
-	ErrWrongDevice = errors.New("hipgo: wrong device")
+	ErrWrongDevice = errors.New("wrong device")
 	// ErrOutOfMemory means that an allocation failed.
-	ErrOutOfMemory = errors.New("hipgo: out of memory")
+	ErrOutOfMemory = errors.New("out of memory")
 	// ErrUnsupported means that the device or compiler lacks what was asked for.
-	ErrUnsupported = errors.New("hipgo: not supported")
+	ErrUnsupported = errors.New("not supported")
 	// ErrNoCompiler means that hiprtc or NVRTC cannot be loaded.
-	ErrNoCompiler = errors.New("hipgo: no GPU compiler")
+	ErrNoCompiler = errors.New("no GPU compiler")
 	// ErrCompile means that a compiler refused a source. The message holds its log.
-	ErrCompile = errors.New("hipgo: compiling failed")
+	ErrCompile = errors.New("compiling failed")
 	// ErrDriver means that the driver reported a failure. A kernel's own fault
 	// appears at a later call, usually [Stream.Sync].
-	ErrDriver = errors.New("hipgo: driver failure")
+	ErrDriver = errors.New("driver failure")
 )
 
 // driverError says what was being done when the driver failed. It keeps nil.

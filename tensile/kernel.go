@@ -81,10 +81,10 @@ func (k *Kernel) run(h *Handle, args []Arg) error {
 // check makes sure that k can run on h with args, and copies them to checked.
 func (k *Kernel) check(h *Handle, args []Arg, checked []kernel.Arg) error {
 	if h.device != k.device && (k.gpu || h.device.Target().IsGPU()) {
-		return fmt.Errorf("%w: the kernel is for %v, and the handle for %v", ErrArgument, k.device, h.device)
+		return fmt.Errorf("%w: the kernel is for %v, and the handle for %v", hipgo.ErrWrongDevice, k.device, h.device)
 	}
 	if len(args) != len(k.operands) {
-		return fmt.Errorf("%w: the kernel takes %d arguments, not %d", ErrArgument, len(k.operands), len(args))
+		return fmt.Errorf("%w: the kernel takes %d arguments, not %d", ErrInvalid, len(k.operands), len(args))
 	}
 	for i := range args {
 		checked[i] = args[i].arg
@@ -104,17 +104,17 @@ func (k *Kernel) check(h *Handle, args []Arg, checked []kernel.Arg) error {
 func (h *Handle) accept(op *nest.Operand, arg *kernel.Arg) error {
 	switch isValue := arg.DType != 0; {
 	case op.Source == problem.Memory && isValue:
-		return fmt.Errorf("%w: it must be memory, not a value", ErrArgument)
+		return fmt.Errorf("%w: it must be memory, not a value", ErrInvalid)
 	case op.Source == problem.Memory && arg.Span.Len() < op.Extent:
-		return fmt.Errorf("%w: it needs %d bytes, and has %d", ErrArgument, op.Extent, arg.Span.Len())
+		return fmt.Errorf("%w: it needs %d bytes, and has %d", ErrInvalid, op.Extent, arg.Span.Len())
 	case op.Source == problem.Memory && op.Extent == 0:
 		return nil
 	case op.Source == problem.Memory:
 		return h.device.Check(arg.Span)
 	case !isValue:
-		return fmt.Errorf("%w: it must be a value, not memory", ErrArgument)
+		return fmt.Errorf("%w: it must be a value, not memory", ErrInvalid)
 	case arg.DType.IsComplex() && !op.DType.IsComplex():
-		return fmt.Errorf("%w: it must be %v, not %v", ErrArgument, op.DType, arg.DType)
+		return fmt.Errorf("%w: it must be %v, not %v", ErrInvalid, op.DType, arg.DType)
 	case arg.DType != op.DType:
 		arg.Value, arg.DType = h.converter.Convert(arg.Value, arg.DType, op.DType), op.DType
 	}
@@ -124,13 +124,13 @@ func (h *Handle) accept(op *nest.Operand, arg *kernel.Arg) error {
 func acceptPacked(op *nest.Operand, p *Packed) error {
 	switch {
 	case op.Packed == nil:
-		return fmt.Errorf("%w: it is packed, and the kernel was not planned for that", ErrArgument)
+		return fmt.Errorf("%w: it is packed, and the kernel was not planned for that", ErrInvalid)
 	case p == nil:
-		return fmt.Errorf("%w: it must be packed", ErrArgument)
+		return fmt.Errorf("%w: it must be packed", ErrInvalid)
 	case p.from.Quantization != op.Packed.Quantization:
-		return fmt.Errorf("%w: its quantisation is %+v, and the kernel's %+v", ErrArgument, p.from.Quantization, op.Packed.Quantization)
+		return fmt.Errorf("%w: its quantisation is %+v, and the kernel's %+v", ErrInvalid, p.from.Quantization, op.Packed.Quantization)
 	case p.from != *op.Packed:
-		return fmt.Errorf("%w: it is %v, packed for another shape or kind of device", ErrArgument, p.Layout())
+		return fmt.Errorf("%w: it is %v, packed for another shape or kind of device", ErrInvalid, p.Layout())
 	}
 	return nil
 }

@@ -143,7 +143,7 @@ func TestQuantizedMistakes(t *testing.T) {
 	p.PackedB, p.QuantizedB.Block = true, 16
 	k, err := tensile.Plan(nil, p)
 	must(t, err)
-	if err := k.Run(nil, tensile.Memory(c.Span()), tensile.Memory(a.Span()), packed.Arg()); !errors.Is(err, tensile.ErrArgument) {
+	if err := k.Run(nil, tensile.Memory(c.Span()), tensile.Memory(a.Span()), packed.Arg()); !errors.Is(err, tensile.ErrInvalid) {
 		t.Errorf("running with another block gave %v", err)
 	}
 }

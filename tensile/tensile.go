@@ -25,11 +25,12 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
+// Errors that [errors.Is] tells apart. An error of one name is one value in all of shale's packages.
 var (
 	// ErrNoSolution says that a solution, or every solution, does not apply to a problem.
 	ErrNoSolution = errors.New("no solution")
-	// ErrArgument says that a kernel's arguments are not those that its problem lists.
-	ErrArgument = errors.New("wrong argument")
+	// ErrInvalid says that an argument is out of range, or not one that the kernel's problem lists.
+	ErrInvalid = hipgo.ErrInvalid
 	// ErrIndex says that an index read from data was out of range.
 	ErrIndex = kernel.ErrIndex
 )

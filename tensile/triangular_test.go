@@ -140,7 +140,7 @@ func TestRunEach(t *testing.T) {
 			if got := hiptest.Download[float32](t, h.Stream(), memory); !slices.Equal(got, want) {
 				t.Errorf("got %v, want %v", got, want)
 			}
-			if err := k.RunEach(h, append(runs[:1], nil)); !strings.Contains(fmt.Sprint(err), "run 1: wrong argument") {
+			if err := k.RunEach(h, append(runs[:1], nil)); !strings.Contains(fmt.Sprint(err), "run 1: invalid argument") {
 				t.Errorf("got %v", err)
 			}
 		}

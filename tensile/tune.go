@@ -54,7 +54,7 @@ func Tune(ctx context.Context, dev *hipgo.Device, p problem.Problem, config Tune
 	case err != nil:
 		return Tuning{}, err
 	case config.Rounds < 0:
-		return Tuning{}, fmt.Errorf("%w: Rounds is %d, and must not be negative", ErrArgument, config.Rounds)
+		return Tuning{}, fmt.Errorf("%w: Rounds is %d, and must not be negative", ErrInvalid, config.Rounds)
 	case len(solutions) == 1:
 		return Tuning{Best: solutions[0]}, nil
 	}

@@ -92,7 +92,7 @@ func TestTuneStoresNothingWhenItFails(t *testing.T) {
 		want   error
 	}{
 		{cancelled, small, 0, context.Canceled},
-		{t.Context(), small, -1, tensile.ErrArgument},
+		{t.Context(), small, -1, tensile.ErrInvalid},
 		{t.Context(), huge, 0, hipgo.ErrOutOfMemory},
 	} {
 		store := mapStore{}

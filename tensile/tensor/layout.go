@@ -16,8 +16,12 @@ const maxBytes = math.MaxInt >> 4
 
 // Errors that tell apart what was wrong with a tensor, in every layer.
 var (
+	// ErrShape says that shapes do not fit together, or do not fit their memory.
 	ErrShape = errors.New("wrong shape")
+	// ErrDType says that an element type is not the one that is needed.
 	ErrDType = errors.New("wrong element type")
+	// ErrOverlap says that an output shares memory with an input, or with itself.
+	ErrOverlap = errors.New("overlapping memory")
 )
 
 // A Layout says how a tensor lies in memory: its element type, shape and

@@ -126,7 +126,7 @@ func (v view) place() place {
 func (p *place) arg(m *Memory, step int) (tensile.Arg, error) {
 	switch {
 	case p.slot == panels && p.start >= len(m.Panels):
-		return tensile.Arg{}, fmt.Errorf("%w: the weights were packed for another cell or device", tensile.ErrArgument)
+		return tensile.Arg{}, fmt.Errorf("%w: the weights were packed for another cell or device", tensile.ErrInvalid)
 	case p.slot == panels:
 		return m.Panels[p.start].Arg(), nil
 	case p.slot == positions:

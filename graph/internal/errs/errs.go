@@ -2,11 +2,15 @@
 // returns. Package graph exports and documents them.
 package errs
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/shale-go/shale/hipgo"
+)
 
 // The kinds of failure.
 var (
 	ErrModel       = errors.New("invalid model")
-	ErrUnsupported = errors.New("not supported")
+	ErrUnsupported = hipgo.ErrUnsupported
 	ErrName        = errors.New("wrong name")
 )

@@ -196,7 +196,7 @@ func (s *session) acceptOutput(region int, v tensor.Value, want *tensor.Layout) 
 	}
 	for _, other := range s.homes[:region] {
 		if other.caller.Overlaps(t.Span()) {
-			return fmt.Errorf("%w: it shares memory with an input or another output; give it its own", hipgo.ErrInvalid)
+			return fmt.Errorf("%w: it shares memory with an input or another output; give it its own", tensor.ErrOverlap)
 		}
 	}
 	if s.homes[region].caller = t.Span(); s.isForeign(t.Span()) {
