@@ -26,7 +26,7 @@ import (
 var (
 	folder  = flag.String("libraries", "", "the folder of the peers' shared libraries (default: where the system's loader looks)")
 	threads = flag.Int("threads", 1, "threads for every library")
-	rounds  = flag.Int("rounds", 3, "turns that each library takes; the best counts")
+	rounds  = flag.Int("rounds", 4, "turns that each library takes; the best counts")
 	turn    = flag.Duration("turn", 20*time.Millisecond, "the least time that a turn spends on each case")
 	only    = flag.String("run", "", "a regular expression that picks cases")
 	skip    = flag.String("skip", "^$", "a regular expression that leaves out cases and libraries")
