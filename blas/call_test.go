@@ -41,6 +41,7 @@ func TestRoutinesRefuse(t *testing.T) {
 		{Symv(nil, 1, a.Lower().Unit(), x, 0, y), tensor.ErrShape, "symv: A: wrong shape: it cannot have a unit diagonal"},
 		{Syrk(nil, 1, a, 0, RowMajor(out[:8], 3, 3, 3).Upper()), ErrShort, "syrk: C: "},
 		{Geam(nil, 1, c.T(), 0, a, c), ErrOverlap, "geam: C: overlapping memory: it shares elements with A"},
+		{Scal(nil, 2, a.Block(0, 0, 3, 2).Row(7)), tensor.ErrShape, "a 1×2 block at (7, 0) leaves a 3×2 matrix"},
 		{Gemm(nil, 1, a, a, 0, List(c, at(20), at(8))), ErrOverlap, "C: overlapping memory: its entries 0 and 2 share elements"},
 		{Gemm(nil, 1, List(a, at(25)), a, 0, List(at(20), c)), ErrOverlap, "C: overlapping memory: it shares elements with A"},
 		{Gemm(nil, 1, at(5), a, 0, List(at(20), at(10))), ErrOverlap, "with A"},

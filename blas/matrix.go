@@ -100,4 +100,7 @@ func (m Matrix[T]) Col(j int) Vector[T] {
 }
 
 // Row returns row i of m, or of each matrix of a batch.
-func (m Matrix[T]) Row(i int) Vector[T] { return m.T().Col(i) }
+func (m Matrix[T]) Row(i int) Vector[T] {
+	_, cols := m.dims()
+	return m.Block(i, 0, 1, cols).T().Col(0)
+}

@@ -61,7 +61,8 @@ func ConvSolvers(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) ([]ConvS
 }
 
 // FindConv measures each of [ConvSolvers] on data of its own, and returns them with
-// the fastest first. With [FindNormal] in d it tunes their kernels too. Later plans
+// the fastest first. One whose result is wrong is left out, with a warning.
+// With [FindNormal] in d it tunes their kernels too. Later plans
 // that have the same Store attached use what it found.
 func FindConv(ctx context.Context, dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) ([]ConvSolver, error) {
 	dev = cmp.Or(dev, hipgo.Host())

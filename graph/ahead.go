@@ -39,7 +39,7 @@ func compileAhead(ctx context.Context, m *Model, s settings, config SaveConfig) 
 	onHost := s
 	onHost.device = hipgo.Host()
 	if !config.Target.IsGPU() {
-		p, err := compile(m, &onHost)
+		p, err := compile(ctx, m, &onHost)
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +54,7 @@ func compileAhead(ctx context.Context, m *Model, s settings, config SaveConfig) 
 	s.device = recorder.Device()
 	defer s.device.Close()
 	tuning := s.attachTuning(m)
-	p, err := compile(m, &s)
+	p, err := compile(ctx, m, &s)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func compileAhead(ctx context.Context, m *Model, s settings, config SaveConfig) 
 func (p *Program) rehearseSamples(ctx context.Context, m *Model, onHost *settings, samples []Values) error {
 	scriptOf := func(in Values) (exec.Script, error) { return p.exec.Shapes(in) }
 	if len(samples) > 0 && p.exec.NeedsTrace() {
-		cpu, err := compile(m, onHost)
+		cpu, err := compile(ctx, m, onHost)
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ type CalibrateConfig struct {
 
 // Calibrate finds how to run a model's float32 convolutions and matrix products in 8
 // bits, by running it on the CPU. Give the result to [WithCalibration], for any device.
-// Of the options, only the inputs' shapes, the outputs and the threads matter.
+// Of the options, only the inputs' shapes, the outputs, the limits and the threads matter.
 func Calibrate(ctx context.Context, m *Model, config CalibrateConfig, opts ...Option) (*Calibration, error) {
 	s, err := settingsFor(m, opts)
 	if err != nil {
@@ -38,7 +38,7 @@ func Calibrate(ctx context.Context, m *Model, config CalibrateConfig, opts ...Op
 			hipgo.ErrInvalid, len(config.Samples), config.MaxError)
 	}
 	c := calibrator{model: m, samples: config.Samples}
-	c.settings = settings{lasting: lasting{Shapes: s.Shapes, Outputs: s.Outputs}, device: s.device}
+	c.settings = settings{lasting: lasting{Shapes: s.Shapes, Outputs: s.Outputs}, device: s.device, limits: s.limits}
 	if s.device == nil || s.device.Target().IsGPU() {
 		if c.settings.device, err = hipgo.Open("cpu", hipgo.WithThreads(s.threads)); err != nil {
 			return nil, err
@@ -66,15 +66,15 @@ type calibrator struct {
 }
 
 // compile makes the program with a pass that sees its layers.
-func (c *calibrator) compile(pass func(*ir.Graph)) (*Program, error) {
+func (c *calibrator) compile(ctx context.Context, pass func(*ir.Graph)) (*Program, error) {
 	s := c.settings
 	s.onLayers = pass
-	return compile(c.model, &s)
+	return compile(ctx, c.model, &s)
 }
 
 // runSamples visits that program's outputs for each sample.
 func (c *calibrator) runSamples(ctx context.Context, pass func(*ir.Graph), visit func(sample int, out Values)) error {
-	p, err := c.compile(pass)
+	p, err := c.compile(ctx, pass)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (c *calibrator) survey(ctx context.Context, keepFloat []string) error {
 // tryLayers finds each layer's error and effect. That takes a run for each, so it uses few inputs.
 func (c *calibrator) tryLayers(ctx context.Context) error {
 	trial := calibrate.Trial{Grids: gridsOf(c.Layers, true)}
-	p, err := c.compile(trial.Attach)
+	p, err := c.compile(ctx, trial.Attach)
 	if err != nil {
 		return err
 	}

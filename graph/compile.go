@@ -1,13 +1,16 @@
 package graph
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/onnx"
 	"github.com/shale-go/shale/graph/internal/pass"
 	"github.com/shale-go/shale/hipgo"
@@ -20,6 +23,12 @@ import (
 //
 // For a saved program, opts apply after those that were saved.
 func Compile(m *Model, opts ...Option) (*Program, error) {
+	return CompileContext(context.Background(), m, opts...)
+}
+
+// CompileContext is [Compile], and stops with ctx's error if that ends first. Compiling
+// computes all that follows from a model's constants, which a hostile one can make take hours.
+func CompileContext(ctx context.Context, m *Model, opts ...Option) (*Program, error) {
 	s, err := settingsFor(m, opts)
 	if err != nil {
 		return nil, err
@@ -28,14 +37,14 @@ func Compile(m *Model, opts ...Option) (*Program, error) {
 		s.attachTuning(m)
 	}
 	s.bundle = m.Bundle()
-	return compile(m, s)
+	return compile(ctx, m, s)
 }
 
 func settingsFor(m *Model, opts []Option) (*settings, error) {
 	if m == nil || m.proto == nil {
 		return nil, fmt.Errorf("%w: there is no model; get one from Load", hipgo.ErrInvalid)
 	}
-	s := &settings{lasting: m.options}
+	s := &settings{lasting: m.options, limits: m.limits}
 	s.Shapes = maps.Clone(s.Shapes)
 	for _, apply := range opts {
 		apply(s)
@@ -43,11 +52,12 @@ func settingsFor(m *Model, opts []Option) (*settings, error) {
 	return s, s.check(m)
 }
 
-func compile(m *Model, s *settings) (*Program, error) {
+func compile(ctx context.Context, m *Model, s *settings) (_ *Program, err error) {
+	defer errs.Recover(&err)
 	model := *m.proto
 	model.Graph = new(*model.Graph)
 	model.Graph.Outputs = outputsNamed(m.proto.Graph, s.Outputs)
-	g, err := onnx.Import(&model, s.Shapes)
+	g, err := onnx.Import(&model, s.Shapes, &ir.Bounds{Limits: limit.Limits(s.limits).OrDefault(), Context: ctx})
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +82,11 @@ func (s *settings) check(m *Model) error {
 			return fmt.Errorf("input %q: %w: %v has a negative size other than -1", name, ErrShape, shape)
 		}
 	}
-	return errors.Join(s.Precision.check(hipgo.ErrInvalid), m.checkValues(s.Outputs))
+	return errors.Join(s.limits.check(), s.Precision.check(hipgo.ErrInvalid), m.checkValues(s.Outputs))
 }
 
 func (p *Program) load(g *ir.Graph, s *settings) (err error) {
+	defer errs.Recover(&err)
 	device := s.device
 	if device == nil {
 		if device, err = hipgo.Open("auto", hipgo.WithThreads(s.threads), hipgo.WithBundle(s.bundle)); err != nil {

@@ -13,6 +13,10 @@ var (
 	ErrModel = errs.ErrModel
 	// ErrUnsupported means that a model needs an operator or a type that shale lacks.
 	ErrUnsupported = errs.ErrUnsupported
+	// ErrLimit means that a model or a run needs more than its [Limits] allow.
+	ErrLimit = errs.ErrLimit
+	// ErrInternal means that shale itself went wrong on a model. Please report it.
+	ErrInternal = errs.ErrInternal
 	// ErrName means that an input is missing, or that the model has no input or output of a name.
 	ErrName = errs.ErrName
 	// ErrDType means that a value has the wrong element type.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/shale-go/shale/graph/internal/archive"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/onnx"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
 )
@@ -16,7 +16,8 @@ import (
 // number of times. Its weights stay in their files, which must not change
 // until the last [Compile] has returned.
 type Model struct {
-	proto *proto.Model
+	proto  *proto.Model
+	limits Limits
 	// These come from a saved program.
 	options lasting
 	ahead   *ahead
@@ -24,22 +25,24 @@ type Model struct {
 
 // Load reads an ONNX file, or one that [Save] wrote. External data is sought in the file's folder.
 // If the model has operators that shale lacks, the error lists them all.
-func Load(path string) (*Model, error) {
+//
+// Of the options, only [WithLimits] matters.
+func Load(path string, opts ...Option) (*Model, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	folder, name := filepath.Split(absolute)
-	m, err := loadFile(os.DirFS(folder), name)
+	folder, name := proto.Confined(absolute)
+	m, err := loadFile(folder, name, opts)
 	if err != nil {
 		return nil, fmt.Errorf("loading %s: %w", path, err)
 	}
 	return m, nil
 }
 
-// LoadFS is [Load] for a file of fsys, such as an embedded one.
-func LoadFS(fsys fs.FS, name string) (*Model, error) {
-	m, err := loadFile(fsys, name)
+// LoadFS is [Load] for a file of fsys, such as an embedded one. Where its links may lead is up to fsys.
+func LoadFS(fsys fs.FS, name string, opts ...Option) (*Model, error) {
+	m, err := loadFile(fsys, name, opts)
 	if err != nil {
 		return nil, fmt.Errorf("loading %s: %w", name, err)
 	}
@@ -48,26 +51,43 @@ func LoadFS(fsys fs.FS, name string) (*Model, error) {
 
 // LoadBytes is [Load] for the content of a file, which the model keeps and the
 // caller must not change. An ONNX model can have no external data.
-func LoadBytes(content []byte) (*Model, error) { return decode(proto.InMemory(content)) }
+func LoadBytes(content []byte, opts ...Option) (*Model, error) {
+	return decode(proto.InMemory(content), opts)
+}
 
-func loadFile(fsys fs.FS, name string) (*Model, error) {
+func loadFile(fsys fs.FS, name string, opts []Option) (*Model, error) {
 	file, err := proto.NewFolder(fsys).Open(name)
 	if err != nil {
 		return nil, err
 	}
-	return decode(file)
+	return decode(file, opts)
 }
 
-func decode(file *proto.File) (m *Model, err error) {
+func decode(file *proto.File, opts []Option) (m *Model, err error) {
+	var s settings
+	for _, apply := range opts {
+		apply(&s)
+	}
+	if err := s.limits.check(); err != nil {
+		return nil, err
+	}
+	limits := limit.Limits(s.limits).OrDefault()
 	err = file.Read(func(content *io.SectionReader) (err error) {
 		if archive.Is(content) {
-			m, err = readSaved(file, content)
+			m, err = readSaved(file, content, limits)
 		} else {
-			m, err = checked(file.Decode())
+			m, err = checked(file.Decode(limits))
 		}
 		return err
 	})
-	return m, err
+	if err == nil {
+		_, err = onnx.Measure(m.proto, limits)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.limits = s.limits
+	return m, nil
 }
 
 func checked(m *proto.Model, err error) (*Model, error) {

@@ -15,6 +15,7 @@ type Option func(*settings)
 type settings struct {
 	lasting
 	device      *hipgo.Device
+	limits      Limits
 	threads     int
 	bundle      *hipgo.Bundle
 	dump        io.Writer

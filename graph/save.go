@@ -35,7 +35,7 @@ type Saved struct {
 
 // Save compiles a model, and writes it with its weights and options to one file, which
 // appears whole or not at all. [Load] reads that, and [Compile] makes it a program
-// again, on any device. Of the options, those that name a device, threads, a
+// again, on any device. Of the options, those that name a device, threads, limits, a
 // dump or an observer are not saved.
 //
 // For a GPU the file also holds the code objects, so that one of that architecture
@@ -46,6 +46,9 @@ func Save(ctx context.Context, path string, m *Model, config SaveConfig, opts ..
 	s, err := settingsFor(m, opts)
 	if err != nil {
 		return nil, err
+	}
+	if m.ahead == nil && m.proto.LiesIn(path) {
+		return nil, fmt.Errorf("saving %s: %w: that file is a part of the model; name another", path, hipgo.ErrInvalid)
 	}
 	w, err := archive.Create(path) // first, since compiling can take minutes
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/graph/internal/archive"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
 	"github.com/shale-go/shale/hipgo"
 )
@@ -42,6 +43,23 @@ type savedTarget struct {
 	L3           int            `json:"l3"`
 }
 
+// check refuses sections that overlap so much that reading them takes more than reading the
+// file, and a GPU that no kernel could be chosen for.
+func (index *savedIndex) check(size int64) error {
+	for _, sections := range []map[string]archive.Section{index.Files, index.Kernels} {
+		for _, s := range sections {
+			if size -= max(s.Size, 0); size < 0 {
+				return archive.Damaged("its sections lie outside the file, or overlap")
+			}
+		}
+	}
+	const mostUnits, leastShared = 1 << 16, 16 << 10
+	if t := hipgo.Target(index.Target); t.IsGPU() && (t.Units < 1 || t.Units > mostUnits || t.SharedMemory < leastShared || t.L2 < 0) {
+		return archive.Damaged("its target is no GPU that exists")
+	}
+	return nil
+}
+
 func writeSaved(w *archive.Writer, m *Model, options lasting, a *ahead) (err error) {
 	index := savedIndex{
 		Files: map[string]archive.Section{}, Kernels: map[string]archive.Section{},
@@ -70,9 +88,12 @@ func writeSaved(w *archive.Writer, m *Model, options lasting, a *ahead) (err err
 }
 
 // readSaved checks all of a saved program, whose content is that of file. The weights stay there.
-func readSaved(file *proto.File, content *io.SectionReader) (*Model, error) {
+func readSaved(file *proto.File, content *io.SectionReader, limits limit.Limits) (*Model, error) {
 	var index savedIndex
 	if err := archive.ReadIndex(content, &index); err != nil {
+		return nil, err
+	}
+	if err := index.check(content.Size()); err != nil {
 		return nil, err
 	}
 	// Without an option that it does not know, this release would compute something else.
@@ -105,7 +126,7 @@ func readSaved(file *proto.File, content *io.SectionReader) (*Model, error) {
 	if err != nil {
 		return nil, archive.Damaged("it holds no model")
 	}
-	m, err := checked(inner.Decode())
+	m, err := checked(inner.Decode(limits))
 	if err != nil {
 		return nil, err
 	}

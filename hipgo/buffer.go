@@ -40,7 +40,7 @@ func (d *Device) alloc(bytes int, pinned bool) (*Buffer, error) {
 	switch {
 	case bytes < 0:
 		return nil, fmt.Errorf("%w: a buffer of %d bytes", ErrInvalid, bytes)
-	case limit > 0 && bytes > limit || bytes > math.MaxInt/2:
+	case limit > 0 && bytes > limit || bytes > math.MaxInt/2 || host.IsRefused():
 		return nil, fmt.Errorf("%w: %d bytes are more than %v has", ErrOutOfMemory, bytes, d)
 	case d.gpu == nil:
 		return d.allocHost(bytes)

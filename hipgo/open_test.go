@@ -82,3 +82,13 @@ func TestEnvironmentSelectsTheSimulator(t *testing.T) {
 	_, err := hipgo.Open("gpu:9")
 	wantError(t, err, hipgo.ErrNoGPU, "gpu:9")
 }
+
+func TestAnArchitectureMayHaveModes(t *testing.T) {
+	for _, name := range []string{"gfx90a:xnack-", "gfx90a:sramecc+:xnack+"} {
+		if got, err := hipgo.TargetFor(name); err != nil || got != must(hipgo.TargetFor("gfx90a")) {
+			t.Errorf("%s: got %v and %v", name, got, err)
+		}
+	}
+	_, err := hipgo.TargetFor("gfx90a:turbo+")
+	wantError(t, err, hipgo.ErrInvalid)
+}

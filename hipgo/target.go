@@ -92,7 +92,7 @@ type Target struct {
 func (t Target) IsGPU() bool { return t.Vendor != CPU }
 
 var (
-	amdArch    = regexp.MustCompile(`^gfx(9|1\d)\d[0-9a-f]$`)
+	amdArch    = regexp.MustCompile(`^(gfx(?:9|1\d)\d[0-9a-f])(?::(?:sramecc|xnack)[+-])*$`)
 	nvidiaArch = regexp.MustCompile(`^sm_(\d{2,3})[af]?$`)
 )
 
@@ -103,8 +103,8 @@ func TargetFor(arch string) (Target, error) {
 		caches := host.TypicalCaches
 		return Target{Arch: arch, Units: 1, L1: caches[0], L2: caches[1], L3: caches[2]}, nil
 	}
-	if amdArch.MatchString(arch) {
-		return amdTarget(arch), nil
+	if match := amdArch.FindStringSubmatch(arch); match != nil {
+		return amdTarget(match[1]), nil // code built without ":xnack-" and the like runs in every mode
 	}
 	if match := nvidiaArch.FindStringSubmatch(arch); match != nil {
 		capability, _ := strconv.Atoi(match[1])

@@ -2,6 +2,7 @@ package hiptest
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"testing"
 	"unsafe"
@@ -60,7 +61,7 @@ func guarded(t testing.TB, dev *hipgo.Device, size int, atEnd bool) hipgo.Span {
 	}
 	whole := pages(t, dev, margin+room+margin)
 	start := margin
-	if atEnd {
+	if *cmp.Or(forcedSide, &atEnd) {
 		start += room - size
 	}
 	content := bytes.Repeat([]byte{canary}, whole.Len())
@@ -87,13 +88,10 @@ func pages(t testing.TB, dev *hipgo.Device, size int) hipgo.Span {
 		t.Cleanup(func() { check(t, buffer.Close()) })
 		return buffer.Span()
 	}
-	page := os.Getpagesize()
-	mapping, err := host.Map(page + size + page)
+	mapping, pages, err := host.MapGuarded(size)
 	check(t, err)
 	t.Cleanup(func() { host.Unmap(mapping) })
-	check(t, host.Forbid(mapping[:page]))
-	check(t, host.Forbid(mapping[page+size:]))
-	return hipgo.SpanOf(mapping[page : page+size])
+	return hipgo.SpanOf(pages)
 }
 
 func copyNow(t testing.TB, dev *hipgo.Device, dst, src hipgo.Span) {

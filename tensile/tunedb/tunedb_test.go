@@ -7,9 +7,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 
+	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile/tunedb"
 )
 
@@ -114,4 +116,18 @@ func TestDamagedFileIsSetAside(t *testing.T) {
 		_, err := os.Stat(db.Path() + ".damaged")
 		must(t, err)
 	}
+}
+
+func TestAKilledWriterLeavesAWholeDatabase(t *testing.T) {
+	const size = 1 << 16 // many pages
+	hiptest.KillWhileWriting(t, func(folder string, round int) {
+		db := tunedb.Open(filepath.Join(folder, "db"))
+		db.Put("key", strings.Repeat(fmt.Sprint(round%10), size))
+		must(t, db.Err())
+	}, func(folder string) {
+		db := tunedb.Open(filepath.Join(folder, "db"))
+		if value, _ := db.Get("key"); db.Err() != nil || len(value) != size || strings.Trim(value, value[:1]) != "" {
+			t.Fatalf("the value has %d bytes, and the error is %v", len(value), db.Err())
+		}
+	})
 }

@@ -3,7 +3,9 @@ package conv
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -130,7 +132,7 @@ func (l Limits) Find(ctx context.Context, dev *hipgo.Device, p *Problem, tune bo
 const hopeless = 3
 
 // race times the recipes in turns, so that a change in the device's clock or load
-// touches all alike. One that cannot run, for lack of memory say, is left out.
+// touches all alike. One that cannot run, for lack of memory say, or is wrong, is left out.
 func (w *workbench) race(recipes []*Recipe, opts []tensile.Option) (trials []Trial, failure error) {
 	const rounds, brief = 5, 20 * time.Millisecond // a brief run may only have been interrupted
 	for _, r := range recipes {
@@ -138,7 +140,11 @@ func (w *workbench) race(recipes []*Recipe, opts []tensile.Option) (trials []Tri
 		if w.ctx.Err() != nil {
 			return nil, w.ctx.Err()
 		} else if err != nil {
-			hipgo.Logger().Debug("conv find left a solver out", "solver", r.Solver.Name, "cause", err)
+			level := slog.LevelDebug
+			if errors.Is(err, tensile.ErrWrongResult) {
+				level = slog.LevelWarn
+			}
+			hipgo.Logger().Log(w.ctx, level, "conv find left a solver out", "solver", r.Solver.Name, "cause", err)
 			failure = cmp.Or(failure, err)
 			continue
 		}

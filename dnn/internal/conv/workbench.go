@@ -12,9 +12,11 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A workbench holds made-up data for one problem on a device, and times plans on it.
+// A workbench holds made-up data for one problem on a device, and checks and times plans on it.
 type workbench struct {
 	ctx        context.Context
+	problem    *Problem
+	want       []float32 // the right output
 	h          *tensile.Handle
 	args       []tensile.Arg
 	filter     *Filter
@@ -35,7 +37,7 @@ func own[C io.Closer](w *workbench, open func() (C, error)) (c C) {
 }
 
 func newWorkbench(ctx context.Context, dev *hipgo.Device, p *Problem) (*workbench, error) {
-	w := &workbench{ctx: ctx}
+	w := &workbench{ctx: ctx, problem: p}
 	if w.h = own(w, func() (*tensile.Handle, error) { return tensile.NewHandle(dev) }); w.err == nil {
 		w.h.Stream().SetContext(ctx)
 	}
@@ -45,6 +47,9 @@ func newWorkbench(ctx context.Context, dev *hipgo.Device, p *Problem) (*workbenc
 	}
 	for _, in := range p.Epilogue.Inputs {
 		w.add(in)
+	}
+	if w.err == nil {
+		w.err = w.computeReference()
 	}
 	if p.Packed {
 		const weights = 2
@@ -59,12 +64,10 @@ func newWorkbench(ctx context.Context, dev *hipgo.Device, p *Problem) (*workbenc
 }
 
 func (w *workbench) add(in problem.Input) {
-	// In every type of float these bytes make an ordinary number, which no processor is slow on.
-	const pattern = 0x3c
 	if in.Source != problem.Memory {
 		w.args = append(w.args, tensile.Value[int32](1))
 	} else if buffer := own(w, func() (*hipgo.Buffer, error) { return w.h.Device().Alloc(in.Layout.Extent()) }); w.err == nil {
-		w.args, w.err = append(w.args, tensile.Memory(buffer.Span())), w.h.Stream().Fill(buffer.Span(), pattern)
+		w.args, w.err = append(w.args, tensile.Memory(buffer.Span())), w.randomize(buffer.Span(), in.Layout.DType())
 	}
 }
 
@@ -76,13 +79,19 @@ func (w *workbench) close() {
 	}
 }
 
-// enter plans r, and times it once. A run before that grows the workspace and packs the filter.
+// enter plans r, checks its result, and times it once. A run before that grows the workspace and packs the filter.
 func (w *workbench) enter(r *Recipe, opts []tensile.Option) (t Trial, err error) {
 	t.recipe = r
 	if t.Plan, err = r.Plan(w.h.Device(), opts...); err != nil {
 		return t, err
 	}
-	if t.Time, err = w.time(t.Plan, time.Hour); err != nil || t.Time > time.Second {
+	if err = w.spoil(); err == nil {
+		t.Time, err = w.time(t.Plan, time.Hour)
+	}
+	if err != nil {
+		return t, err
+	}
+	if err = w.check(r.Solver); err != nil || t.Time > time.Second {
 		return t, err
 	}
 	t.Time, err = w.time(t.Plan, t.Time)

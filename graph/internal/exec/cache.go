@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"sync"
 
+	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/lower"
 )
 
@@ -13,6 +15,7 @@ type plan struct {
 	*lower.Binding
 	schedule
 	arenaBytes int
+	allBytes   int // with the outputs
 	key        string
 	serial     uint64 // stands for all the sizes met up to its segment
 }
@@ -101,7 +104,8 @@ func appendKey(key []byte, before uint64, segment *lower.Segment, sizes []int64)
 }
 
 // bind makes the plan of the segment after the earlier ones, and keeps it under a key.
-func (p *Program) bind(program *lower.Program, earlier []*lower.Binding, sizes []int64, key string) (*plan, error) {
+func (p *Program) bind(program *lower.Program, earlier []*lower.Binding, sizes []int64, key string) (_ *plan, err error) {
+	defer errs.Recover(&err)
 	binding, err := program.Bind(earlier, sizes)
 	if err != nil {
 		return nil, err
@@ -115,5 +119,9 @@ func (p *Program) bind(program *lower.Program, earlier []*lower.Binding, sizes [
 	if err != nil {
 		return nil, err
 	}
-	return p.plans[program.Segments[len(earlier)].ID].add(&plan{binding, s, bytes, key, p.serials.Add(1)}), nil
+	all := bytes
+	for _, output := range binding.Outputs {
+		all = limit.Sum(all, output.Extent())
+	}
+	return p.plans[program.Segments[len(earlier)].ID].add(&plan{binding, s, bytes, all, key, p.serials.Add(1)}), nil
 }

@@ -67,11 +67,12 @@ func (s *session) enter(program *lower.Program, args []lower.Operand) *body {
 
 func (b *body) outputs() []tensor.Tensor { return b.values[len(b.program.Inputs):] }
 
-// runOnce runs the body. Serial is that of the plan which it is run from.
-func (b *body) runOnce(serial uint64, profile *[]Timing) error {
+// runOnce runs the body from a session. Serial is that of the plan which it is run from.
+func (b *body) runOnce(from *session, serial uint64, profile *[]Timing) error {
 	if err := b.stream().Err(); err != nil {
 		return err
 	}
+	b.needed = from.needed
 	clear(b.call.Regions)
 	for i := range b.program.Inputs {
 		b.receive(i, &b.values[i], b.program.Inputs[i].Slots)
@@ -103,9 +104,10 @@ func (s *session) branch(exit *lower.Exit, p *plan, profile *[]Timing) error {
 		program, args = exit.Bodies[1], p.Passed[split:]
 	}
 	b := s.enter(program, args)
-	if err := b.runOnce(p.serial, profile); err != nil {
+	if err := b.runOnce(s, p.serial, profile); err != nil {
 		return err
 	}
+	s.needed = b.needed
 	for i := range exit.Ports {
 		s.receive(exit.Region+i, &b.outputs()[i], exit.Ports[i].Slots)
 	}
@@ -118,10 +120,12 @@ func (s *session) loop(op ir.Loop, exit *lower.Exit, p *plan, profile *[]Timing)
 		s.sizes[slot] = 0
 	}
 	b.again[0] = true
+	own := 0 // what the latest trip needed
 	for trip := 0; trip < p.Count && b.again[0]; trip++ {
-		if err := b.runOnce(p.serial, profile); err != nil {
+		if err := b.runOnce(s, p.serial, profile); err != nil {
 			return err
 		}
+		own = b.needed - s.needed
 		for i := op.Carried; i < len(exit.Ports); i++ {
 			if err := s.stack(exit, b, i, trip); err != nil {
 				return err
@@ -141,7 +145,7 @@ func (s *session) loop(op ir.Loop, exit *lower.Exit, p *plan, profile *[]Timing)
 	for i := range op.Carried {
 		s.receive(exit.Region+i, &b.values[i], exit.Ports[i].Slots)
 	}
-	return nil
+	return s.need(own)
 }
 
 // stack appends one output of a trip to that result of the loop.
@@ -159,6 +163,9 @@ func (s *session) stack(exit *lower.Exit, b *body, output, trip int) error {
 	bytes := t.Extent()
 	if bytes == 0 {
 		return nil
+	}
+	if err := s.need(3 * bytes); err != nil { // a stack doubles, and is then copied
+		return err
 	}
 	if err := s.extend(&b.stacks[output], trip*bytes, (trip+1)*bytes); err != nil {
 		return err

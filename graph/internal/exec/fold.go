@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"context"
 	"sync"
 
 	"github.com/shale-go/shale/graph/internal/ir"
@@ -62,7 +61,7 @@ func LoaderOf(v *ir.Value) ir.Loader {
 		shape, _ := sym.Ints(v.Def.Args[0].Shape)
 		return func(into tensor.Tensor) error { return load(into.Reshape(shape...)) }
 	}
-	return func(into tensor.Tensor) error { return evaluate(ir.Extract(v), into) }
+	return func(into tensor.Tensor) error { return evaluate(v, into) }
 }
 
 func remembered(load ir.Loader, t ir.Type) ir.Loader {
@@ -76,11 +75,15 @@ func remembered(load ir.Loader, t ir.Type) ir.Loader {
 	}
 }
 
-func evaluate(g *ir.Graph, into tensor.Tensor) error {
+func evaluate(v *ir.Value, into tensor.Tensor) error {
+	var g *ir.Graph
+	if err := ir.Catch(func() { g = ir.Extract(v) }); err != nil {
+		return err
+	}
 	p, err := New(g, hipgo.Host())
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-	return p.Run(context.Background(), nil, Values{"": into}, nil)
+	return p.Run(g.Bounds.OrNone().Context, nil, Values{"": into}, nil)
 }

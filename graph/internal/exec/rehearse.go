@@ -35,6 +35,7 @@ func (p *Program) Rehearse(ctx context.Context, script Script) error {
 	defer p.giveBack(s)
 	defer s.forget()
 	s.stream().SetContext(ctx)
+	s.needed = 0
 	p.script, p.onRead, p.MaxBytes = &script, script.Read, script.MaxBytes
 	for region, port := range p.Program.Inputs {
 		shape := make([]int, port.Rank())

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
@@ -25,6 +27,9 @@ type session struct {
 
 	sizes []int64          // the values of the symbols, by slot
 	bound []*lower.Binding // of the segments that the run has passed
+
+	// needed is the memory of those segments, and of the ones around a body.
+	needed int
 
 	trend trend
 	key   []byte // scratch space, like read
@@ -70,7 +75,9 @@ func (s *session) run(ctx context.Context, in, out Values, profile *[]Timing) er
 }
 
 // start queues the whole run, waiting only for the sizes that depend on data.
-func (s *session) start(in, out Values, profile *[]Timing) error {
+func (s *session) start(in, out Values, profile *[]Timing) (err error) {
+	defer errs.Recover(&err)
+	s.needed = 0
 	if err := s.acceptInputs(in); err != nil {
 		return err
 	}
@@ -91,6 +98,9 @@ func (s *session) runSegments(serial uint64, placeOutputs func([]tensor.Layout) 
 	for _, segment := range s.program.Segments {
 		p, err := s.planFor(segment, serial)
 		if err != nil {
+			return err
+		}
+		if err := s.need(p.allBytes); err != nil {
 			return err
 		}
 		if err := s.useOwn(p.Arena(), p.arenaBytes); err != nil {
@@ -134,6 +144,12 @@ func (s *session) runSteps(steps []*lower.Step) error {
 		}
 	}
 	return nil
+}
+
+// need counts memory towards the run's limit, before it is allocated.
+func (s *session) need(bytes int) error {
+	s.needed = limit.Sum(s.needed, bytes)
+	return s.program.Limits.Fits(s.program.Device, "a run on these inputs", s.needed)
 }
 
 // useOwn makes a region so many bytes of the session's own device memory.

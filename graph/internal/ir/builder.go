@@ -129,7 +129,8 @@ func (b *Builder) Add(in *Instr, types ...Type) *Instr {
 		in.Results = append(in.Results, &Value{Type: t, ID: b.Graph.Values, Def: in, Constant: constant && isStatic(t.Shape)})
 		b.Graph.Values++
 	}
-	b.Graph.Instrs = append(b.Graph.Instrs, in)
+	b.afford(in)
+	b.Graph.Instrs, in.Bounds = append(b.Graph.Instrs, in), b.Graph.Bounds
 	return in
 }
 

@@ -77,7 +77,7 @@ type Body struct {
 
 // NewBody starts a body. It leaves no trace unless it is given to [Builder.If].
 func (b *Builder) NewBody() *Body {
-	inner := NewBuilder(new(Graph))
+	inner := NewBuilder(&Graph{Bounds: b.Graph.Bounds})
 	inner.Nodes, inner.made = b.Nodes, b.made
 	return &Body{Builder: inner, captured: map[*Value]*Value{}}
 }

@@ -19,6 +19,7 @@ type Graph struct {
 	Instrs []*Instr
 	// Values counts the values made, and so bounds their IDs.
 	Values int
+	Bounds *Bounds
 	// Containers describes, by name, the inputs and outputs that are not tensors.
 	Containers struct{ Inputs, Outputs map[string]Container }
 }
@@ -102,6 +103,8 @@ type Instr struct {
 	Out expr.Expr
 	// Nodes has, for each instruction fused into this one, the node that it came from.
 	Nodes []Node
+	// Bounds are those of the graph that it was added to.
+	Bounds *Bounds
 }
 
 // Result returns the first result.

@@ -82,7 +82,7 @@ func (g *Graph) Sweep() {
 
 // Extract returns a new graph whose one output is the constant v.
 func Extract(v *Value) *Graph {
-	b := NewBuilder(new(Graph))
+	b := NewBuilder(&Graph{Bounds: v.Def.Bounds})
 	b.Output(0, "", b.copyConstant(v, map[*Value]*Value{}))
 	return b.Graph
 }

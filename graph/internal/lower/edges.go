@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/shale-go/shale/graph/internal/ir"
-	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -24,17 +23,6 @@ func bindOutput(b *Binding, in *ir.Instr) {
 	}
 	b.current = in.Args[0].Def
 	b.copy(Operand{Layout: dense, Buffer: &Buffer{Bytes: dense.Extent(), Region: region}}, x)
-}
-
-func bindCheck(b *Binding, in *ir.Instr) {
-	if check := in.Op.(ir.Check); b.int(check.Cond) == 0 {
-		b.fail(check.Failure(func(d sym.Dim) any {
-			if size := b.int(d); !d.IsConst() {
-				return fmt.Sprintf("%d (%v)", size, d)
-			}
-			return d
-		}))
-	}
 }
 
 func shapeError(err error) error { return fmt.Errorf("%w: %w", tensor.ErrShape, err) }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/tensile"
 )
@@ -18,18 +19,26 @@ type load struct {
 	run func(*tensile.Handle) error
 }
 
+func (l load) finish(h *tensile.Handle) (err error) {
+	defer errs.Recover(&err)
+	return errors.Join(l.run(h), h.Sync())
+}
+
 // maxLoaders bounds the weights that pass through the host's memory at once.
 const maxLoaders = 8
 
 // loadAll runs the loads. For a GPU several go at once. On the CPU each has all
 // the threads, and the weights of a second would add to the peak of memory.
 func (l *lowering) loadAll() error {
+	if err := l.Limits.Fits(l.Device, "the weights", l.stored.bytes); err != nil {
+		return err
+	}
 	loads := l.stored.loads
-	errs := make([]error, len(loads))
+	failures := make([]error, len(loads))
 	var next atomic.Int64
 	work := func(h *tensile.Handle) {
 		for i := int(next.Add(1)) - 1; i < len(loads); i = int(next.Add(1)) - 1 {
-			if errs[i] = loads[i].in.Blame(errors.Join(loads[i].run(h), h.Sync())); errs[i] != nil {
+			if failures[i] = cmp.Or(l.handle.Stream().Err(), loads[i].in.Blame(loads[i].finish(h))); failures[i] != nil {
 				next.Store(int64(len(loads)))
 			}
 		}
@@ -47,7 +56,7 @@ func (l *lowering) loadAll() error {
 	}
 	work(l.handle)
 	helpers.Wait()
-	return cmp.Or(errs...)
+	return cmp.Or(failures...)
 }
 
 // own makes the program close something.

@@ -97,7 +97,9 @@ func Lower(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, er
 		return nil, err
 	}
 	defer handle.Close()
-	shared := &Shared{Device: dev, planOptions: opts, slots: map[sym.Dim]int{}, plans: map[planKey]*planned{}}
+	bounds := g.Bounds.OrNone()
+	handle.Stream().SetContext(bounds.Context)
+	shared := &Shared{Device: dev, Limits: bounds.Limits, planOptions: opts, slots: map[sym.Dim]int{}, plans: map[planKey]*planned{}}
 	l := &lowering{Program: &Program{Shared: shared}, handle: handle, stored: newStored()}
 	p, err := l.graph(g)
 	if err == nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
@@ -25,6 +26,7 @@ type Program struct {
 // Shared is what a program has in common with its bodies.
 type Shared struct {
 	Device *hipgo.Device
+	Limits limit.Limits
 	// AllSegments bounds the IDs of the segments.
 	AllSegments int
 	// OnHost lists the nodes that run in plain Go, whatever the device.

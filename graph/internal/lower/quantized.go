@@ -2,6 +2,7 @@ package lower
 
 import (
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -18,6 +19,10 @@ func (l *lowering) packQuantized(v *ir.Value) (packed *tensile.Packed, err error
 	q, transposed := ir.QuantizedOf(v)
 	if packed = l.stored.quantized[q]; packed != nil {
 		return packed, nil
+	}
+	l.stored.bytes = limit.Sum(l.stored.bytes, q.Levels.Type.Bytes()/2)
+	if err := l.Limits.Fits(l.Device, "the weights", l.stored.bytes); err != nil {
+		return nil, err
 	}
 	var memory staging
 	defer memory.close()

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -18,6 +19,7 @@ type stored struct {
 	mutex     sync.Mutex // of byContent
 	byValue   map[formed]func(*tensile.Handle) (any, error)
 	loads     []load
+	bytes     int // of all that are to be loaded
 	quantized map[*ir.Quantized]*tensile.Packed
 	byContent map[content][]*ir.Value // by a sample of the bytes; and then, if another has the same, by them all
 }
@@ -63,7 +65,7 @@ func once[T any](l *lowering, in *ir.Instr, v *ir.Value, form string, made *T, s
 			})
 			return result, err
 		}
-		s.byValue[formed{v, form}] = get
+		s.byValue[formed{v, form}], s.bytes = get, limit.Sum(s.bytes, v.Bytes())
 	}
 	s.loads = append(s.loads, load{in, func(h *tensile.Handle) error {
 		result, err := get(h)

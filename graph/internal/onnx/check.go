@@ -9,6 +9,7 @@ import (
 
 	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
+	"github.com/shale-go/shale/hipgo"
 )
 
 // qualified returns an operator's key in the tables.
@@ -29,8 +30,15 @@ func functionsOf(m *proto.Model) map[functionKey]*proto.Function {
 	return functions
 }
 
+// latestOpset is the last version of the standard operators that the importers were written from.
+const latestOpset = 26
+
 // Check lists, in one error, all the operators that the model needs and shale lacks.
 func Check(m *proto.Model) error {
+	if opset := m.Opsets[""]; opset > latestOpset {
+		hipgo.Logger().Warn("the model's opset is later than this shale knows; an operator that has changed since will have its old meaning",
+			"opset", opset, "read as", latestOpset)
+	}
 	functions := functionsOf(m)
 	missing := make(map[string][]*proto.Node)
 	visited := make(map[*proto.Function]bool)

@@ -18,9 +18,13 @@ import (
 
 // Import returns the swept graph of a model that passed [Check]. Shapes
 // overrides what it declares of its inputs.
-func Import(m *proto.Model, shapes map[string][]int) (*ir.Graph, error) {
-	im := &importing{Builder: ir.NewBuilder(new(ir.Graph)), functions: functionsOf(m), imported: new(int)}
-	err := ir.Catch(func() {
+func Import(m *proto.Model, shapes map[string][]int, bounds *ir.Bounds) (*ir.Graph, error) {
+	nodes, err := Measure(m, bounds.Limits)
+	if err != nil {
+		return nil, err
+	}
+	im := &importing{Builder: ir.NewBuilder(&ir.Graph{Bounds: bounds}), functions: functionsOf(m), effort: &effort{left: nodes*maxRepeats + spareImports}}
+	err = ir.Catch(func() {
 		s := im.newScope(m.Graph.Nodes, m.Graph.Initializers, m.Opsets)
 		s.importInputs(Inputs(m.Graph), shapes)
 		s.importNodes()
@@ -37,11 +41,17 @@ func Import(m *proto.Model, shapes map[string][]int) (*ir.Graph, error) {
 type importing struct {
 	*ir.Builder
 	functions map[functionKey]*proto.Function
-	imported  *int // nodes so far, in all bodies
+	effort    *effort
 }
 
-// maxNodes bounds a model with its functions expanded.
-const maxNodes = 1 << 22
+// effort is shared by all bodies. It bounds what [Measure] cannot foresee: a body is imported again
+// when its shapes turn out to vary, with those within it, and a function may be handed a graph.
+type effort struct {
+	left  int // nodes that may still be imported
+	depth int
+}
+
+const maxRepeats, spareImports = 64, 1 << 13
 
 func (im *importing) stored(t *proto.Tensor) *ir.Value {
 	layout, err := t.Layout()
@@ -63,9 +73,14 @@ func (s *scope) importNode(p *proto.Node) {
 		name = s.caller.name + "/" + name
 	}
 	s.Nodes = []ir.Node{{Name: name, OpType: p.OpType}}
-	if *s.imported++; *s.imported > maxNodes {
-		s.Fail(errs.ErrUnsupported, "a model of more than %d nodes", maxNodes)
+	if s.effort.left--; s.effort.left < 0 {
+		s.Fail(errs.ErrUnsupported, "the bodies around it must be compiled more than %d times over before their shapes settle", maxRepeats)
 	}
+	if s.effort.depth > s.Graph.Bounds.Nesting {
+		s.Must(s.Graph.Bounds.TooDeep())
+	}
+	s.effort.depth++
+	defer func() { s.effort.depth-- }()
 	n := &node{scope: s, proto: p, name: name, opset: s.opsets[p.Domain], outputs: make([]*ir.Value, len(p.Outputs))}
 	for _, input := range p.Inputs {
 		var v *ir.Value
@@ -119,11 +134,6 @@ func (n *node) fold(v *ir.Value) *ir.Value {
 
 // call expands a function that the model defines.
 func (n *node) call(f *proto.Function) {
-	for outer := n.scope; outer.caller != nil; outer = outer.caller.scope {
-		if outer.function == f {
-			n.invalid("the function %q calls itself", f.Name)
-		}
-	}
 	s := n.newScope(f.Nodes, nil, f.Opsets)
 	s.function, s.caller = f, n
 	for i, name := range f.Inputs {

@@ -39,6 +39,13 @@ func (s *scope) define(name string, v *ir.Value) {
 	if _, ok := s.values[name]; ok {
 		s.Fail(errs.ErrModel, "%q is defined twice", name)
 	}
+	s.set(name, v)
+}
+
+func (s *scope) set(name string, v *ir.Value) {
+	if most := s.Graph.Bounds.Rank; v != nil && v.Rank() > most {
+		s.Fail(errs.ErrLimit, "%q has %d axes, and the limit on rank is %d", name, v.Rank(), most)
+	}
 	s.values[name] = v
 }
 
@@ -54,7 +61,7 @@ func (s *scope) value(name string) *ir.Value {
 	default:
 		s.Fail(errs.ErrModel, "nothing defines %q", name)
 	}
-	s.values[name] = v
+	s.set(name, v)
 	return v
 }
 

@@ -31,6 +31,9 @@ func useEqualities(g *ir.Graph) {
 			if inFront[in], op.Cond = true, known.Rewrite(op.Cond); checked[op.Cond] || op.Cond == sym.One {
 				continue
 			}
+			if op.Cond == sym.Zero {
+				return // no inputs pass all the checks, and shapes that followed from them would contradict each other
+			}
 			front, checked[op.Cond] = append(front, &ir.Instr{Op: op, Nodes: in.Nodes}), true
 			if known.Len() < maxEqualities {
 				known.Learn(op.Cond)

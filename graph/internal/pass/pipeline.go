@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
 )
@@ -55,6 +56,9 @@ func rewrite(rule ir.Rule) func(*ir.Graph) { return func(g *ir.Graph) { g.Rewrit
 // before the first and after each, and verifies it.
 func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
 	for _, p := range slices.Concat([]Pass{{"import", func(*ir.Graph) {}}}, passes) {
+		if err := g.Bounds.OrNone().Context.Err(); err != nil {
+			return err
+		}
 		if err := ir.Catch(func() { g.Each(p.Run) }); err != nil {
 			return fmt.Errorf("optimising (%s): %w", p.Name, err)
 		}
@@ -66,7 +70,7 @@ func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
 			return fmt.Errorf("writing the dump: %w", err)
 		}
 		if err := g.Verify(); err != nil {
-			return fmt.Errorf("the pass %q broke the graph: %w", p.Name, err)
+			return fmt.Errorf("%w: the pass %q broke the graph: %w", errs.ErrInternal, p.Name, err)
 		}
 	}
 	return nil

@@ -12,15 +12,19 @@ const (
 
 // Memory is an aligned allocation.
 type Memory struct {
-	Bytes []byte
-	chunk *chunk // nil if Bytes is in Go's heap
-	block gap
+	Bytes   []byte
+	chunk   *chunk // nil if Bytes is in Go's heap
+	block   gap
+	mapping []byte // of a guarded one
 }
 
 var mapped heap
 
 // Alloc returns size bytes of undefined content that start on a cache line.
 func Alloc(size int) (Memory, error) {
+	if atEnd := Guard.Load(); atEnd != nil {
+		return allocGuarded(size, *atEnd)
+	}
 	if size < mapFrom {
 		return Memory{Bytes: align(make([]byte, size+alignment), alignment, size)}, nil
 	}
@@ -28,13 +32,15 @@ func Alloc(size int) (Memory, error) {
 	if err != nil {
 		return Memory{}, err
 	}
-	return Memory{c.bytes[block.start:][:size:size], c, block}, nil
+	return Memory{Bytes: c.bytes[block.start:][:size:size], chunk: c, block: block}, nil
 }
 
 // Free releases m. Call it once.
 func (m Memory) Free() {
 	if m.chunk != nil {
 		mapped.release(m.chunk, m.block)
+	} else if m.mapping != nil {
+		Unmap(m.mapping)
 	}
 }
 

@@ -147,3 +147,11 @@ func TestEmbeddedTablesAreUnderstood(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileFromWindowsIsRead(t *testing.T) {
+	var table Table
+	err := table.Read(strings.NewReader("\ufeffshale logic\t1\r\nkey\tvalue\r\n"))
+	if value, _ := table.Get("key"); err != nil || value != "value" {
+		t.Errorf("got %q and %v", value, err)
+	}
+}

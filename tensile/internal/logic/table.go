@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -68,7 +69,12 @@ func (t *Table) class(name string) []*entry {
 
 // Read adds the entries of a file.
 func (t *Table) Read(r io.Reader) error {
-	in := csv.NewReader(r)
+	const byteOrderMark = "\ufeff" // which some editors add
+	text := bufio.NewReader(r)
+	if start, _ := text.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
+		_, _ = text.Discard(len(start)) // it has been read
+	}
+	in := csv.NewReader(text)
 	in.Comma, in.FieldsPerRecord = '\t', len(header)
 	if first, err := in.Read(); !slices.Equal(first, header) {
 		if err != nil && err != io.EOF && !errors.As(err, new(*csv.ParseError)) {

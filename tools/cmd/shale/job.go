@@ -52,7 +52,7 @@ type job struct {
 // load reads a model and the inputs that the flags give. With seed, it makes the others.
 func (f *modelFlags) load(path string, seed bool) (j *job, err error) {
 	j, start := &job{}, time.Now()
-	if j.model, err = graph.Load(path); err != nil {
+	if j.model, err = f.shapes.limits.load(path); err != nil {
 		return nil, err
 	}
 	j.loading = time.Since(start)

@@ -62,7 +62,7 @@ func (f *readFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return usagef("--binary needs -o FILE")
 	}
 	var l listing
-	if l.Model, err = graph.Load(args[0]); err != nil {
+	if l.Model, err = f.shapes.limits.load(args[0]); err != nil {
 		return err
 	}
 	if err := checkOutput(f.output, args[0], l.Model); err != nil {

@@ -11,14 +11,16 @@ import (
 	"github.com/shale-go/shale/graph"
 )
 
-// shapeFlags fix sizes of a model's inputs.
+// shapeFlags fix sizes of a model's inputs, and bound the rest.
 type shapeFlags struct {
+	limits               limitFlags
 	batch                int
 	inputDims, dimParams []string // words, as in @NAME 1 77
 }
 
 func (f *shapeFlags) register(flags *pflag.FlagSet) {
-	flags.IntVar(&f.batch, "batch", 0, "fix the first axis of each input, where the model leaves it open, at `N`")
+	f.limits.register(flags)
+	flags.Var((*count)(&f.batch), "batch", "fix the first axis of each input, where the model leaves it open, at `N`")
 	flags.StringArrayVar(&f.inputDims, "input-dim", nil, "fix an input's shape, as `@NAME SIZE...`; -1 lets an axis vary")
 	flags.StringArrayVar(&f.dimParams, "dim-param", nil, "fix a dimension that the model names, as `@NAME SIZE`")
 	registerFormat(flags)
@@ -52,9 +54,6 @@ func (f *shapeFlags) ports(model *graph.Model) ([]graph.Port, error) {
 }
 
 func (f *shapeFlags) fixBatch(ports []graph.Port) error {
-	if f.batch < 0 {
-		return usagef("--batch %d: want 1 or more", f.batch)
-	}
 	if f.batch == 0 {
 		return nil
 	}

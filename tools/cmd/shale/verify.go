@@ -161,7 +161,7 @@ func (f *verifyFlags) verify(ctx context.Context, dev *hipgo.Device, dir string)
 	if len(sets) == 0 {
 		return 0, fmt.Errorf("nothing to check: want a folder with %s and %s0", modelFile, dataSetPrefix)
 	}
-	model, err := graph.Load(filepath.Join(dir, modelFile))
+	model, err := f.shapes.limits.load(filepath.Join(dir, modelFile))
 	if err != nil {
 		return 0, err
 	}

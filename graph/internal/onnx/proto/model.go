@@ -5,9 +5,11 @@
 package proto
 
 import (
-	"bytes"
 	"errors"
 	"math"
+
+	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/limit"
 )
 
 // Model is a ModelProto.
@@ -67,14 +69,12 @@ func (n *Node) Attribute(name string) *Attribute {
 	return nil
 }
 
-const lfsPointer = "version https://git-lfs"
-
 // Decode decodes the model that the file holds.
-func (s *File) Decode() (*Model, error) {
+func (s *File) Decode(limits limit.Limits) (*Model, error) {
 	m := &Model{Opsets: map[string]int{}, file: s, locations: map[string]bool{}}
 	err := s.decode(func(d *decoder) {
-		d.locations = m.locations
-		if bytes.Equal(d.peek(extent{0, min(d.size, int64(len(lfsPointer)))}), []byte(lfsPointer)) {
+		d.locations, d.limits = m.locations, limits
+		if s.isLFSPointer() {
 			d.fail(errors.New("this is a Git LFS pointer; fetch the model with git lfs pull"))
 			return
 		}
@@ -91,7 +91,7 @@ func (s *File) Decode() (*Model, error) {
 		if m.Graph == nil {
 			d.fail(errors.New("it holds no graph"))
 		}
-		if d.err != nil {
+		if d.err != nil && !errors.Is(d.err, errs.ErrLimit) {
 			d.err = notONNX(d.err)
 		}
 	})
@@ -165,6 +165,9 @@ func (d *decoder) function(message field) *Function {
 }
 
 func (d *decoder) node(message field) *Node {
+	if d.nodes++; d.nodes > d.limits.Nodes {
+		d.fail(d.limits.TooManyNodes())
+	}
 	n := new(Node)
 	for f := range d.fields(message) {
 		switch f.number {

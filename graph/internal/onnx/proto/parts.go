@@ -3,6 +3,7 @@ package proto
 import (
 	"cmp"
 	"io/fs"
+	"os"
 	"path"
 )
 
@@ -21,6 +22,21 @@ func (m *Model) Files() (name string, files map[string]*File) {
 		}
 	}
 	return name, files
+}
+
+// LiesIn reports whether the file at a path on disk is one of m's [Model.Files].
+func (m *Model) LiesIn(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || m.file == nil {
+		return false
+	}
+	_, files := m.Files()
+	for _, file := range files {
+		if os.SameFile(info, file.info) {
+			return true
+		}
+	}
+	return false
 }
 
 // NewParts returns a folder whose files are stretches of others.

@@ -2,25 +2,26 @@ package proto
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
 	"sync"
-	"time"
 
 	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/limit"
 )
 
 // File is a file that tensors lie in. It is open only while one is read.
 type File struct {
-	folder   *Folder // nil for a model that came without one
-	name     string
-	size     int64
-	modified time.Time
-	content  []byte // of a file that can only be read from its start
-	whole    *File  // of one that is a part of another, from offset
-	offset   int64
+	folder  *Folder // nil for a model that came without one
+	name    string
+	size    int64
+	info    fs.FileInfo // as it was when first opened
+	content []byte      // of a file that can only be read from its start
+	whole   *File       // of one that is a part of another, from offset
+	offset  int64
 }
 
 // Folder holds a model's file and its external data.
@@ -52,7 +53,7 @@ func (f *Folder) Open(name string) (*File, error) {
 	if info.IsDir() {
 		return nil, fmt.Errorf("%w: %s is a folder; name the file in it", errs.ErrModel, name)
 	}
-	s := &File{folder: f, name: name, size: info.Size(), modified: info.ModTime()}
+	s := &File{folder: f, name: name, size: info.Size(), info: info}
 	if _, ok := file.(io.ReaderAt); !ok || !info.Mode().IsRegular() {
 		if s.content, err = io.ReadAll(file); err != nil {
 			return nil, err
@@ -80,7 +81,20 @@ func (s *File) sibling(location string) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its data must lie beside the model: %w", err)
 	}
+	if other.isLFSPointer() {
+		return nil, fmt.Errorf("%w: %s is a Git LFS pointer; fetch it with git lfs pull", errs.ErrModel, location)
+	}
 	return other, nil
+}
+
+// isLFSPointer reports whether s is the few lines that Git leaves in place of a large file.
+func (s *File) isLFSPointer() bool {
+	const start, longest = "version https://git-lfs", 1024
+	var found [len(start)]byte
+	return s.size <= longest && s.Read(func(content *io.SectionReader) error {
+		_, err := io.ReadFull(content, found[:])
+		return err
+	}) == nil && string(found[:]) == start
 }
 
 // Read calls use with the file's content.
@@ -101,7 +115,7 @@ func (s *File) Read(use func(content *io.SectionReader) error) error {
 		return err
 	}
 	reader, ok := file.(io.ReaderAt)
-	if !ok || info.Size() != s.size || !info.ModTime().Equal(s.modified) {
+	if !ok || info.Size() != s.size || !info.ModTime().Equal(s.info.ModTime()) {
 		return fmt.Errorf("%w: %s has changed since it was loaded; load it again", errs.ErrModel, s.name)
 	}
 	return use(io.NewSectionReader(reader, 0, s.size))
@@ -110,11 +124,11 @@ func (s *File) Read(use func(content *io.SectionReader) error) error {
 // decode calls use with a decoder of the file.
 func (s *File) decode(use func(d *decoder)) error {
 	return s.Read(func(content *io.SectionReader) error {
-		d := &decoder{source: s, size: s.size, file: content}
-		if use(d); d.err != nil {
-			return fmt.Errorf("%w: %w", errs.ErrModel, d.err)
+		d := &decoder{source: s, size: s.size, file: content, limits: limit.Limits{}.OrDefault()}
+		if use(d); d.err == nil || errors.Is(d.err, errs.ErrLimit) {
+			return d.err
 		}
-		return nil
+		return fmt.Errorf("%w: %w", errs.ErrModel, d.err)
 	})
 }
 

@@ -9,6 +9,9 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/limit"
 )
 
 // extent is a range of bytes in a file.
@@ -30,7 +33,9 @@ type decoder struct {
 	size   int64
 	window []byte
 	start  int64 // of the window in the file
-	depth  int
+
+	limits                 limit.Limits
+	depth, messages, nodes int
 	// locations collects those of a model's external data.
 	locations map[string]bool
 	err       error
@@ -39,8 +44,10 @@ type decoder struct {
 const (
 	windowSize = 8 << 10
 	maxHeader  = 2 * 10 // a tag and a length, as varints
-	// maxDepth bounds the nesting of messages; each level of If or Loop takes three.
-	maxDepth = 200
+	// Each subgraph lies three messages deeper than the last, and its types some more.
+	depthOfGraph, depthOfTypes = 3, 16
+	// Any message becomes a struct, so the limit on nodes bounds the others too.
+	messagesOfNode, spareMessages = 4, 1 << 12
 )
 
 var errTruncated = errors.New("a field runs past the end of its message; the file may be cut short")
@@ -70,8 +77,11 @@ func (d *decoder) read(into []byte, offset int64) {
 // fields yields the fields of the message that f holds.
 func (d *decoder) fields(f field) iter.Seq[field] {
 	return func(yield func(field) bool) {
-		if d.depth++; d.depth > maxDepth {
-			d.fail(fmt.Errorf("messages nest more than %d deep", maxDepth))
+		if d.depth++; d.depth > depthOfGraph*d.limits.Nesting+depthOfTypes {
+			d.fail(d.limits.TooDeep())
+		}
+		if d.messages++; d.messages > messagesOfNode*d.limits.Nodes+spareMessages {
+			d.fail(fmt.Errorf("%w: the file has more tensors, attributes and ports than %d nodes need; raise the limit on nodes", errs.ErrLimit, d.limits.Nodes))
 		}
 		for rest := f.body; rest.length > 0 && d.err == nil; {
 			next, size := d.next(rest)
