@@ -3,6 +3,7 @@ package graph_test
 import (
 	"math"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -53,6 +54,12 @@ func residualBlock(s sketch, x graph.Ref) graph.Ref {
 	return s.op("Add", grouped, x)
 }
 
+// downsampling has a pool before its layers, and a layer on its shortcut.
+func downsampling(s sketch, x graph.Ref) graph.Ref {
+	x = s.Op("MaxPool", graph.Attrs{"kernel_shape": []int{3, 3}, "pads": []int{1, 1, 1, 1}}, s.op("Relu", s.convolved(x, 3, 8)))
+	return s.op("Add", s.convolved(s.op("Relu", s.convolved(x, 8, 8)), 8, 16), s.convolved(x, 8, 16))
+}
+
 // outliers has channels of very different sizes, which the next layer's weights undo.
 func outliers(s sketch, x graph.Ref) graph.Ref {
 	sizes := tensor.From(slices.Concat([]float32{1000, 0.001}, slices.Repeat([]float32{1}, 14)))
@@ -70,6 +77,7 @@ func TestCalibratedModelsAreClose(t *testing.T) {
 		layers int
 	}{
 		"residual block": {newSpecimen(t, residualBlock, 4, 3, 12, 12), 3},
+		"downsampling":   {newSpecimen(t, downsampling, 4, 3, 12, 12), 4},
 		"outliers":       {newSpecimen(t, outliers, 200, 16), 2},
 		"projections":    {newSpecimen(t, projections, 20, 10, 16), 1},
 	} {
@@ -90,6 +98,9 @@ func TestCalibratedModelsAreClose(t *testing.T) {
 					last := dump.String()[strings.LastIndex(dump.String(), "# after"):]
 					if got := strings.Count(last, " uint8["); got < c.layers {
 						t.Errorf("%d values are bytes, want %d:\n%s", got, c.layers, last)
+					}
+					if wide := regexp.MustCompile(`(?m) int32\[.* = conv|float32\[.* = pool`).FindString(last); wide != "" {
+						t.Errorf("this is stored in more bytes than it needs: %s\n%s", wide, last)
 					}
 				}
 			})

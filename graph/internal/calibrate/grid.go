@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -89,6 +90,10 @@ func (g *Grid) parameters(b *ir.Builder, in input) (steps, zeros *ir.Value) {
 }
 
 func (g *Grid) levels(b *ir.Builder, in input) *ir.Value {
+	// The largest level is that of the largest value, so a pool can read bytes too.
+	if pool, ok := ir.DefinedBy[ir.Pool](in.x); ok && pool.Op == dnn.MaxPool && in.axis == 1 && len(in.x.Def.Results) == 1 {
+		return b.Emit(pool, ir.Type{DType: tensor.Uint8, Shape: in.x.Shape}, g.levels(b, input{in.x.Def.Args[0], in.axis}))
+	}
 	steps, zeros := g.parameters(b, in)
 	return b.Quantize(in.x, steps, zeros, tensor.Uint8)
 }

@@ -116,6 +116,9 @@ func absorbMaps(b *ir.Builder, in *ir.Instr) *ir.Value {
 		if isBytes(v) && slices.ContainsFunc(v.Def.Args, func(arg *ir.Value) bool { return canHost(arg, v.Def) }) {
 			continue // as an epilogue it leaves fewer bytes in memory, if in must read them from there
 		}
+		if sums := lastSums(v.Def); sums != nil && slices.ContainsFunc(fused.Args, func(other *ir.Value) bool { return followsSums(other, sums) }) {
+			continue // in can be only one product's epilogue, and the other's sums would be stored raw
+		}
 		f := fusion{op: in.Op, operands: in.Operands(), nodes: slices.Concat(v.Def.Nodes, fused.Nodes)}
 		if !isMap(in.Result()) {
 			f.nodes = slices.Concat(fused.Nodes, v.Def.Nodes)
@@ -135,8 +138,26 @@ func absorbMaps(b *ir.Builder, in *ir.Instr) *ir.Value {
 	return b.Add(fused, in.Result().Type).Result()
 }
 
+// lastSums returns the last integer product that in reads, or nil.
+func lastSums(in *ir.Instr) (last *ir.Value) {
+	for _, v := range in.Args {
+		if v.DType == tensor.Int32 && isContraction(v.Def) && (last == nil || v.ID > last.ID) {
+			last = v
+		}
+	}
+	return last
+}
+
+// followsSums reports whether v is an integer product that comes after sums, or a Map of one.
+func followsSums(v, sums *ir.Value) bool {
+	if isMap(v) {
+		v = lastSums(v.Def)
+	}
+	return v != nil && v.DType == tensor.Int32 && isContraction(v.Def) && v.ID > sums.ID
+}
+
 // fuseEpilogue merges a Map into the computation whose result only it reads.
-// Of several it takes the last, as the others' results are in memory by then.
+// Of several it takes the last, as the others' results are in memory by then; but raw sums go first.
 func fuseEpilogue(b *ir.Builder, in *ir.Instr) *ir.Value {
 	if !isMap(in.Result()) {
 		return nil
@@ -146,6 +167,9 @@ func fuseEpilogue(b *ir.Builder, in *ir.Instr) *ir.Value {
 		if canHost(v, in) && (host == nil || v.ID > host.ID) {
 			host = v
 		}
+	}
+	if sums := lastSums(in); sums != nil && canHost(sums, in) {
+		host = sums
 	}
 	if host == nil {
 		return nil

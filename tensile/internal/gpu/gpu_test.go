@@ -68,6 +68,8 @@ var cardProducts = []namedProduct{
 	{"float16 uneven taps", uneven(f16, 128)},
 	{"int8 uneven taps", uneven(i8, 256)},
 	{"int8 to bytes", toBytes(residual(gemm(i8, i8, "npn", 3, 3000, 208, 144)))},
+	{"float16 with a wide residual", withResidualOf(f32, residual(gemm(f16, f16, "npn", 1, 3000, 1208, 72)))},
+	{"int8 with a narrow residual", withResidualOf(i8, residual(gemm(i8, i8, "npn", 2, 700, 208, 144)))},
 	{"float16 gradient of whole taps", gradient(f16, 5, 13, 128, 72, 3, 2)},
 }
 

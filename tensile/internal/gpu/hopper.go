@@ -21,8 +21,9 @@ type hopperConstants struct {
 	MappedA       bool `hip:"MAPPED_A"`
 	MappedB       bool `hip:"MAPPED_B"`
 	MappedC       bool `hip:"MAPPED_C"`
-	Staged        int  `hip:"STAGED"` // the input that has a map, or 0
-	Pieces        int  `hip:"PIECES"` // for each warp
+	Staged        int  `hip:"STAGED"`        // the input that has a map, or 0
+	Pieces        int  `hip:"PIECES"`        // for each warp
+	PieceElement  int  `hip:"PIECE_ELEMENT"` // bytes
 	ShortEpilogue bool `hip:"SHORT_EPILOGUE"`
 }
 
@@ -56,7 +57,8 @@ func planHopper(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partSt
 
 	c := hopperConstants{
 		tileConstants: common, MappedA: h.maps[nest.A].exists(), MappedB: h.maps[nest.B].exists(), MappedC: h.maps[nest.C].exists(),
-		Staged: h.maps[staged].operand, ShortEpilogue: isShort(f.Value),
+		Staged: h.maps[staged].operand, PieceElement: max(h.maps[nest.C].ElementSize, h.maps[staged].ElementSize, 1),
+		ShortEpilogue: isShort(f.Value),
 	}
 	c.Copiers = groupThreads
 	c.layOutShared(t, f, tiles)
@@ -76,12 +78,13 @@ const staged = 3 // the place of the input's map
 
 // mapResults maps C, and then the first input that lies as C does.
 func (h *hopper) mapResults(f *nest.Contraction, repeated, parts, partStride int) {
-	size, split := f.Operands[nest.C].DType.Size(), nest.Axis{Size: parts}
+	split := nest.Axis{Size: parts}
 	split.Strides[nest.C] = partStride
 	layers := append(slices.Clone(f.Batch), split)
 	try := func(place, operand int) bool {
-		op, chunk := f.Operands[operand], chunkBytes/size
-		if op.Source != problem.Memory || op.DType.Size() != size || accessOf(operand, chunk, &f.N, layers, []nest.Axis{f.M}) != wide {
+		size := f.Operands[operand].DType.Size()
+		chunk := chunkBytes / size
+		if f.Operands[operand].Source != problem.Memory || size > 4 || accessOf(operand, chunk, &f.N, layers, []nest.Axis{f.M}) != wide {
 			return false
 		}
 		if h.maps[place] = mapMatrices(f, operand, f.N, f.M, layers, min(pieceN, lineBytes/size), pieceM); h.maps[place].exists() {
@@ -89,7 +92,7 @@ func (h *hopper) mapResults(f *nest.Contraction, repeated, parts, partStride int
 		}
 		return h.maps[place].exists()
 	}
-	if size > 4 || !try(nest.C, nest.C) {
+	if !try(nest.C, nest.C) {
 		return
 	}
 	for i := f.FirstInput; i < len(f.Operands); i++ {
@@ -103,9 +106,8 @@ func (h *hopper) mapResults(f *nest.Contraction, repeated, parts, partStride int
 func (c *hopperConstants) layOutShared(t hipgo.Target, f *nest.Contraction, tiles tiling) {
 	const barrierBytes, driverBytes = 1024, 1024
 	c.SharedBytes, c.Pieces = tiles.stages*tiles.stageBytes(f)+barrierBytes, 1
-	each := 4 * tiles.m / tiles.partM * pieceM * pieceN // bytes, for a piece in every warp
+	each := 4 * tiles.m / tiles.partM * pieceM * pieceN * c.PieceElement // bytes, for a piece in every warp
 	if c.MappedC {
-		each *= f.Operands[nest.C].DType.Size()
 		room := (t.SharedMemory+driverBytes)/tiles.resident - driverBytes - c.SharedBytes
 		c.Pieces = min(room/each, tiles.partM/64*tiles.n/pieceN)
 	}

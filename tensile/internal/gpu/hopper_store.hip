@@ -4,26 +4,31 @@
 // Without the engine, each thread stores its own elements.
 constexpr bool ENGINE_C = MAPPED_C && ACCESS0 == WIDE && !BOUNDED;
 
-// Inputs come in three ways. One like C itself is brought by the engine, and then overwritten
+// Inputs come in three ways. One that lies as C does is brought by the engine, and then overwritten
 // by the results. Those that are the same in every row are loaded before the sums are ready,
 // two columns to a lane. The rest are loaded as they are needed.
 #define IF_STAGED(i) | (ENGINE_C && i == STAGED && ACCESS##i == WIDE) << i
+#define SIZE_IF_STAGED(i) +(i == STAGED) * sizeof(Stored##i)
 #define IF_IN_MEMORY(i) | (SOURCE##i == MEMORY) << i
 #define IF_SAME(i) | (ACCESS##i == SAME) << i
 constexpr u32 FROM_PIECE = 0 EACH_INPUT(IF_STAGED), FROM_LANES = REPEATED & (0 EACH_INPUT(IF_IN_MEMORY));
 constexpr u32 ON_DEMAND = INPUTS_READ & ~FROM_PIECE & ~FROM_LANES, SAME_IN_ROW = 0 EACH_INPUT(IF_SAME);
 
-// A turn's results, as the engine's boxes. Each has 16 lines, whose chunks are permuted.
+constexpr int IN_SIZE = 0 EACH_INPUT(SIZE_IF_STAGED), OUT_SIZE = sizeof(Stored0);
+
+// A turn's input and then its results, as the engine's boxes. Each has 16 lines, whose chunks are permuted.
 struct Piece {
-  static constexpr int SIZE = MAPPED_C ? sizeof(Stored0) : 1, LINE = least(64 * SIZE, 128), BOX_N = LINE / SIZE;
-  alignas(1024) u8 bytes[16 * 64 * SIZE];
+  alignas(1024) u8 bytes[16 * 64 * PIECE_ELEMENT];
 
-  DEVICE u8* box(int column) { return bytes + column / BOX_N * 16 * LINE; }
+  static DEVICE constexpr int line_of(int size) { return least(64 * size, 128); }
+  static DEVICE constexpr int box_width(int size) { return line_of(size) / size; }
+  DEVICE u8* box(int size, int column) { return bytes + column / box_width(size) * 16 * line_of(size); }
 
-  // Returns where a lane's pair i lies; see Writer.
-  DEVICE u8* pair(u32 lane, int i) {
+  // Returns a lane's pair i; see Writer.
+  template <class T> DEVICE Pack<T, 2>& pair(u32 lane, int i) {
+    constexpr u32 SIZE = sizeof(T), LINE = line_of(SIZE);
     const u32 start = lane / 4 * LINE + lane % 4 * 2 * SIZE, first = start ^ start / 128 % (LINE / 16) * 16;
-    return box(i / 2 * 8) + i % 2 * 8 * LINE + (first ^ i / 2 * 8 * SIZE % LINE);
+    return *(Pack<T, 2>*)(box(SIZE, i / 2 * 8) + i % 2 * 8 * LINE + (first ^ i / 2 * 8 * SIZE % LINE));
   }
 };
 
@@ -87,10 +92,10 @@ struct Writer {
     await_stored_boxes();
     if constexpr (FROM_PIECE != 0) {
       const int count = least(PIECES, TURNS - first), layer = in.layer(job.origin.of[STAGED]);
-      filled.arrive_expecting(count * sizeof(Piece));
+      filled.arrive_expecting(count * 16 * 64 * IN_SIZE);
       ROLLED for (int i = 0; i < count; i++) {
         const Corner at = corner(job, first + i);
-        UNROLL for (int n = 0; n < 64; n += Piece::BOX_N) in.map.copy_box(pieces[i].box(n), filled, at.n + n, at.m, layer);
+        UNROLL for (int n = 0; n < 64; n += Piece::box_width(IN_SIZE)) in.map.copy_box(pieces[i].box(IN_SIZE, n), filled, at.n + n, at.m, layer);
       }
     }
   }
@@ -111,7 +116,7 @@ struct Writer {
         return load_inputs<ON_DEMAND>(o, at, step, count);
       });
 #define COMPLETE(j)                                                                                            \
-  if constexpr (FROM_PIECE >> j & 1) stored.x##j = *(const Pack<Stored##j, 2>*)piece.pair(lane, i);            \
+  if constexpr (FROM_PIECE >> j & 1) stored.x##j = piece.pair<Stored##j>(lane, i);                             \
   if ((FROM_LANES & ~SAME_IN_ROW) >> j & 1 && i % 2 == 0) stored.x##j = from_row(own.x##j, i / 2);             \
   UNROLL for (int e = 0; e < 2 && !(ON_DEMAND >> j & 1); e++) x.at[e].x##j = widen(stored.x##j.at[e]);
       EACH_INPUT(COMPLETE)
@@ -120,11 +125,12 @@ struct Writer {
   }
 
   DEVICE void send(const Pair (&y)[16], Corner at, int layer, Piece& piece) const {
-    UNROLL for (int i = 0; i < 16; i++) *(Pair*)piece.pair(lane, i) = y[i];
+    if constexpr (FROM_PIECE != 0 && IN_SIZE != OUT_SIZE) __syncwarp();  // a lane writes where others read
+    UNROLL for (int i = 0; i < 16; i++) piece.pair<Stored0>(lane, i) = y[i];
     publish_shared_memory();
     __syncwarp();
-    UNROLL for (int n = 0; n < 64; n += Piece::BOX_N) {
-      if (lane == 0) out.map.store_box(piece.box(n), at.n + n, at.m, layer);
+    UNROLL for (int n = 0; n < 64; n += Piece::box_width(OUT_SIZE)) {
+      if (lane == 0) out.map.store_box(piece.box(OUT_SIZE, n), at.n + n, at.m, layer);
     }
   }
 

@@ -79,11 +79,16 @@ func gradient(t tensor.DType, batch, size, in, out, taps, stride int) problem.Co
 	}
 }
 
+// withResidualOf changes the type of p's residual, within its compute type.
+func withResidualOf(t tensor.DType, p problem.Contraction) problem.Contraction {
+	p.Epilogue.Inputs[1].Layout = tensor.Dense(t, p.C.Shape()...)
+	return p
+}
+
 // toBytes stores the low byte of a product with a residual, which is bytes too.
 func toBytes(p problem.Contraction) problem.Contraction {
 	p.C = tensor.Dense(tensor.Int8, p.C.Shape()...)
-	p.Epilogue.Inputs[1].Layout = p.C
-	return p
+	return withResidualOf(tensor.Int8, p)
 }
 
 // biased adds a bias to p, and a ReLU.
