@@ -10,6 +10,7 @@ import (
 // runtimeQuantizers are what ONNX Runtime's quantisation tools leave in a model.
 var runtimeQuantizers = family{
 	"com.microsoft.DequantizeLinear":         dequantizeLinear,
+	"com.microsoft.DynamicQuantizeLSTM":      dynamicQuantizeLSTM,
 	"com.microsoft.DynamicQuantizeMatMul":    dynamicQuantizeMatMul,
 	"com.microsoft.GatherBlockQuantized":     gatherBlockQuantized,
 	"com.microsoft.MatMulIntegerToFloat":     matMulIntegerToFloat,
@@ -23,6 +24,7 @@ var runtimeQuantizers = family{
 	"com.microsoft.QLinearMul":               qLinear(2, binary(expr.Mul, sym.Mul)),
 	"com.microsoft.QLinearSigmoid":           qLinear(1, unary(expr.Sigmoid)),
 	"com.microsoft.QLinearSoftmax":           qLinear(1, alongRows(softmax(false))),
+	"com.microsoft.QLinearWhere":             qLinearWhere,
 	"com.microsoft.QuantizeLinear":           quantizeLinear,
 }
 
@@ -62,6 +64,10 @@ func qLinearConcat(n *node) *ir.Value {
 	return n.quantized(n.Concat(n.axis(1, parts[0].Rank()), parts...), 0, n.in(2).DType)
 }
 
+func qLinearWhere(n *node) *ir.Value {
+	return n.quantized(n.Where(n.in(0), n.dequantized(1), n.dequantized(4)), 7, n.in(1).DType)
+}
+
 func leakyRelu(n *node) *ir.Value {
 	alpha := []float32{float32(n.float("alpha", 0.01))}
 	return n.Unary(n.namedActivation("LeakyRelu", &alpha, new([]float32)), n.in(0))
@@ -96,6 +102,23 @@ func dynamicQuantizeMatMul(n *node) *ir.Value {
 	return n.plusOptional(n.rescaled(sums, scale, 2), n.optional(4))
 }
 
+// dynamicQuantizeLSTM is an LSTM in floats. Its two matrices are transposed levels, with a scale for each direction or column.
+func dynamicQuantizeLSTM(n *node) *ir.Value {
+	inputs := make([]*ir.Value, 8)
+	for i := range inputs {
+		inputs[i] = n.optional(i)
+	}
+	for i, scaleAt := range []int{8, 10} {
+		levels := n.exactly(1+i, 3)
+		parameter := func(v *ir.Value) *ir.Value {
+			return n.Broadcast(n.Reshape(v, levels.Dim(0), sym.One, n.quotient(v.Len(), levels.Dim(0))), levels.Shape...)
+		}
+		weights := n.Dequantize(levels, parameter(n.floats(scaleAt)), parameter(n.in(scaleAt+1)), n.floats(0).DType)
+		inputs[1+i] = n.Transpose(weights, 0, 2, 1)
+	}
+	return recurrences["LSTM"](n.standard(inputs...))
+}
+
 func qGemm(n *node) *ir.Value {
 	sums := n.standard(n.matrix(0, "transA"), n.optional(2), n.matrix(3, "transB"), n.optional(5)).integerMatMul(0, 1, 2, 3)
 	y := n.rescaled(n.plusOptional(sums, n.optional(6)), n.times(n.scalar(1), n.float("alpha", 1)), 4)
@@ -109,6 +132,9 @@ func qGemm(n *node) *ir.Value {
 func matMulNBits(n *node) *ir.Value {
 	if n.optional(4) != nil {
 		n.unsupported("the input g_idx")
+	}
+	if n.flag("weight_prepacked") {
+		n.unsupported("weights that are prepacked for CUDA")
 	}
 	m := blocked{zeros: n.optional(3), axis: 1, block: n.positive("block_size", 0)}
 	depth, columns := sym.Const(n.positive("K", 0)), sym.Const(n.positive("N", 0))
