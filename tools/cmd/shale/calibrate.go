@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // int8Flags say whether to quantise a model, and from what.
@@ -65,6 +67,31 @@ func (f *int8Flags) calibrate(ctx context.Context, model *graph.Model, samples [
 	return calibration, nil
 }
 
+// batchesOf cuts up the inputs that hold a whole number of the model's fixed batches.
+// An input with fewer of them starts again.
+func batchesOf(inputs graph.Values, ports []graph.Port) []graph.Values {
+	counts, most := map[string]int{}, 1
+	for _, port := range ports {
+		x, _ := inputs[port.Name].(tensor.Tensor)
+		if x.Rank() == 0 || x.Rank() != len(port.Shape) || !port.Shape[0].Fixed() {
+			continue
+		}
+		if size := port.Shape[0].Size; 0 < size && size < x.Dim(0) && x.Dim(0)%size == 0 {
+			counts[port.Name], most = x.Dim(0)/size, max(most, x.Dim(0)/size)
+		}
+	}
+	batches := make([]graph.Values, most)
+	for i := range batches {
+		batches[i] = maps.Clone(inputs)
+		for name, count := range counts {
+			x := inputs[name].(tensor.Tensor)
+			size := x.Dim(0) / count
+			batches[i][name] = x.Slice(0, i%count*size, size, 1)
+		}
+	}
+	return batches
+}
+
 // readSamples reads the inputs in a folder, and in each folder in it.
 func readSamples(dir string, ports []graph.Port) (samples []graph.Values, err error) {
 	entries, err := os.ReadDir(dir)
@@ -84,7 +111,7 @@ func readSamples(dir string, ports []graph.Port) (samples []graph.Values, err er
 		}
 	}
 	if len(samples) == 0 {
-		return nil, fmt.Errorf("there is no %s, nor one in a folder beside it", inputPath(dir, 0))
+		return nil, fmt.Errorf("there is no %s, nor one a folder deeper", inputPath(dir, 0))
 	}
 	return samples, nil
 }

@@ -92,16 +92,19 @@ func (f *modelFlags) prepare(ctx context.Context, path string, seed bool) (*job,
 	return j, nil
 }
 
-// calibrate does what --int8 asks.
+// calibrate does what --int8 asks. The reference is never quantised.
 func (f *modelFlags) calibrate(ctx context.Context, j *job) (err error) {
 	quantizer := f.precision.int8
+	if f.device == referenceDevice {
+		return quantizer.check()
+	}
 	if quantizer.on && j.seeded && quantizer.dir == "" {
 		fmt.Fprintln(os.Stderr, "shale: calibrating on seeded inputs, which is good only for timing")
 		if !quantizer.asked("max-error") {
 			quantizer.config.MaxError = math.Inf(1)
 		}
 	}
-	j.calibration, err = quantizer.calibrate(ctx, j.model, []graph.Values{j.inputs}, append(slices.Clip(j.shapes), graph.WithThreads(f.threads))...)
+	j.calibration, err = quantizer.calibrate(ctx, j.model, batchesOf(j.inputs, j.ports), append(slices.Clip(j.shapes), graph.WithThreads(f.threads))...)
 	return err
 }
 

@@ -114,7 +114,9 @@ func (f *saveFlags) config(ctx context.Context, j *job, path string) (c graph.Sa
 		if err := f.inputs.seed(j.inputs, j.ports); err != nil {
 			return c, err
 		}
-		c.Samples = append(c.Samples, j.inputs)
+		if c.Samples = append(c.Samples, j.inputs); f.precision.int8.on {
+			c.Samples = batchesOf(j.inputs, j.ports)[:1]
+		}
 	}
 	for _, cover := range f.covers {
 		ports, err := covering(j.ports, cover)
@@ -161,7 +163,7 @@ func (f *saveFlags) targetOfArch() (hipgo.Target, error) {
 // describe compiles without saving.
 func (f *saveFlags) describe(out io.Writer, model *graph.Model, target hipgo.Target, options []graph.Option) error {
 	dev := hipgo.Host()
-	if target.IsGPU() && f.precision.floats != "" { // otherwise the instructions are the same for every device
+	if target.IsGPU() && (f.precision.floats != "" || model.Saved() != nil) { // otherwise the instructions are the same for every device
 		recorder, err := hipgo.NewRecorder(target)
 		if err != nil {
 			return err

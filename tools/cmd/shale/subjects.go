@@ -74,6 +74,9 @@ func (f *subjectFlags) observeModel(ctx context.Context, dev *hipgo.Device, path
 	if err != nil {
 		return p, err
 	}
+	if err := f.calibrate(ctx, j); err != nil {
+		return p, err
+	}
 	j.device = dev
 	var mu sync.Mutex
 	observer := tensile.WithObserver(func(work any) {
