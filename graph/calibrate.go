@@ -102,13 +102,13 @@ func (c *calibrator) survey(ctx context.Context, keepFloat []string) error {
 		return fmt.Errorf("%w: the model has no float32 convolution or product with constant weights to quantise", ErrUnsupported)
 	}
 	c.Version = calibrationVersion
-	for _, l := range survey.Layers {
+	for i, l := range survey.Layers {
 		grid, err := survey.Grid(l)
 		if err != nil {
 			return err
 		}
 		kept := slices.ContainsFunc(l.Names, func(name string) bool { return slices.Contains(keepFloat, name) })
-		c.Layers = append(c.Layers, layer{Nodes: l.Names, Float: kept, Grid: grid})
+		c.Layers = append(c.Layers, layer{Nodes: l.Names, Float: kept, Grid: grid, Weights: survey.Fingerprints[i]})
 	}
 	grids := gridsOf(c.Layers, true)
 	for _, name := range keepFloat {

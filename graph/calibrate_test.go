@@ -140,6 +140,30 @@ func TestCalibrationKeepsLayersInFloat(t *testing.T) {
 	}
 }
 
+func TestCalibrationMeasuresLabelsAndSequences(t *testing.T) {
+	for name, attrs := range map[string]graph.Attrs{"ArgMax": {"axis": 1}, "SequenceConstruct": nil} {
+		p := newSpecimen(t, func(s sketch, x graph.Ref) graph.Ref { return s.Op(name, attrs, s.affine(x, 16, 32)) }, 500, 16)
+		if e := p.calibrate(t, graph.CalibrateConfig{MaxError: math.Inf(1)}).OutputError(); e < 1e-3 || e > 0.1 {
+			t.Errorf("after %s the error is %v", name, e)
+		}
+		if kept := floatLayers(p.calibrate(t, graph.CalibrateConfig{MaxError: 1e-4})); !kept[0] {
+			t.Errorf("after %s, MaxError kept no layer in float", name)
+		}
+	}
+}
+
+func TestCalibrationLeavesWhatBytesWouldNotHelp(t *testing.T) {
+	p := newSpecimen(t, func(s sketch, x graph.Ref) graph.Ref {
+		deep := s.op("MatMul", x, s.weights(33026, 16))
+		levels := s.Op("Cast", graph.Attrs{"to": 22}, s.scaled(s.weights(16, 16), 5)) // int4
+		nibbles := s.op("MatMul", s.op("Relu", deep), s.op("DequantizeLinear", levels, s.weights(16)))
+		return s.affine(s.op("Relu", nibbles), 16, 8)
+	}, 1, 33026)
+	if layers := p.calibrate(t, graph.CalibrateConfig{}).Layers(); len(layers) != 1 {
+		t.Errorf("the layers are %v, want only the last", layers)
+	}
+}
+
 func TestSavedProgramKeepsItsCalibration(t *testing.T) {
 	p := newSpecimen(t, residualBlock, 2, 3, 6, 6)
 	calibration, path := p.calibrate(t, graph.CalibrateConfig{}), filepath.Join(t.TempDir(), "p.shale")
@@ -189,6 +213,13 @@ func TestCalibrationErrors(t *testing.T) {
 	other := newSpecimen(t, residualBlock, 1, 3, 4, 4)
 	_, err := graph.Compile(other.model, onHost, graph.WithCalibration(p.calibrate(t, graph.CalibrateConfig{})))
 	wantError(t, err, graph.ErrName, "another model")
+
+	retrained := newSpecimen(t, func(s sketch, x graph.Ref) graph.Ref {
+		noise(s.random, 1)
+		return outliers(s, x)
+	}, 2, 16)
+	_, err = graph.Compile(retrained.model, onHost, graph.WithCalibration(p.calibrate(t, graph.CalibrateConfig{})))
+	wantError(t, err, graph.ErrName, "other weights")
 
 	p.samples = rows(0, 1)
 	if e := p.calibrate(t, graph.CalibrateConfig{}).OutputError(); !(e < 0.04) {

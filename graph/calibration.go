@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/shale-go/shale/graph/internal/archive"
@@ -35,6 +36,7 @@ func (c *Calibration) Layers() []CalibratedLayer {
 
 // OutputError returns the quantised model's error on the samples, in its worst float output: the
 // root mean square of the differences from float32, over that output's standard deviation.
+// For a model with no float output, it is the share of the elements that change.
 func (c *Calibration) OutputError() float64 { return c.kept.Error }
 
 // WithCalibration runs layers in 8 bits, as c says; nil undoes a saved program's. What
@@ -63,6 +65,8 @@ type layer struct {
 	Effect float64         `json:"effect"`
 	Float  bool            `json:"float,omitempty"`
 	Grid   *calibrate.Grid `json:"grid"`
+	// Weights is their fingerprint.
+	Weights float64 `json:"weights"`
 }
 
 // check is for one that was read from a file.
@@ -91,9 +95,24 @@ func gridsOf(layers []layer, all bool) map[string]*calibrate.Grid {
 }
 
 func (c *calibration) quantize(g *ir.Graph) {
-	known, layers := gridsOf(c.Layers, true), calibrate.Layers(g)
-	if len(layers) > 0 && !slices.ContainsFunc(layers, func(l *calibrate.Layer) bool { return known[l.Names[0]] != nil }) {
-		ir.Rethrow(fmt.Errorf("%w: the calibration is another model's: it has no layer %q", ErrName, layers[0].Names[0]))
-	}
+	ir.Rethrow(c.checkModel(calibrate.Layers(g)))
 	calibrate.Quantize(g, gridsOf(c.Layers, false))
+}
+
+// checkModel refuses another model's layers. Exporters repeat names, so it also compares
+// the weights of the last layer that it knows, which any training changes.
+func (c *calibration) checkModel(layers []*calibrate.Layer) error {
+	for _, l := range slices.Backward(layers) {
+		if i := slices.IndexFunc(c.Layers, func(known layer) bool { return slices.Equal(known.Nodes, l.Names) }); i >= 0 {
+			if math.Abs(l.Fingerprint()-c.Layers[i].Weights) < 1e-4 {
+				return nil
+			}
+			return fmt.Errorf("%w: the calibration is another model's, or for other outputs: its layer %q has other weights", ErrName, l.Names[0])
+		}
+	}
+	known := gridsOf(c.Layers, true) // other options may have merged the layers differently
+	if len(layers) > 0 && !slices.ContainsFunc(layers, func(l *calibrate.Layer) bool { return known[l.Names[0]] != nil }) {
+		return fmt.Errorf("%w: the calibration is another model's: it has no layer %q", ErrName, layers[0].Names[0])
+	}
+	return nil
 }

@@ -7,23 +7,36 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A Distance gathers how far a model's float outputs are from the exact ones.
+// A Distance gathers how far a model's outputs are from the exact ones.
 type Distance map[string]*spread
 
-type spread struct{ noise, count, mean, squares float64 }
+type spread struct {
+	noise, count, mean, squares float64
+	labels                      bool // it is not of floats, and noise counts the elements that differ
+}
 
 // Add takes in an output of one run. A size that depends on data may make it incomparable.
 func (d Distance) Add(name string, got, want tensor.Value) {
-	x, y := floatsOf(got), floatsOf(want)
-	if len(x) != len(y) {
+	if wanted, ok := want.(tensor.Sequence); ok {
+		given, _ := got.(tensor.Sequence)
+		for i := range min(len(given), len(wanted)) {
+			d.Add(name, given[i], wanted[i])
+		}
+		return
+	}
+	x, y := numbersOf(got), numbersOf(want)
+	if len(x) != len(y) || len(y) == 0 {
 		return
 	}
 	if d[name] == nil {
-		d[name] = new(spread)
+		d[name] = &spread{labels: !want.(tensor.Tensor).DType().IsFloat()}
 	}
 	s := d[name]
 	for i, exact := range y {
-		if !math.IsNaN(exact) && !math.IsInf(exact, 0) {
+		if s.labels {
+			s.count++
+			s.noise += min(math.Abs(x[i]-exact), 1)
+		} else if !math.IsNaN(exact) && !math.IsInf(exact, 0) {
 			away := exact - s.mean
 			s.count++
 			s.mean += away / s.count
@@ -33,13 +46,22 @@ func (d Distance) Add(name string, got, want tensor.Value) {
 }
 
 // Worst returns the largest root mean square of an output's error, over its standard deviation.
-func (d Distance) Worst() (worst float64) {
+// Where no output is of floats, it returns the largest share of an output's elements that differ.
+func (d Distance) Worst() float64 {
+	worst, changed, floats := 0.0, 0.0, false
 	for _, s := range d {
+		if s.labels {
+			changed = max(changed, s.noise/s.count)
+			continue
+		}
 		signal := s.squares
 		if signal == 0 { // it has one value
 			signal = s.count * s.mean * s.mean
 		}
-		worst = max(worst, ratio(s.noise, signal))
+		worst, floats = max(worst, ratio(s.noise, signal)), true
+	}
+	if !floats {
+		return changed
 	}
 	return worst
 }
@@ -55,9 +77,9 @@ func ratio(noise, signal float64) float64 {
 	return math.MaxFloat32
 }
 
-func floatsOf(v tensor.Value) []float64 {
+func numbersOf(v tensor.Value) []float64 {
 	t, ok := v.(tensor.Tensor)
-	if !ok || !t.DType().IsFloat() {
+	if !ok {
 		return nil
 	}
 	floats := make([]float64, t.Len())

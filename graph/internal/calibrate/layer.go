@@ -7,6 +7,7 @@ package calibrate
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/graph/internal/ir"
@@ -32,7 +33,8 @@ type input struct {
 	axis int
 }
 
-// Layers lists those of g, in order, leaving out depthwise convolutions: memory bounds them.
+// Layers lists those of g, in order, leaving out what would gain nothing: depthwise
+// convolutions, which memory bounds, weights of 4 bits, and sums too long for integers.
 func Layers(g *ir.Graph) []*Layer {
 	var layers []*Layer
 	seen := map[string]int{}
@@ -59,7 +61,7 @@ func layerAt(in *ir.Instr) *Layer {
 		return nil
 	}
 	x, w := in.Args[0], in.Args[1]
-	if x.Constant || !w.Constant || x.DType != tensor.Float32 || w.DType != tensor.Float32 || w.Len() == sym.Zero {
+	if x.Constant || !w.Constant || x.DType != tensor.Float32 || w.DType != tensor.Float32 || w.Len() == sym.Zero || w.IsQuantized() {
 		return nil
 	}
 	shape, _ := sym.Ints(w.Shape)
@@ -70,6 +72,9 @@ func layerAt(in *ir.Instr) *Layer {
 	case !isConv && w.Rank() == 2:
 		l = Layer{input: input{x, x.Rank() - 1}, outputs: shape[1], channels: shape[0], groups: 1, taps: 1}
 	default:
+		return nil
+	}
+	if l.channels/l.groups*l.taps > ir.MaxByteDepth {
 		return nil
 	}
 	l.instr = in
@@ -96,6 +101,25 @@ func (l *Layer) weights() []float32 {
 	ir.Rethrow(l.instr.Blame(err))
 	floats, _ := tensor.Data[float32](data)
 	return floats
+}
+
+// Fingerprint tells the layer's weights from others, though not from the same ones rounded
+// another way: it is their sum with scrambled signs, over the root of their sum of squares.
+func (l *Layer) Fingerprint() float64 { return fingerprint(l.weights()) }
+
+func fingerprint(weights []float32) float64 {
+	var sum, squares float64
+	for i, w := range weights {
+		x, scrambled := float64(w), uint32(i*i)*0x9e3779b1
+		if scrambled>>31 == 1 {
+			x = -x
+		}
+		sum, squares = sum+x, squares+x*x
+	}
+	if squares == 0 {
+		return 0
+	}
+	return sum / math.Sqrt(squares)
 }
 
 // each visits the weights in the order of their memory.

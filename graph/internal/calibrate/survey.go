@@ -71,7 +71,9 @@ func (p *probes) Take(out exec.Values) {
 type Survey struct {
 	probes
 	Layers []*Layer
-	inputs map[input]*surveyed
+	// Fingerprints are those of the Layers, whose weights are gone once the graph is compiled.
+	Fingerprints []float64
+	inputs       map[input]*surveyed
 }
 
 type surveyed struct {
@@ -97,6 +99,7 @@ func (s *Survey) Attach(g *ir.Graph) {
 			s.inputs[l.input] = in
 		}
 		w := l.weights()
+		s.Fingerprints = append(s.Fingerprints, fingerprint(w))
 		l.each(func(at, _, channel int) { in.reach[channel] += float64(w[at]) * float64(w[at]) })
 		in.padded = in.padded || l.isPadded()
 	}

@@ -1,6 +1,8 @@
 package ir
 
 import (
+	"math"
+
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -8,6 +10,12 @@ import (
 // A quantised tensor holds levels, which stand for (level − zero point) · scale. These
 // builders make ordinary Maps, in the forms that the passes know. A zero point may be
 // nil, and it and the scale are broadcast to the tensor.
+
+// A product of two bytes' steps is at most MaxByteTerm, so a sum of MaxByteDepth of them fits in int32.
+const (
+	MaxByteTerm  = math.MaxUint8 * math.MaxUint8
+	MaxByteDepth = math.MaxInt32 / MaxByteTerm
+)
 
 // Quantize returns the levels, of an integer type, that are nearest to x.
 func (b *Builder) Quantize(x, scale, zero *Value, dtype tensor.DType) *Value {

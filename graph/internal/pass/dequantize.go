@@ -78,7 +78,7 @@ func averageLevels(b *ir.Builder, op ir.Pool, q quantized, t ir.Type) *ir.Value 
 	}
 	channels, fixed := t.Dim(1).Int()
 	taps, _ := sym.Product(shape[2:]...).Int()
-	if !fixed || channels == 0 || taps > maxDepth || op.Ceil || op.Op == dnn.AveragePool && slices.ContainsFunc(op.Slides, isPadded) {
+	if !fixed || channels == 0 || taps > ir.MaxByteDepth || op.Ceil || op.Op == dnn.AveragePool && slices.ContainsFunc(op.Slides, isPadded) {
 		return nil
 	}
 	conv := ir.Conv{Slides: op.Slides, Groups: int(channels)}

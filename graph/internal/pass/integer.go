@@ -9,12 +9,6 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// One product of steps is at most maxTerm, so a sum of maxDepth of them fits in int32.
-const (
-	maxTerm  = math.MaxUint8 * math.MaxUint8
-	maxDepth = math.MaxInt32 / maxTerm
-)
-
 // multiplyIntegers turns a product of dequantised operands into a product of their steps,
 // whose sums are then scaled. A bias that is a whole number of steps joins the sums.
 func multiplyIntegers(b *ir.Builder, in *ir.Instr) *ir.Value {
@@ -23,7 +17,7 @@ func multiplyIntegers(b *ir.Builder, in *ir.Instr) *ir.Value {
 		return addWholeBias(b, v)
 	}
 	depth, ok := depthOf(v)
-	if !ok || !depth.Within(0, maxDepth) {
+	if !ok || !depth.Within(0, ir.MaxByteDepth) {
 		return nil
 	}
 	x, xOK := dequantizedOf(in.Args[0])
@@ -76,7 +70,7 @@ func addWholeBias(b *ir.Builder, v *ir.Value) *ir.Value {
 	if _, _, ok := centredFactors(sums); !ok || !fixed {
 		return nil
 	}
-	steps, room := b.Binary(expr.Div, bias, scale), float64(math.MaxInt32-terms*maxTerm)
+	steps, room := b.Binary(expr.Div, bias, scale), float64(math.MaxInt32-terms*ir.MaxByteTerm)
 	isWhole := func(x float64) bool { return math.Abs(x) < room && math.Abs(x-math.Round(x)) <= 0x1p-21*math.Abs(x) }
 	if !every(b, steps, isWhole) {
 		return nil
