@@ -3,6 +3,7 @@ package blas_test
 import (
 	"fmt"
 	"log"
+	"runtime"
 
 	"github.com/shale-go/shale/blas"
 	"github.com/shale-go/shale/tensile"
@@ -55,4 +56,19 @@ func ExampleGemmPlan() {
 	})
 	fmt.Println(y, err)
 	// Output: [19 0 15] <nil>
+}
+
+func ExampleBuildInfo() {
+	build := blas.BuildInfo()
+	fmt.Println(build.Version, build.Compiler == runtime.Version())
+	// Output: (devel) true
+}
+
+// It solves L·x = b, and reads only the lower triangle.
+func ExampleTrsv() {
+	l := blas.RowMajor([]float64{2, 0, 1, 4}, 2, 2, 2).Lower()
+	x := []float64{2, 9}
+	err := blas.Trsv(nil, l, blas.Vec(x, 2, 1))
+	fmt.Println(x, err)
+	// Output: [1 2] <nil>
 }

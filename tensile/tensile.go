@@ -8,6 +8,9 @@
 //
 // A problem has several [Solutions]. Plan never measures them: [Tune] does, and
 // leaves the winner in a [Store] for later plans.
+//
+// [Scope], [Remember], [Recall], [Observe] and [Combine] are for libraries built on
+// tensile, as blas and dnn are. A program that only runs kernels needs none of them.
 package tensile
 
 import (
