@@ -147,8 +147,14 @@ func (t *savedTuning) Put(key, value string) {
 	}
 }
 
-// version returns this module's, as the Go command recorded it.
+// release is set by make dist, for which the go command records no version.
+var release string
+
+// version returns this module's.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {
 			if module.Path == "github.com/shale-go/shale/graph" {

@@ -60,6 +60,7 @@ func (f *int8Flags) calibrate(ctx context.Context, model *graph.Model, samples [
 	}
 	config := f.config
 	config.Samples = samples
+	defer working("calibrating")()
 	calibration, err := graph.Calibrate(ctx, model, config, append(rankOptions(model, samples[0]), options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("calibrating: %w", err)

@@ -54,6 +54,7 @@ func (f *compileFlags) compile(dev *hipgo.Device, model *graph.Model, inputs gra
 	if err != nil {
 		return nil, err
 	}
+	defer working("compiling")()
 	return graph.Compile(model, slices.Concat(options, more, []graph.Option{graph.WithDevice(dev)})...)
 }
 

@@ -13,10 +13,11 @@ import (
 
 func dbVerb() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "db {list | export | clear}",
-		Short: "List, export or clear the tuning database",
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return usagef("want list, export or clear") },
+		Use:     "db {list | export | clear}",
+		Short:   "List, export or clear the tuning database",
+		Example: "  shale db list\n  shale db export > mine.logic",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return usagef("want list, export or clear") },
 	}
 	cmd.AddCommand(
 		dbAction("list", "Print each entry's key and winner", listEntries),
@@ -28,7 +29,7 @@ func dbVerb() *cobra.Command {
 
 func dbAction(name, short string, act func(io.Writer, *tunedb.DB) error) *cobra.Command {
 	var file storeFlag
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: name, Short: short, Example: "  shale db " + name + " --tuning mine.db", Args: cobra.NoArgs}
 	cmd.Flags().StringVar(&file.path, "tuning", "", "the database `FILE` (default: the user's)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		store, err := file.open()

@@ -11,10 +11,11 @@ import (
 
 func devicesVerb() *cobra.Command {
 	return &cobra.Command{
-		Use:   "devices",
-		Short: "List the CPU and the GPUs, and say why a GPU cannot be used",
-		Args:  cobra.NoArgs,
-		RunE:  listDevices,
+		Use:     "devices",
+		Short:   "List the CPU and the GPUs, and say why a GPU cannot be used",
+		Example: "  shale devices",
+		Args:    cobra.NoArgs,
+		RunE:    listDevices,
 	}
 }
 

@@ -45,17 +45,29 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // errReported is a failure whose causes are already on standard error.
 var errReported = errors.New("failed")
 
-func main() {
+func newRoot() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "shale",
-		Short:         "Run, time and check ONNX models on the CPU or a GPU",
+		Use:   "shale",
+		Short: "Run, time and check ONNX models on the CPU or a GPU",
+		Example: `  shale read model.onnx
+  shale run resnet50.onnx --input image=cat.jpg --imagenet --top 5
+  shale perf model.onnx --threads 2
+  shale compile model.onnx -o model.shale --fp16`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	for _, verb := range verbs {
 		root.AddCommand(verb())
 	}
+	addCompletions(root)
+	return root
+}
+
+func main() {
+	root := newRoot()
 	if len(os.Args) == 1 {
+		root.InitDefaultCompletionCmd()
 		fmt.Fprint(os.Stderr, root.UsageString())
 		os.Exit(2)
 	}

@@ -11,9 +11,10 @@ import (
 
 func onnxVerb() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "onnx --list",
-		Short: "List the ONNX operators that shale has",
-		Args:  cobra.NoArgs,
+		Use:     "onnx --list",
+		Short:   "List the ONNX operators that shale has",
+		Example: "  shale onnx --list | grep Conv",
+		Args:    cobra.NoArgs,
 	}
 	list := cmd.Flags().BoolP("list", "l", false, "print each operator's name on a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

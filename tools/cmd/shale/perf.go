@@ -99,6 +99,7 @@ func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *perfFlags) measure(ctx context.Context, program *graph.Program, inputs graph.Values, start time.Time) (*perfReport, error) {
+	defer working("timing")()
 	outputs, err := program.Run(ctx, inputs)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ type precisionFlags struct {
 
 func (f *precisionFlags) register(cmd *cobra.Command) {
 	registerChoice(cmd.Flags(), "fp16", "store a float32 model's weights and layers in float16", func() { f.floats = graph.Float16 })
-	registerChoice(cmd.Flags(), "bf16", "likewise in bfloat16", func() { f.floats = graph.BFloat16 })
+	registerChoice(cmd.Flags(), "bf16", "store a float32 model's weights and layers in bfloat16", func() { f.floats = graph.BFloat16 })
 	registerChoice(cmd.Flags(), "tf32", "let a GPU's matrix cores round float32 operands to 11 bits", func() { f.floats = graph.TF32 })
 	cmd.MarkFlagsMutuallyExclusive("fp16", "bf16", "tf32")
 	f.int8.register(cmd)

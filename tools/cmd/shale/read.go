@@ -52,7 +52,7 @@ func paramsVerb() *cobra.Command {
 			fmt.Fprintln(w, printable(port.String()))
 		}
 	}}
-	cmd := &cobra.Command{Use: "params MODEL", Short: "List a model's inputs", Args: oneModel, RunE: f.run}
+	cmd := &cobra.Command{Use: "params MODEL", Short: "List a model's inputs", Example: "  shale params model.onnx", Args: oneModel, RunE: f.run}
 	f.shapes.register(cmd.Flags())
 	return cmd
 }

@@ -45,7 +45,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	defer program.Close()
 	compiled := time.Now()
+	done := working("running")
 	outputs, err := program.Run(cmd.Context(), j.inputs)
+	done()
 	if err != nil {
 		return j.explain(err)
 	}

@@ -80,7 +80,9 @@ func (f *saveFlags) run(cmd *cobra.Command, args []string) error {
 
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // so as to leave no partial file
 	defer stop()
+	done := working("compiling and saving")
 	saved, err := graph.Save(ctx, f.output, j.model, config, options...)
+	done()
 	if err != nil {
 		return err
 	}
@@ -175,7 +177,9 @@ func (f *saveFlags) describe(out io.Writer, model *graph.Model, target hipgo.Tar
 	if f.text {
 		options = append(options, graph.WithDump(&dump))
 	}
+	done := working("compiling")
 	program, err := graph.Compile(model, append(options, graph.WithDevice(dev))...)
+	done()
 	if err != nil {
 		return err
 	}

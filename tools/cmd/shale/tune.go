@@ -128,6 +128,7 @@ func (f *tuneFlags) tuneProblems(ctx context.Context, dev *hipgo.Device, work pl
 
 // compileAll keeps every core busy, which the few solutions of one problem cannot.
 func (f *tuneFlags) compileAll(ctx context.Context, dev *hipgo.Device, subjects []subject) {
+	defer working("compiling their kernels")()
 	var compilers errgroup.Group
 	compilers.SetLimit(runtime.GOMAXPROCS(0))
 	for _, s := range subjects {

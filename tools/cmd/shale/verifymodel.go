@@ -39,7 +39,9 @@ func (f *verifyFlags) verifyModel(ctx context.Context, out io.Writer, path strin
 	if c.nodes, err = c.model.Nodes(); err != nil {
 		return err
 	}
+	done := working("comparing with the reference")
 	worst, err := c.check(ctx)
+	done()
 	if _, differs := errors.AsType[difference](err); differs {
 		fmt.Fprintf(out, "FAIL  %s\n0 passed, 1 failed\n", path)
 	} else if err == nil {

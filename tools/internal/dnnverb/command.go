@@ -69,6 +69,7 @@ func Command() *cobra.Command {
 		Short: "Run, verify and time a network primitive, with MIOpenDriver's flags",
 		Long: "Run, verify and time a network primitive, with MIOpenDriver's flags.\n" +
 			"A suffix on the verb gives the type: convfp16, convbfp16, bnormfp16fp32.",
+		Example:            "  shale dnn convfp16 -n 4 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -t 1",
 		Args:               cobra.ArbitraryArgs,
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}, // the verb is the fault to name
 		RunE: func(_ *cobra.Command, args []string) error {
