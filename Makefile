@@ -1,9 +1,10 @@
 LIBRARIES := hipgo tensile blas dnn graph
 MODULES := $(LIBRARIES) tools bench
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 COMMA := ,
 DEMO := run tools/demo/digits.onnx --input 'image=tools/demo/*.png' --top 1
 
-.PHONY: bench-binaries bench-models bench-blas bench-conv test-arm build sim demo test test-full conformance bench lint tidy
+.PHONY: bench-binaries bench-models bench-blas bench-conv test-arm build sim demo test test-full conformance bench lint tidy api dist release
 
 build:
 	go build -o bin/shale ./tools/cmd/shale
@@ -66,6 +67,17 @@ lint:
 	golangci-lint run $(MODULES:%=./%/...)
 	.ci/layers
 	cd bench && ruff check && ruff format --check && mypy
+
+# Records the public API in each library's api.txt. A line that goes is a broken promise.
+api:
+	go test -count=1 ./tools/internal/promises -run TestAPI -record
+
+dist:
+	.ci/dist dist $(PLATFORMS)
+
+release:
+	$(if $(VERSION),,$(error name the version: make release VERSION=v1.2.3))
+	.ci/release '$(VERSION)' $(LIBRARIES) tools
 
 # go mod tidy ignores go.work, and go install refuses a module with a replace,
 # so the replacements exist only while tidying.
