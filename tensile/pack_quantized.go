@@ -23,7 +23,7 @@ type Quantized struct {
 // PackQuantized is like [Pack]. On the device a level takes half a byte.
 func PackQuantized(h *Handle, b Quantized) (*Packed, error) {
 	if err := b.Levels.Err(); err != nil {
-		return nil, fmt.Errorf("Levels: %w", err)
+		return nil, fmt.Errorf("the levels: %w", err)
 	}
 	dev, quantization := h.Device(), problem.Quantization{Block: b.Block, Scale: b.Scales.DType(), Zero: b.Zeros.DType()}
 	q, err := nest.QuantizedAs(b.Levels.Layout, quantization, packerFor(dev.Target()))
@@ -31,12 +31,12 @@ func PackQuantized(h *Handle, b Quantized) (*Packed, error) {
 		return nil, err
 	}
 	w := quantizedWriter{Quantized: q, k: b.Levels.Dim(0), n: b.Levels.Dim(1)}
-	w.levels, err = hostMatrixOf("Levels", b.Levels, w.k, w.n)
+	w.levels, err = hostMatrixOf("the levels", b.Levels, w.k, w.n)
 	if err == nil {
-		w.scales, err = hostMatrixOf("Scales", b.Scales, q.Blocks, w.n)
+		w.scales, err = hostMatrixOf("the scales", b.Scales, q.Blocks, w.n)
 	}
 	if err == nil && q.Zero != 0 {
-		w.zeros, err = hostMatrixOf("Zeros", b.Zeros, q.Blocks, w.n)
+		w.zeros, err = hostMatrixOf("the zero points", b.Zeros, q.Blocks, w.n)
 	}
 	if err != nil {
 		return nil, err

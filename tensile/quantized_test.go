@@ -116,14 +116,14 @@ func quantizedCases() []testCase {
 func TestQuantizedMistakes(t *testing.T) {
 	good := tensile.Quantized{Levels: tensor.New(tensor.Int4, 40, 3), Scales: tensor.New(f32, 2, 3), Block: 32}
 	for want, spoil := range map[string]func(*tensile.Quantized){
-		"int4 or uint4":   func(q *tensile.Quantized) { q.Levels = tensor.New(i8, 40, 3) },
-		"[K, N]":          func(q *tensile.Quantized) { q.Levels = tensor.New(tensor.Int4, 40) },
-		"multiple of 8":   func(q *tensile.Quantized) { q.Block = 20 },
-		"a block of 0":    func(q *tensile.Quantized) { q.Block = 0 },
-		"the scales are":  func(q *tensile.Quantized) { q.Scales = tensor.Tensor{} },
-		"Scales":          func(q *tensile.Quantized) { q.Scales = tensor.New(f32, 3, 3) },
-		"Zeros":           func(q *tensile.Quantized) { q.Zeros = tensor.New(f32, 2, 2) },
-		"the zero points": func(q *tensile.Quantized) { q.Zeros = tensor.New(tensor.Uint4, 2, 3) },
+		"int4 or uint4":    func(q *tensile.Quantized) { q.Levels = tensor.New(i8, 40, 3) },
+		"[K, N]":           func(q *tensile.Quantized) { q.Levels = tensor.New(tensor.Int4, 40) },
+		"multiple of 8":    func(q *tensile.Quantized) { q.Block = 20 },
+		"a block of 0":     func(q *tensile.Quantized) { q.Block = 0 },
+		"the scales are":   func(q *tensile.Quantized) { q.Scales = tensor.Tensor{} },
+		"the scales:":      func(q *tensile.Quantized) { q.Scales = tensor.New(f32, 3, 3) },
+		"the zero points:": func(q *tensile.Quantized) { q.Zeros = tensor.New(f32, 2, 2) },
+		"zero points are":  func(q *tensile.Quantized) { q.Zeros = tensor.New(tensor.Uint4, 2, 3) },
 	} {
 		bad := good
 		spoil(&bad)
