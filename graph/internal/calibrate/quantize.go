@@ -133,8 +133,9 @@ func (l *Layer) multiply(b *ir.Builder, levels *ir.Value, grid *Grid) (product, 
 			scales[output] = x
 		}
 	})
+	least := max(slices.Max(scales)*0x1p-36, 0x1p-100) // a dead channel's would keep later passes from folding them all
 	for output, scale := range scales {
-		scales[output] = max(scale, 0x1p-100)
+		scales[output] = max(scale, least)
 	}
 	rounded, missing := make([]int8, len(w)), make([]float64, l.outputs)
 	l.each(func(at, output, channel int) { w[at] *= grid.Steps[channel] / scales[output] })

@@ -102,7 +102,11 @@ func quantisation(cast scalar.Node, names map[scalar.Expr]string) string {
 	if !hasHigh || !hasLow || n.Op != scalar.OpRound {
 		return ""
 	}
-	return fmt.Sprintf("cast<%s>(quantise<%d, %d, %d>(%s))", storedName(cast.To), zero, low, high, names[n.Args[0]])
+	x := n.Args[0]
+	if n = scalar.Root(x); n.Op == scalar.OpMax && n.Args[1] == expr.Float(tensor.Float32, 0) && low >= zero {
+		x = n.Args[0] // a ReLU, which low repeats
+	}
+	return fmt.Sprintf("cast<%s>(quantise<%d, %d, %d>(%s))", storedName(cast.To), zero, low, high, names[x])
 }
 
 // writeCombiner writes the type of result i, its identity, and how two of them combine.
