@@ -152,6 +152,14 @@ func TestCalibrationMeasuresLabelsAndSequences(t *testing.T) {
 	}
 }
 
+func TestCalibrationNoticesSizesThatChange(t *testing.T) {
+	p := newSpecimen(t, func(s sketch, x graph.Ref) graph.Ref { return s.op("NonZero", s.op("Relu", s.affine(x, 16, 32))) }, 500, 16)
+	p.samples = p.samples[:1]
+	if e := p.calibrate(t, graph.CalibrateConfig{MaxError: math.Inf(1)}).OutputError(); e != 1 {
+		t.Errorf("the error is %v, want 1", e)
+	}
+}
+
 func TestCalibrationLeavesWhatBytesWouldNotHelp(t *testing.T) {
 	p := newSpecimen(t, func(s sketch, x graph.Ref) graph.Ref {
 		deep := s.op("MatMul", x, s.weights(33026, 16))

@@ -36,7 +36,7 @@ func (c *Calibration) Layers() []CalibratedLayer {
 
 // OutputError returns the quantised model's error on the samples, in its worst float output: the
 // root mean square of the differences from float32, over that output's standard deviation.
-// For a model with no float output, it is the share of the elements that change.
+// With no floats to compare, it is the share of the elements, or of the outputs' sizes, that change.
 func (c *Calibration) OutputError() float64 { return c.kept.Error }
 
 // WithCalibration runs layers in 8 bits, as c says; nil undoes a saved program's. What

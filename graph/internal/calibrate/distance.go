@@ -15,7 +15,7 @@ type spread struct {
 	labels                      bool // it is not of floats, and noise counts the elements that differ
 }
 
-// Add takes in an output of one run. A size that depends on data may make it incomparable.
+// Add takes in an output of one run. One whose size depends on data may be incomparable, and then counts as a changed label.
 func (d Distance) Add(name string, got, want tensor.Value) {
 	if wanted, ok := want.(tensor.Sequence); ok {
 		given, _ := got.(tensor.Sequence)
@@ -25,13 +25,15 @@ func (d Distance) Add(name string, got, want tensor.Value) {
 		return
 	}
 	x, y := numbersOf(got), numbersOf(want)
-	if len(x) != len(y) || len(y) == 0 {
+	sizes := d.of("\x00"+name, true)
+	if sizes.count++; len(x) != len(y) {
+		sizes.noise++
 		return
 	}
-	if d[name] == nil {
-		d[name] = &spread{labels: !want.(tensor.Tensor).DType().IsFloat()}
+	if len(y) == 0 {
+		return
 	}
-	s := d[name]
+	s := d.of(name, !want.(tensor.Tensor).DType().IsFloat())
 	for i, exact := range y {
 		if s.labels {
 			s.count++
@@ -45,8 +47,15 @@ func (d Distance) Add(name string, got, want tensor.Value) {
 	}
 }
 
+func (d Distance) of(name string, labels bool) *spread {
+	if d[name] == nil {
+		d[name] = &spread{labels: labels}
+	}
+	return d[name]
+}
+
 // Worst returns the largest root mean square of an output's error, over its standard deviation.
-// Where no output is of floats, it returns the largest share of an output's elements that differ.
+// Where no floats could be compared, it returns the largest share of an output's elements that differ.
 func (d Distance) Worst() float64 {
 	worst, changed, floats := 0.0, 0.0, false
 	for _, s := range d {
