@@ -65,7 +65,7 @@ type layer struct {
 	Effect float64         `json:"effect"`
 	Float  bool            `json:"float,omitempty"`
 	Grid   *calibrate.Grid `json:"grid"`
-	// Weights is their fingerprint.
+	// Weights is their fingerprint, or 0 if the file has none.
 	Weights float64 `json:"weights"`
 }
 
@@ -104,7 +104,7 @@ func (c *calibration) quantize(g *ir.Graph) {
 func (c *calibration) checkModel(layers []*calibrate.Layer) error {
 	for _, l := range slices.Backward(layers) {
 		if i := slices.IndexFunc(c.Layers, func(known layer) bool { return slices.Equal(known.Nodes, l.Names) }); i >= 0 {
-			if math.Abs(l.Fingerprint()-c.Layers[i].Weights) < 1e-4 {
+			if want := c.Layers[i].Weights; want == 0 || math.Abs(l.Fingerprint()-want) < 1e-4 {
 				return nil
 			}
 			return fmt.Errorf("%w: the calibration is another model's, or for other outputs: its layer %q has other weights", ErrName, l.Names[0])
