@@ -2,6 +2,7 @@ package graph_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"maps"
 	"math"
@@ -9,14 +10,16 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-var pausedModels = flag.String("paused", "", "a `pattern` of ONNX files that BenchmarkPauses also runs, with each open axis but the first of length 128")
+var pausedModels = flag.String("paused", "", "`paths`, separated by spaces, of ONNX files that BenchmarkPauses also runs, with each open axis but the first of length 128")
 
 // longKernels are models of one operator that runs for long, in the shapes that are hardest to cut into tasks.
 var longKernels = map[string]func(s sketch) graph.Ref{
@@ -42,6 +45,24 @@ var longKernels = map[string]func(s sketch) graph.Ref{
 	},
 }
 
+// Each of these is one task or one call of Go, so the context can be looked at often only from within it.
+func TestLongRowsLookAtTheContext(t *testing.T) {
+	for name, build := range map[string]func(s sketch, x graph.Ref) graph.Ref{
+		"CumSum":  func(s sketch, x graph.Ref) graph.Ref { return s.op("CumSum", x, s.int(0)) },
+		"TopK":    func(s sketch, x graph.Ref) graph.Ref { return s.OpN("TopK", 2, nil, x, s.ints(1<<16))[1] },
+		"Unique":  func(s sketch, x graph.Ref) graph.Ref { return s.op("Unique", x) },
+		"NonZero": func(s sketch, x graph.Ref) graph.Ref { return s.op("NonZero", x) },
+		"Det":     func(s sketch, x graph.Ref) graph.Ref { return s.op("Det", s.reshape(x, 64, 128, 128)) },
+		"DFT":     func(s sketch, x graph.Ref) graph.Ref { return s.op("DFT", s.reshape(x, 1, -1, 1)) },
+	} {
+		s := newSketch()
+		p := mustCompile(t, s.gives(build(s, s.floats("x", 1<<20))), must(hipgo.Open("cpu", hipgo.WithThreads(1))))
+		if _, err := p.Run(&endingContext{Context: t.Context(), looks: 30}, graph.Values{"x": noise(s.random, 1<<20)}); !errors.Is(err, context.Canceled) {
+			t.Errorf("%s looked at its context fewer than 30 times, and gave %v", name, err)
+		}
+	}
+}
+
 // BenchmarkPauses reports the longest that a run on the CPU went on after it was
 // cancelled, and the longest that the collector waited for it to stop.
 func BenchmarkPauses(b *testing.B) {
@@ -51,7 +72,7 @@ func BenchmarkPauses(b *testing.B) {
 			measurePauses(b, must(s.gives(longKernels[name](s)).Model()))
 		})
 	}
-	for _, path := range must(filepath.Glob(*pausedModels)) {
+	for _, path := range strings.Fields(*pausedModels) {
 		b.Run(filepath.Base(filepath.Dir(path)), func(b *testing.B) { measurePauses(b, must(graph.Load(path))) })
 	}
 }
@@ -81,13 +102,16 @@ func measurePauses(b *testing.B, m *graph.Model) {
 	var cancelling time.Duration
 	for i := 0; b.Loop(); i++ {
 		wait := early * time.Duration(1+i%4) / 2
-		ctx, cancel := context.WithTimeout(b.Context(), wait)
+		ctx, cancel := context.WithCancelCause(b.Context())
+		canceller := time.AfterFunc(wait, func() { cancel(cancelledAt(time.Now())) })
 		collector := time.AfterFunc(wait/2, runtime.GC)
 		_ = p.RunInto(ctx, in, out) // it may also finish
-		deadline, _ := ctx.Deadline()
-		cancelling = max(cancelling, time.Since(deadline))
+		if at, ok := errors.AsType[cancelledAt](context.Cause(ctx)); ok {
+			cancelling = max(cancelling, time.Since(time.Time(at)))
+		}
+		canceller.Stop()
 		collector.Stop()
-		cancel()
+		cancel(nil)
 	}
 	after, stopping := stops(), 0.0
 	for i, count := range after.Counts {
@@ -99,6 +123,10 @@ func measurePauses(b *testing.B, m *graph.Model) {
 	b.ReportMetric(1e3*cancelling.Seconds(), "cancel-ms")
 	b.ReportMetric(1e3*stopping, "collector-ms")
 }
+
+type cancelledAt time.Time
+
+func (cancelledAt) Error() string { return "cancelled" }
 
 func stops() *metrics.Float64Histogram {
 	sample := []metrics.Sample{{Name: "/sched/pauses/stopping/gc:seconds"}}

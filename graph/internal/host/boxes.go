@@ -36,10 +36,10 @@ func readBoxes(data []float32, centred bool) []box {
 // Arguments: float32 boxes [batch, n, 4] and scores [batch, classes, n], the most
 // boxes for a class, the overlap that is allowed, and the score to exceed.
 // Results: a row of batch, class and box for each one kept, and their count.
-func Suppress(centred bool) func(in, out []tensor.Tensor) error {
-	return func(in, out []tensor.Tensor) error {
+func Suppress(centred bool) func(pace Pace, in, out []tensor.Tensor) error {
+	return func(pace Pace, in, out []tensor.Tensor) error {
 		boxes, scores := readBoxes(elements[float32](in[0]), centred), elements[float32](in[1])
-		s := suppressor{most: elements[int64](in[2])[0], overlap: elements[float32](in[3])[0], floor: elements[float32](in[4])[0]}
+		s := suppressor{pace: pace, most: elements[int64](in[2])[0], overlap: elements[float32](in[3])[0], floor: elements[float32](in[4])[0]}
 		classes, n, rows := in[1].Dim(1), in[1].Dim(2), elements[int64](out[0])[:0]
 		for i := range in[1].Dim(0) * classes {
 			batch := i / classes
@@ -53,22 +53,27 @@ func Suppress(centred bool) func(in, out []tensor.Tensor) error {
 }
 
 type suppressor struct {
+	pace           Pace
 	most           int64
 	overlap, floor float32
 	candidates     []int
 }
 
 func (s *suppressor) choose(boxes []box, scores []float32) []int {
+	s.pace(len(scores))
 	s.candidates = s.candidates[:0]
 	for i, score := range scores {
 		if score > s.floor {
 			s.candidates = append(s.candidates, i)
 		}
 	}
-	slices.SortFunc(s.candidates, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), a-b) })
+	slices.SortFunc(s.candidates, func(a, b int) int {
+		s.pace(1)
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), a-b)
+	})
 	kept := s.candidates[:0]
 	for _, i := range s.candidates {
-		if int64(len(kept)) >= s.most {
+		if s.pace(len(kept)); int64(len(kept)) >= s.most {
 			break
 		}
 		if !slices.ContainsFunc(kept, func(k int) bool { return boxes[k].overlap(boxes[i]) > s.overlap }) {

@@ -13,12 +13,13 @@ import (
 //
 // Arguments: float64 [rows, n, 1 if real or else 2], and the length.
 // Result: the first few points of each transform, in the same form.
-func Fourier(inverse bool) func(in, out []tensor.Tensor) error {
-	return func(in, out []tensor.Tensor) error {
+func Fourier(inverse bool) func(pace Pace, in, out []tensor.Tensor) error {
+	return func(pace Pace, in, out []tensor.Tensor) error {
 		x, y, length := elements[float64](in[0]), elements[float64](out[0]), int(elements[int64](in[1])[0])
 		given, givenParts, wanted, wantedParts := in[0].Dim(1), in[0].Dim(2), out[0].Dim(1), out[0].Dim(2)
-		f, row := newTransform(length), make([]complex128, length)
+		f, row := newTransform(pace, length), make([]complex128, length)
 		for r := range in[0].Dim(0) {
+			pace(length)
 			clear(row)
 			for i := range min(given, length) {
 				var point [2]float64
@@ -44,16 +45,18 @@ func Fourier(inverse bool) func(in, out []tensor.Tensor) error {
 // A transform is a forward DFT of one length. Unless that is a power of two, it is
 // Bluestein's: a convolution with a chirp, done by transforms of a power of two.
 type transform struct {
+	pace                Pace
 	twiddles            []complex128
 	chirp, filter, work []complex128
 }
 
-func newTransform(length int) *transform {
-	f, size := new(transform), length
+func newTransform(pace Pace, length int) *transform {
+	f, size := &transform{pace: pace}, length
 	if length&(length-1) != 0 {
 		size = 1 << bits.Len(uint(2*length-2))
 	}
 	for i := range size / 2 {
+		pace(1)
 		f.twiddles = append(f.twiddles, cmplx.Rect(1, -2*math.Pi*float64(i)/float64(size)))
 	}
 	if size == length {
@@ -61,6 +64,7 @@ func newTransform(length int) *transform {
 	}
 	f.filter, f.work = make([]complex128, size), make([]complex128, size)
 	for i := range length {
+		pace(1)
 		z := cmplx.Rect(1, math.Pi*float64(int64(i)*int64(i)%int64(2*length))/float64(length))
 		f.chirp, f.filter[i], f.filter[(size-i)%size] = append(f.chirp, cmplx.Conj(z)), z, z
 	}
@@ -99,6 +103,7 @@ func (f *transform) butterflies(x []complex128) {
 	for half := 1; half < len(x); half *= 2 {
 		step := len(x) / (2 * half)
 		for start := 0; start < len(x); start += 2 * half {
+			f.pace(half)
 			for i := range half {
 				even, odd := x[start+i], x[start+half+i]*f.twiddles[i*step]
 				x[start+i], x[start+half+i] = even+odd, even-odd

@@ -6,6 +6,9 @@ package host
 
 import "github.com/shale-go/shale/tensile/tensor"
 
+// Pace is that of [ir.Host].
+type Pace = func(work int)
+
 func elements[T tensor.Element](t tensor.Tensor) []T {
 	data, _ := tensor.Data[T](t) // it is dense, of that type, and on the host
 	return data
@@ -14,10 +17,10 @@ func elements[T tensor.Element](t tensor.Tensor) []T {
 // NonZero lists the places of the true elements of a bool tensor.
 //
 // Results: the places, and their count.
-func NonZero(in, out []tensor.Tensor) error {
+func NonZero(pace Pace, in, out []tensor.Tensor) error {
 	places := elements[int64](out[0])[:0]
 	for i, set := range elements[bool](in[0]) {
-		if set {
+		if pace(1); set {
 			places = append(places, int64(i))
 		}
 	}

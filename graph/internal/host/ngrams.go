@@ -34,13 +34,14 @@ func (g *NGrams) Add(tokens []int64, column int) {
 }
 
 // Count gives a row of float32 counts for each row of an int64 matrix.
-func (g *NGrams) Count(in, out []tensor.Tensor) error {
+func (g *NGrams) Count(pace Pace, in, out []tensor.Tensor) error {
 	length, width := in[0].Dim(1), out[0].Dim(1)
 	for row := range in[0].Dim(0) {
 		tokens, counts := elements[int64](in[0])[row*length:][:length], elements[float32](out[0])[row*width:][:width]
 		clear(counts)
 		for skip := range min(g.Skips+1, length) {
 			for start := range tokens {
+				pace(1)
 				g.follow(tokens[start:], skip, counts)
 			}
 		}

@@ -31,8 +31,8 @@ type tap struct {
 const maxSamples = 1 << 12
 
 // Align is RoIAlign, which samples each bin by bilinear interpolation.
-func (r Regions) Align(in, out []tensor.Tensor) error {
-	return pool(in, out, r.Largest, func(taps []tap, start, end float64, bin, bins, pixels int) ([]tap, error) {
+func (r Regions) Align(pace Pace, in, out []tensor.Tensor) error {
+	return pool(pace, in, out, r.Largest, func(taps []tap, start, end float64, bin, bins, pixels int) ([]tap, error) {
 		start, size := start*r.Scale-0.5, (end-start)*r.Scale
 		if !r.HalfPixel {
 			start, size = start+0.5, max(size, 1)
@@ -61,8 +61,8 @@ func (r Regions) Align(in, out []tensor.Tensor) error {
 }
 
 // Max is RoIPool, which rounds each bin to whole pixels and takes their largest.
-func (r Regions) Max(in, out []tensor.Tensor) error {
-	return pool(in, out, true, func(taps []tap, start, end float64, bin, bins, pixels int) ([]tap, error) {
+func (r Regions) Max(pace Pace, in, out []tensor.Tensor) error {
+	return pool(pace, in, out, true, func(taps []tap, start, end float64, bin, bins, pixels int) ([]tap, error) {
 		start = math.Round(start * r.Scale)
 		size := max(math.Round(end*r.Scale)-start+1, 1)
 		first, last := math.Floor(float64(bin)*size/float64(bins)), math.Ceil(float64(bin+1)*size/float64(bins))
@@ -76,14 +76,14 @@ func (r Regions) Max(in, out []tensor.Tensor) error {
 // A sampler appends the taps of one of the bins that divide start to end, on an axis of so many pixels.
 type sampler func(taps []tap, start, end float64, bin, bins, pixels int) ([]tap, error)
 
-func pool(in, out []tensor.Tensor, largest bool, sample sampler) error {
+func pool(pace Pace, in, out []tensor.Tensor, largest bool, sample sampler) error {
 	if in[0].DType() == tensor.Float64 {
-		return poolAs[float64](in, out, largest, sample)
+		return poolAs[float64](pace, in, out, largest, sample)
 	}
-	return poolAs[float32](in, out, largest, sample)
+	return poolAs[float32](pace, in, out, largest, sample)
 }
 
-func poolAs[T float32 | float64](in, out []tensor.Tensor, largest bool, sample sampler) (err error) {
+func poolAs[T float32 | float64](pace Pace, in, out []tensor.Tensor, largest bool, sample sampler) (err error) {
 	images, edges, result := elements[T](in[0]), elements[float64](in[1]), elements[T](out[0])
 	height, width, channels := in[0].Dim(1), in[0].Dim(2), in[0].Dim(3)
 	down, across := out[0].Dim(1), out[0].Dim(2)
@@ -99,7 +99,9 @@ func poolAs[T float32 | float64](in, out []tensor.Tensor, largest bool, sample s
 			}
 			totals := result[(i*down*across+bin)*channels:][:channels]
 			clear(totals)
+			pace(1 + len(rows) + len(columns))
 			for j, row := range rows {
+				pace(len(columns) * channels)
 				for k, column := range columns {
 					pixel := pixels[(row.at*width+column.at)*channels:]
 					accumulate(totals, pixel, T(row.weight*column.weight), largest && j+k > 0)

@@ -12,8 +12,9 @@ import (
 // A result whose size depends on data is as large as it could ever be, and
 // another result says how much of it counts.
 type Host struct {
-	// Run fills out from in. All are dense, and in host memory.
-	Run func(in, out []tensor.Tensor) error
+	// Run fills out from in. All are dense, and in host memory. It tells pace of the steps
+	// that it takes, now and then, and that does not return once the run is cancelled.
+	Run func(pace func(work int), in, out []tensor.Tensor) error
 	// Varies says that it gives other results each time, so it is never folded or shared.
 	Varies bool
 }

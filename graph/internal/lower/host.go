@@ -36,11 +36,23 @@ func (c *Call) onHost(op *ir.Host, reads, writes []Operand) error {
 	if err != nil {
 		return err
 	}
-	err = op.Run(in, out)
+	err = ir.Catch(func() { ir.Rethrow(op.Run(c.pace(), in, out)) })
 	for i := range writes {
 		err = cmp.Or(err, c.move(c.Span(&writes[i]), out[i].Span()))
 	}
 	return err
+}
+
+// pace returns what a host computation tells of its work. It unwinds to [ir.Catch] if the run is cancelled.
+func (c *Call) pace() func(work int) {
+	const between = 1 << 14
+	done := 0
+	return func(work int) {
+		if done += work; done > between {
+			done = 0
+			ir.Rethrow(c.Handle.Stream().Err())
+		}
+	}
 }
 
 // hostTensors returns each operand's own memory if the host can see it, and otherwise room for a copy.

@@ -39,7 +39,7 @@ func (n *node) draws(bits uint64, shape ...sym.Dim) *ir.Value {
 	if a := n.attribute("seed"); a != nil {
 		seed = uint64(first(a.Ints)) + math.Float64bits(float64(first(a.Floats)))
 	}
-	key := n.Host(&ir.Host{Varies: true, Run: func(_, out []tensor.Tensor) error {
+	key := n.Host(&ir.Host{Varies: true, Run: func(_ func(int), _, out []tensor.Tensor) error {
 		data, err := tensor.Data[uint64](out[0])
 		copy(data, []uint64{rand.NewPCG(seed, runs.Add(1)).Uint64()})
 		return err

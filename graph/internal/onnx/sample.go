@@ -159,7 +159,7 @@ func maxRoiPool(n *node) *ir.Value {
 	return n.poolRegions(r.Max, n.part(regions, 1, sym.One, sym.Const(4)), n.at(regions, 1, 0), size[0], size[1])
 }
 
-func (n *node) poolRegions(run func(in, out []tensor.Tensor) error, edges, images *ir.Value, height, width int) *ir.Value {
+func (n *node) poolRegions(run func(pace host.Pace, in, out []tensor.Tensor) error, edges, images *ir.Value, height, width int) *ir.Value {
 	x := n.widened(n.MoveAxis(n.exactly(0, 4), 1, 3))
 	edges = n.shaped(edges, "the list of regions", images.Dim(0), sym.Const(4))
 	args := []*ir.Value{x, n.Cast(edges, tensor.Float64), n.checked(n.Cast(images, tensor.Int64), x.Dim(0))}

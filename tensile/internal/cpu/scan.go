@@ -13,6 +13,9 @@ const pieceElements = 512
 // pieceBytes is room for a piece of any type, and for one more element.
 const pieceBytes = (pieceElements + 1) * 16
 
+// longLine is how many elements of a row may go by between looks at whether the run is cancelled.
+const longLine = 64 * pieceElements
+
 // lines shares the rows of a Scan or a Sort among tasks.
 type lines struct {
 	*nest.Lines
@@ -57,6 +60,9 @@ func (s *scan) do(c *call, task int, scratch unsafe.Pointer) {
 	for row, end := share(nest.Count(s.Rows), s.tasks, task); row < end; row++ {
 		copy(carry, bytesAt(unsafe.Pointer(&s.identity), size))
 		for i := 0; i < s.Along.Size; i += pieceElements {
+			if (i+pieceElements)%longLine == 0 && c.cancelled() {
+				return
+			}
 			n := min(s.Along.Size-i, pieceElements)
 			scalar.Loader(x)(piece, s.element(c, 1, row, i), s.Along.Strides[1], n)
 			// A Loop goes in order, so each element meets the result just before it.

@@ -53,6 +53,9 @@ func (s *sorter) best(c *call, row int, scratch unsafe.Pointer) []candidate {
 	keys, piece := unsafe.Slice((*uint64)(scratch), pieceElements), unsafe.Add(scratch, 8*pieceElements)
 	worst := uint64(math.MaxUint64)
 	for start := 0; start < s.Along.Size; start += pieceElements {
+		if (start+pieceElements)%longLine == 0 && c.cancelled() {
+			return nil
+		}
 		n := min(s.Along.Size-start, pieceElements)
 		scalar.Loader(t)(piece, s.element(c, 1, row, start), s.Along.Strides[1], n)
 		makeKeys(keys[:n], piece, t.Compute())
@@ -61,16 +64,21 @@ func (s *sorter) best(c *call, row int, scratch unsafe.Pointer) []candidate {
 				continue
 			}
 			if list = append(list, candidate{key, int64(start + i)}); len(list) == s.room {
-				list = s.cut(list)
+				list = s.cut(c, list)
 				worst = list[s.count-1].key
 			}
 		}
 	}
-	return s.cut(list)
+	return s.cut(c, list)
 }
 
-func (s *sorter) cut(list []candidate) []candidate {
+func (s *sorter) cut(c *call, list []candidate) []candidate {
+	comparisons, cancelled := 0, false
 	slices.SortFunc(list, func(a, b candidate) int {
+		if comparisons++; cancelled || comparisons%longLine == 0 && c.cancelled() {
+			cancelled = true
+			return 0 // which ends the sort in one pass
+		}
 		if a.key != b.key {
 			return cmp.Compare(a.key, b.key)
 		}
