@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -17,6 +18,7 @@ type writer struct {
 	count   int
 	caches  []cache
 	in, out graph.Values
+	largest *dnn.Reduction // on the host
 }
 
 // A cache is a layer's keys or values, in two buffers that take turns as input and output.
@@ -73,21 +75,26 @@ func (w *writer) write() ([]int64, error) {
 		if err := w.program.RunInto(context.Background(), w.in, w.out); err != nil {
 			return nil, err
 		}
-		logits, err := tensor.Data[float32](w.out["logits"])
+		token, err := w.likeliest(w.out["logits"])
 		if err != nil {
 			return nil, fmt.Errorf("the output logits: %w", err)
 		}
-		tokens = append(tokens, int64(likeliest(logits)))
+		tokens = append(tokens, token)
 	}
 	return tokens[1:], nil
 }
 
-func likeliest(logits []float32) (best int) {
-	most := logits[0]
-	for i, x := range logits {
-		if x > most {
-			best, most = i, x
+func (w *writer) likeliest(value tensor.Value) (token int64, err error) {
+	logits, _ := value.(tensor.Tensor)
+	var most [1]float32
+	var best [1]int64
+	args := dnn.ReductionArgs{X: logits.Reshape(logits.Len()), Y: tensor.From(most[:]), Indices: tensor.From(best[:])}
+	if w.largest == nil {
+		desc := dnn.ReductionDesc{X: args.X.Layout, Y: args.Y.Layout, Indices: args.Indices.Layout, Op: dnn.ReduceMax}
+		if w.largest, err = dnn.NewReduction(nil, desc); err != nil {
+			return 0, err
 		}
 	}
-	return best
+	err = w.largest.Forward(nil, args)
+	return best[0], err
 }
