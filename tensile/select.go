@@ -8,6 +8,7 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/logic"
 	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
 )
 
@@ -89,7 +90,7 @@ func lookUp(t hipgo.Target, f nest.Form, solutions []Solution, store Store, tabl
 	if c, ok := exact(table, key, solutions); ok {
 		return c.by(ByTable)
 	}
-	if c, ok := nearest(table, key, solutions); ok {
+	if c, ok := nearest(table, key, solutions); ok && backendFor(t).NearlyTies(t, f, solution.Open(solutions[0]), solution.Open(c.Solution)) {
 		return c.by(ByTableNear)
 	}
 	return predicted

@@ -63,6 +63,27 @@ func TestSelectionAsksTheStoreThenTheTableThenTheModel(t *testing.T) {
 	}
 }
 
+func TestEmbeddedNeighboursOnlyBreakTies(t *testing.T) {
+	target, err := hipgo.TargetFor("sm_90a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	halves := func(rows, columns int) tensor.Layout { return tensor.Dense(tensor.Float16, rows, columns) }
+	product := func(n int) problem.Problem {
+		return problem.Contraction{A: halves(4096, 768), B: halves(768, n), C: halves(4096, n)}
+	}
+	f, solutions, err := candidates(target, product(2304))
+	near, _, nearErr := candidates(target, product(2048))
+	if err != nil || nearErr != nil {
+		t.Fatal(err, nearErr)
+	}
+	table := new(logic.Table)
+	table.Put(logic.KeyOf(target, near).String(), fmt.Sprintf("%v @1us; %v @2us", solutions[len(solutions)-1], solutions[0]))
+	if got := lookUp(target, f, solutions, nil, table); got.Reason != ByPrediction {
+		t.Errorf("the model's last choice won: %+v", got)
+	}
+}
+
 // A faulty runner spoils C after a sound one has computed it.
 type faulty struct {
 	kernel.Runner

@@ -48,6 +48,11 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 	return []solution.Params{{Kernel: "map"}}
 }
 
+// NearlyTies implements kernel.Backend. The CPU has no estimates.
+func (Backend) NearlyTies(hipgo.Target, nest.Form, solution.Params, solution.Params) bool {
+	return true
+}
+
 // Build implements kernel.Backend.
 func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.Runner, error) {
 	m := machineFor(dev.Target())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/nest"
+	"github.com/shale-go/shale/tensile/internal/solution"
 )
 
 // A cost says how long one multiprocessor takes over its tiles. The figures were
@@ -34,4 +35,16 @@ func (tiles tiling) nanoseconds(t hipgo.Target, f *nest.Contraction, split int) 
 		time += secondLaunch + sums*float64(f.Operands[nest.A].DType.Compute().Size())/partialBytesPerNanosecond
 	}
 	return time
+}
+
+// NearlyTies implements kernel.Backend.
+func (Backend) NearlyTies(t hipgo.Target, form nest.Form, best, other solution.Params) bool {
+	const usualError = 1.04
+	f, estimated := form.(*nest.Contraction)
+	if !estimated || f.Quantized != nil {
+		return true
+	}
+	f = oriented(f)
+	time := func(s solution.Params) float64 { return tilingOf(t, f, s).nanoseconds(t, f, max(s.Split, 1)) }
+	return time(other) <= usualError*time(best)
 }

@@ -16,6 +16,8 @@ import (
 type Backend interface {
 	// Solutions lists the ways to compute f, with the model's choice first.
 	Solutions(t hipgo.Target, f nest.Form) []solution.Params
+	// NearlyTies reports whether the model, which prefers best, could well be wrong about other.
+	NearlyTies(t hipgo.Target, f nest.Form, best, other solution.Params) bool
 	// Build binds f to one of its Solutions. Code is generated only the first time
 	// that it is needed.
 	Build(dev *hipgo.Device, f nest.Form, s solution.Params) (Runner, error)

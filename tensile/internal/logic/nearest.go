@@ -11,9 +11,6 @@ const (
 	reach = 3
 	// margin is how much faster than the model's choice a solution must have been, nearby.
 	margin = 1.05
-	// plausible is how many of the model's first choices a neighbour may pick from. It knows
-	// what a neighbour cannot: how this problem's tiles fill the device.
-	plausible = 5
 )
 
 // Nearest chooses among candidates, the model's choice first, by the closest entry
@@ -37,7 +34,7 @@ func (t *Table) Nearest(k Key, candidates []solution.Solution) (s solution.Solut
 	}
 	split := func(s solution.Solution) float64 { return math.Log(float64(max(solution.Open(s).Split, 1))) }
 	least = math.Inf(1)
-	for _, c := range candidates[:min(len(candidates), plausible)] {
+	for _, c := range candidates {
 		if d := math.Abs(split(c) - split(r[0].Solution)); family(c) == family(r[0].Solution) && d < least {
 			s, least, ok = c, d, true
 		}
