@@ -135,6 +135,7 @@ func TestHostileModelsAreRefused(t *testing.T) {
 		"recursion":             {rawModel(field(1, rawNode("f", "x", "y")), rawFunction("f", rawNode("f", "x", "y"))), graph.ErrModel, `"f" calls itself`},
 		"a graph in itself":     {handedItself(), graph.ErrLimit, "more than 32 deep"},
 		"a billion calls":       {doubling(30), graph.ErrLimit, "more than 1048576 nodes"},
+		"too many nodes":        {rawModel(bytes.Repeat(field(1, ""), 1<<20+1)), graph.ErrLimit, "more than 1048576 nodes"},
 		"deep branches":         {nestedIfs(200), graph.ErrLimit, "more than 32 deep"},
 		"loops that never settle": {
 			built(func(s sketch) graph.Ref { return growingLoops(s, s.floats("x", 2), 30) }), graph.ErrUnsupported, "before their shapes settle",
