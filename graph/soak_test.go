@@ -164,13 +164,14 @@ func TestEachAllocationMayFail(t *testing.T) {
 		for n, reached := 0, true; reached; n++ {
 			var p *graph.Program
 			var err error
+			var got, want []graph.Values // compared afterwards, since that allocates too
 			run := func() {
 				for _, i := range []int{2, 2, 2, 9} { // a GPU launches, captures and replays, and then all must grow
 					var out graph.Values
 					if out, err = p.Run(t.Context(), w.in[i]); err != nil {
 						return
 					}
-					wantAlike(t, out, w.out[i], 1e-3)
+					got, want = append(got, out), append(want, w.out[i])
 				}
 			}
 			reached = hiptest.FailAllocation(n, func() {
@@ -186,6 +187,9 @@ func TestEachAllocationMayFail(t *testing.T) {
 				if run(); err != nil || p.Close() != nil {
 					t.Fatalf("after allocation %d failed, the program gives %v", n, err)
 				}
+			}
+			for i := range got {
+				wantAlike(t, got[i], want[i], 1e-3)
 			}
 			if left := inUse(t, dev) - before; left > 0 {
 				t.Fatalf("%d bytes are left after allocation %d failed", left, n)
