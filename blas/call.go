@@ -73,16 +73,22 @@ func call[T Scalar](h *tensile.Handle, r *routine, alpha, beta T, views ...*view
 	return callMixed(h, r, 0, alpha, beta, views...)
 }
 
-func callMixed[T Scalar](h *tensile.Handle, r *routine, t types, alpha, beta T, views ...*view) error {
-	p, err := calls.get(r, h, variant{tensor.DTypeOf[T](), t, kindOf(alpha), kindOf(beta)}, views)
-	if err != nil {
-		return err
+func callMixed[T Scalar](h *tensile.Handle, r *routine, t types, alpha, beta T, views ...*view) (err error) {
+	v, p := variant{dtypeOf[T](), t, kindOf(alpha), kindOf(beta)}, r.recent.Load()
+	repeats, sound := p.compare(h, v, views)
+	if !repeats {
+		if p, err = calls.get(r, h, v, views); err != nil {
+			return err
+		}
+		r.remember(p)
 	}
 	if logging() {
 		p.log(widen(alpha), widen(beta))
 	}
-	if err := p.checkMemory(views); err != nil {
-		return err
+	if !sound {
+		if err := p.checkMemory(views); err != nil {
+			return err
+		}
 	}
 	switch {
 	case p.isSimple:

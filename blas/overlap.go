@@ -35,11 +35,16 @@ func (p *prepared) checkMemory(views []*view) error {
 	}
 	for _, pair := range p.pairs {
 		out, other := views[pair.output].span.Address(), views[pair.other].span.Address()
-		if other < out+uintptr(p.extents[pair.output]) && out < other+uintptr(p.extents[pair.other]) && p.collide(pair, out, other) {
+		if p.meet(pair, out, other) && p.collide(pair, out, other) {
 			return p.overlapError(pair)
 		}
 	}
 	return nil
+}
+
+// meet reports whether the extents of a pair, at those addresses, share a byte.
+func (p *prepared) meet(pair pair, out, other uintptr) bool {
+	return other < out+uintptr(p.extents[pair.output]) && out < other+uintptr(p.extents[pair.other])
 }
 
 // collide reports whether the operands of a pair, at those addresses, share elements that they must not.

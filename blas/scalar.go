@@ -1,6 +1,10 @@
 package blas
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile/tensor"
+)
 
 // Number is the set of types that the BLAS routines compute in.
 type Number interface {
@@ -90,4 +94,19 @@ func widen[T Scalar](x T) complex128 {
 		return complex128(x)
 	}
 	return any(x).(complex128)
+}
+
+// dtypeOf is [tensor.DTypeOf], in a form that compiles to a constant.
+func dtypeOf[T Scalar]() tensor.DType {
+	switch unit := T(1); {
+	case unsafe.Sizeof(unit) == 16:
+		return tensor.Complex128
+	case unsafe.Sizeof(unit) == 4 && *(*int32)(unsafe.Pointer(&unit)) == 1:
+		return tensor.Int32
+	case unsafe.Sizeof(unit) == 4:
+		return tensor.Float32
+	case *(*float64)(unsafe.Pointer(&unit)) == 1:
+		return tensor.Float64
+	}
+	return tensor.Complex64
 }

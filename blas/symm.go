@@ -36,8 +36,8 @@ var (
 	symmOperands = []operand{{"A", "mm", triangle}, {"B", "mn", input}, {"C", "mn", output}}
 	symvOperands = []operand{{"A", "nn", triangle}, {"x", "n", input}, {"y", "n", output}}
 
-	symm = bothSides(routine{name: "symm", operands: symmOperands, plan: symmetric.planProduct}, replaySymm)
-	hemm = bothSides(routine{name: "hemm", operands: symmOperands, plan: hermitian.planProduct}, replaySymm)
+	symm = bothSides(&routine{name: "symm", operands: symmOperands, plan: symmetric.planProduct}, replaySymm)
+	hemm = bothSides(&routine{name: "hemm", operands: symmOperands, plan: hermitian.planProduct}, replaySymm)
 	symv = routine{name: "symv", operands: symvOperands, plan: symmetric.planProduct, replay: replaySymv}
 	hemv = routine{name: "hemv", operands: symvOperands, plan: hermitian.planProduct, replay: replaySymv}
 )

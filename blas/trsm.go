@@ -56,8 +56,8 @@ var (
 	triangleAndMatrix = []operand{{"A", "mm", triangle | mayBeUnit}, {"B", "mn", output}}
 	triangleAndVector = []operand{{"A", "nn", triangle | mayBeUnit}, {"x", "n", output}}
 
-	trsm  = bothSides(routine{name: "trsm", operands: triangleAndMatrix, plan: planSolve}, replayTrsm)
-	trmm  = bothSides(routine{name: "trmm", operands: triangleAndMatrix, plan: planMultiply}, replayTrsm)
+	trsm  = bothSides(&routine{name: "trsm", operands: triangleAndMatrix, plan: planSolve}, replayTrsm)
+	trmm  = bothSides(&routine{name: "trmm", operands: triangleAndMatrix, plan: planMultiply}, replayTrsm)
 	trsv  = routine{name: "trsv", operands: triangleAndVector, plan: planSolve, replay: replayTrsv}
 	trmv  = routine{name: "trmv", operands: triangleAndVector, plan: planMultiply, replay: replayTrsv}
 	trtri = routine{

@@ -48,14 +48,24 @@ func (s Span) Slice(offset, length int) (Span, error) {
 // The slice does not keep a Buffer alive. Until its last use, keep the Buffer
 // open, and it or a Span of it reachable (see [runtime.KeepAlive]).
 func (s Span) Bytes() ([]byte, error) {
-	if s.buffer != nil && s.buffer.closed.Load() {
+	switch {
+	case s.buffer == nil:
+	case s.buffer.closed.Load():
 		return nil, errBufferClosed
-	}
-	if !s.IsHost() {
-		return nil, fmt.Errorf("%w: the host cannot see memory of %v: copy it first", ErrWrongDevice, s.buffer.device)
+	case s.host == nil:
+		return nil, unseenError{s.buffer.device}
 	}
 	return s.hostBytes(), nil
 }
+
+// An unseenError is worded only when it is read, which lets Bytes be inlined.
+type unseenError struct{ device *Device }
+
+func (e unseenError) Error() string {
+	return fmt.Sprintf("%v: the host cannot see memory of %v: copy it first", ErrWrongDevice, e.device)
+}
+
+func (unseenError) Unwrap() error { return ErrWrongDevice }
 
 func (s Span) hostBytes() []byte { return unsafe.Slice((*byte)(s.host), s.length) }
 
