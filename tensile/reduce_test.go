@@ -122,6 +122,31 @@ func gemv(name string, a tensor.Layout) testCase {
 		[]pass{{problem.Sum, mul(arg(0, t), arg(1, t))}}, output{y, add(mul(arg(2, t), result(0, t)), arg(3, t))})
 }
 
+// storing keeps the terms that it sums, in y, which the input may be.
+func storing(name string, y tensor.Layout, x input, axes int) testCase {
+	t := y.DType()
+	term := add(arg(0, t), arg(0, t))
+	return reduction(name, axes, []input{x}, []pass{{problem.Sum, term}, {problem.Max, arg(0, t)}},
+		output{y, term}, output{perRow(t.Compute(), y, axes), result(0, t)}, output{perRow(t.Compute(), y, axes), result(1, t)})
+}
+
+func storingCases() (cases []testCase) {
+	for _, s := range [][]int{{1, 1}, {7, 1}, {1, 7}, {19, 53}, {2, 9001}, {64, 700}, {3, 70_001}} {
+		l, columns := dense(f32, s...), transposed(dense(f32, s...))
+		cases = append(cases, storing(label("storing", s...), l, input{layout: l, inPlace: true}, 1),
+			storing(label("storing-columns", s...), columns, input{layout: columns, inPlace: true}, 1))
+	}
+	m, half, planes := dense(f32, 19, 53), transposed(dense(f16, 16, 1100)), ordered(dense(f32, 5, 3, 70), 0, 1, 0, 2)
+	x := arg(0, f32)
+	return append(cases,
+		storing("storing-half", half, input{layout: half}, 1),
+		storing("storing-planes", planes, input{layout: planes}, 2),
+		storing("storing-transposed", transposed(m), input{layout: m}, 1),
+		storing("storing-from-transposed", m, input{layout: transposed(m)}, 1),
+		reduction("storing-in-the-last-round", 1, []input{{layout: m, inPlace: true}}, []pass{{problem.Max, x}, {problem.Sum, sub(x, result(0, f32))}},
+			output{m, add(x, x)}, output{perRow(f32, m, 1), result(1, f32)}))
+}
+
 func reduceCases() []testCase {
 	var cases []testCase
 	for _, s := range [][]int{
@@ -148,7 +173,7 @@ func reduceCases() []testCase {
 		l := dense(f32, 3, 11, 45)
 		cases = append(cases, total("sum-"+s.name, s.apply(l), 2), softmax("softmax-"+s.name, s.apply(l), input{layout: s.apply(l)}))
 	}
-	return append(cases, reduceUseCases()...)
+	return slices.Concat(cases, reduceUseCases(), storingCases())
 }
 
 func reduceUseCases() []testCase {

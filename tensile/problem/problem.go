@@ -44,12 +44,16 @@ const (
 type Input struct {
 	Layout tensor.Layout
 	Source Source
+	// Cold is a hint that no cache holds the input, however small: it is a piece of a large tensor.
+	Cold bool
 }
 
 // An Output receives Value, cast to the layout's type.
 type Output struct {
 	Layout tensor.Layout
 	Value  expr.Expr
+	// Cold is a hint that the output will have left the caches before it is read.
+	Cold bool
 }
 
 // An Epilogue turns what a problem computed, expr.Result(0), into what it
@@ -72,7 +76,8 @@ type Map struct {
 // Pass i may use expr.Result(j) for j < i, and the outputs may use every result.
 //
 // An output has Shape's rank. It has Shape itself, or size 1 along the row, and
-// then it can read only results and inputs that are constant along the row.
+// then it can read only results and inputs that are constant along the row. If no
+// output of the whole shape uses a result, they can share the passes' reading of the inputs.
 //
 // Arguments: the outputs, then the inputs.
 type Reduce struct {

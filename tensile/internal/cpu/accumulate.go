@@ -25,7 +25,9 @@ type accumulation struct {
 // as it would if it took many more than longRun terms one after another.
 const maxParts, longRun = 1024, 64
 
-func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer int, passes []nest.Pass, across bool) *accumulation {
+// newAccumulation plans a round's passes. Its values are stored on the way, in the operands after the first partial results.
+func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer int, round formula, across bool) *accumulation {
+	passes := round.passes
 	rows, cols, limit := outer-1, len(axes)-1, blockElements
 	if across {
 		rows, cols, limit = cols, rows, stageElements
@@ -35,12 +37,13 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 	folded, termByTerm, drifts := formula{passes: passes}, formula{}, false
 	for i, p := range passes {
 		t := p.Value.Type()
-		sofar := scalar.Leaf(scalar.OpArg, len(operands)-2*len(passes)+i, t)
+		sofar := scalar.Leaf(scalar.OpArg, len(operands)-len(round.values)-2*len(passes)+i, t)
 		folded.values = append(folded.values, scalar.Apply(p.Op, sofar, scalar.Leaf(scalar.OpResult, i, t)))
 		termByTerm.values = append(termByTerm.values, scalar.Apply(p.Op, sofar, p.Value))
 		results, identities = append(results, port{dtype: t, col: 1}), append(identities, p.Identity)
 		drifts = drifts || t != tensor.Bool && !t.IsInteger()
 	}
+	folded.values, termByTerm.values = append(folded.values, round.values...), append(termByTerm.values, round.values...)
 	ports := portsOf(operands, &axes[rows], &axes[cols])
 	if !across && !slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) { // each block ends by folding its lanes
 		limit = min(max(axes[cols].Size/(4*m.threads), limit), maxFusedRow)
@@ -51,6 +54,8 @@ func newAccumulation(m machine, operands []nest.Operand, axes []nest.Axis, outer
 	height, f := blockElements/width, folded
 	if across {
 		height, f = min(max(height, 8), longRun), termByTerm
+	}
+	if across && len(round.values) == 0 {
 		a.columns = newColumnFold(m, operands, ports, folded, height, axes[cols].Size)
 	}
 	cycles := float64(len(operands)) / 16

@@ -93,9 +93,11 @@ func newReduce(m machine, f *nest.Reduce, s solution.Params) (steps []step, work
 		operands: slices.Clone(f.Operands), homes: argumentHomes(len(f.Operands)), axes: slices.Concat(f.Outer, f.Inner),
 	}
 	for done := 0; done < len(f.Passes); {
-		done += r.addRound(f.Passes, done)
+		done += r.addRound(f, done)
 	}
-	r.addOutputs(f, false)
+	if !r.storedEarly {
+		r.addOutputs(f, false)
+	}
 	r.addOutputs(f, true)
 	return r.steps, r.workspace.bytes
 }
@@ -113,6 +115,8 @@ type passByPass struct {
 	results   int
 	steps     []step
 	workspace region
+
+	storedEarly bool // the last round has stored the outputs of the whole shape
 }
 
 // pick returns the given operands, followed by all the inputs, with their homes and their strides along axes.
@@ -136,8 +140,8 @@ func (r *passByPass) readingResults(e scalar.Expr) scalar.Expr {
 }
 
 // addRound adds the passes from first on that can be made together, and returns how many those are.
-func (r *passByPass) addRound(all []nest.Pass, first int) int {
-	passes := slices.Clone(all[first:][:nest.Round(all, first)])
+func (r *passByPass) addRound(f *nest.Reduce, first int) int {
+	passes := slices.Clone(f.Passes[first:][:nest.Round(f.Passes, first)])
 	width := func(p nest.Pass) int { return p.Value.Type().Size() }
 	if other := slices.IndexFunc(passes, func(p nest.Pass) bool { return width(p) != width(passes[0]) }); other > 0 {
 		passes = passes[:other] // lanes of two widths have no vector code
@@ -154,8 +158,14 @@ func (r *passByPass) addRound(all []nest.Pass, first int) int {
 			r.axes[i].Strides[results[j]] = stride
 		}
 	}
+	var early []scalar.Expr
+	if outputs := f.Early(); first+len(passes) == len(f.Passes) && r.canStore(f, outputs, passes) {
+		for _, i := range outputs {
+			results, early, r.storedEarly = append(results, i), append(early, f.Values[i]), true
+		}
+	}
 	operands, homes, axes := r.pick(r.axes, results...)
-	a := newAccumulation(r.machine, operands, axes, r.outer, passes, r.across)
+	a := newAccumulation(r.machine, operands, axes, r.outer, formula{passes, early}, r.across)
 	a.homes, r.steps = homes, append(r.steps, a)
 	for j := 0; j < len(passes) && a.parts > 1; j++ {
 		partials := inWorkspace(r.workspace.take(a.parts * rows * width(passes[j])))
@@ -163,6 +173,17 @@ func (r *passByPass) addRound(all []nest.Pass, first int) int {
 		r.addFold(passes[j], r.homes[results[j]], partials, rows, a.parts)
 	}
 	return len(passes)
+}
+
+// canStore reports whether a round has room for some outputs, and would still have a vector form with them.
+func (r *passByPass) canStore(f *nest.Reduce, outputs []int, passes []nest.Pass) bool {
+	differs := func(i int) bool {
+		return slices.ContainsFunc(scalar.Order(f.Values[i]), func(x scalar.Expr) bool {
+			return x.Type().IsComplex() || x.Type() != tensor.Bool && x.Type().Size() != passes[0].Value.Type().Size()
+		})
+	}
+	hasRoom := len(passes)+len(outputs)+len(r.operands)-r.outputs <= maxOperands
+	return hasRoom && !slices.ContainsFunc(outputs, differs) && (!r.across || r.axes[r.outer-1].Size > 1)
 }
 
 // addFold combines partial results, [parts, rows], into the result.

@@ -10,14 +10,14 @@ import (
 // with it. For an output that they cannot hold anyway, streaming is over twice as fast.
 // The pool ends each task with an atomic operation, which makes such stores visible.
 
-// isFar reports whether operand i is too large to stay in the caches, or the others would crowd it out.
+// isFar reports whether operand i is cold, or too large to stay in the caches, or the others would crowd it out.
 func (m machine) isFar(operands []nest.Operand, i int) bool {
 	const least, most = 8 << 20, 64 << 20 // a very large cache is shared with many others
 	limit, total := min(max(m.l3, least), most), 0
 	for j := range operands {
 		total += min(operands[j].Extent, 2*limit)
 	}
-	return operands[i].Extent >= limit || operands[i].Extent >= limit/2 && total >= 2*limit
+	return operands[i].Cold || operands[i].Extent >= limit || operands[i].Extent >= limit/2 && total >= 2*limit
 }
 
 // fetchDistance is how many bytes cover the time that memory takes to answer. They are fetched

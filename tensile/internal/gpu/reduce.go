@@ -21,6 +21,7 @@ type reduceConstants struct {
 	Passes     int  `hip:"PASSES"`
 	Joined     int  `hip:"JOINED"`
 	RowOutputs int  `hip:"ROW_OUTPUTS"`
+	Early      int  `hip:"EARLY"`
 	Held       int  `hip:"HELD"`
 	Steady     int  `hip:"STEADY"`
 	Across     bool `hip:"ACROSS"`
@@ -209,9 +210,13 @@ func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 	if len(rounds) > 1 || wholeOutputs != 0 {
 		held = heldInputs(f, s, along, chunks)
 	}
+	early := 0
+	if len(rounds) == 1 && held == 0 && f.Early() != nil {
+		early, wholeOutputs = wholeOutputs, 0
+	}
 	l.spec.constants = reduceConstants{
 		OuterRank: len(f.Outer), InnerRank: len(f.Inner), Threads: s.M * s.Threads, Lanes: s.Threads, Stages: s.Stages,
-		Shuffled: shuffled, Passes: len(f.Passes), Joined: joined, RowOutputs: rowOutputs,
+		Shuffled: shuffled, Passes: len(f.Passes), Joined: joined, RowOutputs: rowOutputs, Early: early,
 		Across: s.Kernel == acrossRows, Held: held, Steady: steadyInputs(f), Split: s.Split > 1,
 	}
 	parts := max(s.Split, 1)

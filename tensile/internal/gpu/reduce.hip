@@ -6,6 +6,7 @@
 // neighbouring rows if the kernel runs ACROSS them: whichever is contiguous.
 //
 // A pass whose bit is set in JOINED makes a round with the one before it: they read the row together.
+// EARLY outputs need no result, and the only round stores them as it goes.
 //
 // A SPLIT row is shared by several blocks, whose parts take the turns in rotation. Then a launch
 // does just one phase: a round, whose partial results later launches combine; then the
@@ -27,7 +28,7 @@ constexpr int SPAN = ACROSS ? VECTOR : 1;  // rows in a chunk
 typedef Results Spanned[SPAN];
 
 // Sets of operands, a bit for each.
-#define IF_WHOLE(i) | (~ROW_OUTPUTS & 1 << i)
+#define IF_WHOLE(i) | (~(ROW_OUTPUTS | EARLY) & 1 << i)
 #define READ_BY_WHOLE(i) | (ROW_OUTPUTS >> i & 1 ? 0 : OUTPUT##i##_READS)
 #define READ_BY_ROW(i) | (ROW_OUTPUTS >> i & 1 ? OUTPUT##i##_READS : 0)
 constexpr u32 WHOLE_OUTPUTS = 0 EACH_OUTPUT(IF_WHOLE);
@@ -60,6 +61,7 @@ struct Share {
   const Operands& o;
   Offsets row;
   Index first;
+  bool real;
   Chunk steady, held[STAGES];
 
   // Past the end it finds the last chunk again, so that no branch comes between the loads.
@@ -97,8 +99,11 @@ struct Share {
     // Along a row too, a total for each element of a chunk shortens the chains, and the rounding with them.
     Results totals[VECTOR];
     UNROLL for (Results& total : totals) { EACH_RESULT(START) }
-    each<0 EACH_RESULT(READ_IN_ROUND), !RESIDENT>([&](const Chunk& x, const Offsets&) {
+    each<(EARLY != 0 ? WHOLE_INPUTS : 0) EACH_RESULT(READ_IN_ROUND), !RESIDENT>([&](const Chunk& x, const Offsets& at) {
       UNROLL for (int e = 0; e < VECTOR; e++) { EACH_RESULT(ADD) }
+      if constexpr (EARLY != 0) {
+        if (real) store_outputs<EARLY>(o, at, g.element(), x, [&](int e) { return r[e % SPAN]; });
+      }
     });
     UNROLL for (int e = 0; e < VECTOR; e++) { EACH_RESULT(FINISH) }
   }
@@ -116,7 +121,7 @@ KERNEL(THREADS) reduce(const Geometry g, Partial* partials, const i64 phase OPER
   // Threads past the first row repeat it, since all must reach the barriers.
   const bool real = wanted >= 0;
   const Index row = real ? wanted : 0;
-  Share share = {g, o, g.rows.locate(row), (SPLIT ? Index(blockIdx.y) * STAGES * LANES : 0) + lane};
+  Share share = {g, o, g.rows.locate(row), (SPLIT ? Index(blockIdx.y) * STAGES * LANES : 0) + lane, real};
   auto partial = [&](int pass, Index part) { return partials + (i64(pass) * g.parts + part) * g.rows.count + row; };
   await_earlier_kernels();
 
@@ -155,7 +160,7 @@ KERNEL(THREADS) reduce(const Geometry g, Partial* partials, const i64 phase OPER
   }
   if (ROW_OUTPUTS != 0 && (!SPLIT || phase > PASSES)) {
     // Such an output may be the memory of an input that other lanes still read.
-    if (WHOLE_OUTPUTS != 0 && LANES > 1) __syncthreads();
+    if ((WHOLE_OUTPUTS | EARLY) != 0 && LANES > 1) __syncthreads();
     if (real && lane == 0) store_outputs<ROW_OUTPUTS>(o, share.row, g.element(), row_inputs, results, SPAN);
   }
 }

@@ -35,6 +35,7 @@ type Operand struct {
 	Origin int       // elements from the start of its memory to index 0 of every axis
 	Extent int       // bytes of memory that it needs
 	Packed *PackedAs // for a packed B
+	Cold   bool      // the problem says that it is in no cache
 }
 
 // PackedAs is what packed memory must have been made from: a dense layout, and the width of a panel.
@@ -192,6 +193,14 @@ func (b *builder) outputs(outputs []problem.Output) {
 			b.fail(tensor.ErrShape, "%s is %v, and output 0 is %v", name, out.Layout, outputs[0].Layout)
 		}
 		b.output(name, out.Layout)
+		b.hint(out.Cold)
+	}
+}
+
+// hint notes whether the operand that was just added is cold.
+func (b *builder) hint(cold bool) {
+	if b.err == nil {
+		b.Operands[len(b.Operands)-1].Cold = cold
 	}
 }
 
@@ -205,6 +214,7 @@ func (b *builder) inputs(inputs []problem.Input) {
 func (b *builder) input(i int, in problem.Input) {
 	name, t := numbered("input", i), in.Layout.DType()
 	b.broadcast(name, in.Layout, in.Source)
+	b.hint(in.Cold && in.Source == problem.Memory)
 	switch {
 	case in.Source == problem.Bound && (!b.takesBound || t != tensor.Int64):
 		b.fail(tensor.ErrDType, "%s is a bound, which is int64, and only a Map or a Contraction takes one", name)

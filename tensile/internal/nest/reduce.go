@@ -59,6 +59,25 @@ func Round(passes []Pass, first int) int {
 	return end - first
 }
 
+// Early returns the outputs that have the whole shape, if none needs a result. They can
+// then be stored during the last reading of the rows, and take no reading of their own.
+func (f *Reduce) Early() (outputs []int) {
+	if len(f.Passes) == 0 || Count(f.Inner) < 2 {
+		return nil
+	}
+	isResult := func(x scalar.Expr) bool { return scalar.Root(x).Op == scalar.OpResult }
+	for i, value := range f.Values {
+		if f.PerRow[i] {
+			continue
+		}
+		if slices.ContainsFunc(scalar.Order(value), isResult) {
+			return nil
+		}
+		outputs = append(outputs, i)
+	}
+	return outputs
+}
+
 func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 	outer := len(p.Shape) - p.Axes
 	switch {
@@ -85,6 +104,7 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 			b.fail(tensor.ErrShape, "%s is %v, and must have shape %v or %v", name, out.Layout, p.Shape, rows)
 		}
 		b.output(name, out.Layout)
+		b.hint(out.Cold)
 	}
 	b.inputs(p.Inputs)
 	if b.err != nil {
