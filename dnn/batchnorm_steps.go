@@ -147,8 +147,14 @@ func (b *batchNorm) backward(d *draft) {
 		}
 		return in, g
 	}
+	// Storing g is faster than finding a costly slope twice, except on a GPU that waits for wide elements anyway.
+	var kept formula.Ref
+	if b.after.function.isCostly() && (!d.Target().IsGPU() || b.X.DType() != t) {
+		kept = d.Temporary(orderedLike(b.X, b.X.DType()))
+	}
 	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
 		in, g := read(s)
+		s.Write(kept, g)
 		centred, invStdDev := expr.Sub(in, s.ReadAs(t, n.mean)), s.ReadAs(t, n.invStdDev)
 		sum, productSum := s.Sum(g), expr.Mul(s.Sum(expr.Mul(g, centred)), invStdDev)
 		s.Write(b.perMean(d, d.output("DBias", b.Bias)), sum)
@@ -158,6 +164,9 @@ func (b *batchNorm) backward(d *draft) {
 		}
 		c.write(s, n.scaled(s, sum), n.scaled(s, productSum), invStdDev, s.Length())
 	})
+	if kept.IsSet() {
+		read = func(s *formula.Step) (in, g expr.Expr) { return s.Read(x), s.ReadAs(t, kept) }
+	}
 	d.Map(n.shape, func(s *formula.Step) {
 		in, g := read(s)
 		s.Write(dx, a.gradient(s, c, in, g))

@@ -1,11 +1,9 @@
 package dnn
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/shale-go/shale/dnn/internal/formula"
-	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -22,7 +20,7 @@ import (
 func (n *normalisation) channelMoments(d *draft, x formula.Ref, use func(s *formula.Step, mean, variance expr.Expr)) {
 	const share = 16
 	long := slices.IndexFunc(n.axes, func(axis int) bool { return n.shape[axis] >= share/2 })
-	if long < 0 || x.Layout.Extent() <= cmp.Or(d.Device, hipgo.Host()).Target().L2 {
+	if long < 0 || x.Layout.Extent() <= d.Target().L2 {
 		d.Reduce(n.shape, n.axes, func(s *formula.Step) {
 			mean, variance := n.moments(s, s.Read(x))
 			use(s, mean, variance)

@@ -107,7 +107,8 @@ func (p *Fusion) Forward(h *tensile.Handle, args FusionArgs) error {
 }
 
 // Backward computes what [BatchNorm.Backward] does, and DResidual, for a chain without a
-// Conv. It also reads Bias and Residual, to find the activation's input again.
+// Conv. It also reads Bias and Residual, to find the activation's input again. If the activation
+// takes an exponential, it may use workspace of X's size.
 func (p *Fusion) Backward(h *tensile.Handle, args FusionArgs) error {
 	return p.backward.run(h, args.bind())
 }

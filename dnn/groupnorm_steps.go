@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/dnn/internal/formula"
-	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -79,26 +78,39 @@ func (g *GroupNormDesc) forward(d *draft) {
 	}
 	// A group that lies in one piece stays in a cache between the passes. But a CPU takes a
 	// row along which Scale changes a pass at a time, over all the images.
-	if t := cmp.Or(d.Device, hipgo.Host()).Target(); g.X.IsDense() && (t.IsGPU() || n.planes[2] == 1 || g.X.Extent() <= t.L2) {
+	if t := d.Target(); g.X.IsDense() && (t.IsGPU() || n.planes[2] == 1 || g.X.Extent() <= t.L2) {
 		n.byRows(d, func(s *formula.Step) expr.Expr { return s.Read(x) }, y, epilogue)
 		return
 	}
-	a := affine{n.perPlane(d), n.perPlane(d)}
-	n.measure(d, x, func(s *formula.Step, mean, invStdDev expr.Expr) {
-		s.Write(a.mean, mean)
-		s.Write(a.factor, n.scaled(s, invStdDev))
-		s.Write(n.mean, mean)
-		s.Write(n.invStdDev, invStdDev)
+	d.InSlabs(g.X, func() {
+		a := affine{n.perPlane(d), n.perPlane(d)}
+		n.measure(d, x, func(s *formula.Step, mean, invStdDev expr.Expr) {
+			s.Write(a.mean, mean)
+			s.Write(a.factor, n.scaled(s, invStdDev))
+			s.Write(n.mean, mean)
+			s.Write(n.invStdDev, invStdDev)
+		})
+		d.Map(n.shape, func(s *formula.Step) { s.Write(y, s.Apply(epilogue, n.apply(s, a, s.Read(x)))) })
 	})
-	d.Map(n.shape, func(s *formula.Step) { s.Write(y, s.Apply(epilogue, n.apply(s, a, s.Read(x)))) })
 }
 
 func (g *GroupNormDesc) backward(d *draft) {
 	d.unfused(g.Epilogue)
 	n := g.grouping(d, d.input("Mean", g.Mean), d.input("InvStdDev", g.InvStdDev))
 	x, dy := d.input("X", g.X).Reshape(n.shape...), d.input("DY", g.Y).Reshape(n.shape...)
+	dx := d.output("DX", g.X, "X", "DY").Reshape(n.shape...)
+	sums, productSums := n.perPlane(d), n.perPlane(d)
+	d.InSlabs(g.X, func() { n.gradient(d, x, dy, dx, sums, productSums) })
+	d.Reduce(n.planes, overImages, func(s *formula.Step) {
+		s.Write(n.perChannel(d, d.output("DScale", g.Scale)), s.Sum(s.Read(productSums)))
+		s.Write(n.perChannel(d, d.output("DBias", g.Bias)), s.Sum(s.Read(sums)))
+	})
+}
+
+// gradient adds the steps that find dx, and each plane's sums of dy and of dy times the standardised x.
+func (n *grouping) gradient(d *draft, x, dy, dx, sums, productSums formula.Ref) {
 	a, c := affine{n.perPlane(d), n.perPlane(d)}, correction{n.perPlane(d), n.perPlane(d)}
-	inverses, sums, productSums := n.perPlane(d), n.perPlane(d), n.perPlane(d)
+	inverses := n.perPlane(d)
 	spread := func(s *formula.Step, mean, invStdDev expr.Expr) {
 		s.Write(a.mean, mean)
 		s.Write(inverses, invStdDev)
@@ -114,14 +126,9 @@ func (g *GroupNormDesc) backward(d *draft) {
 		s.Write(sums, s.Sum(gradient))
 		s.Write(productSums, expr.Mul(s.Sum(expr.Mul(gradient, expr.Sub(s.Read(x), s.Read(a.mean)))), s.Read(inverses)))
 	})
-	d.Reduce(n.planes, overImages, func(s *formula.Step) {
-		s.Write(n.perChannel(d, d.output("DScale", g.Scale)), s.Sum(s.Read(productSums)))
-		s.Write(n.perChannel(d, d.output("DBias", g.Bias)), s.Sum(s.Read(sums)))
-	})
 	d.Reduce(n.planes, withinGroup, func(s *formula.Step) {
 		count := tensor.Dense(n.t, n.shape[2:]...).Len()
 		c.write(s, s.Sum(n.scaled(s, s.Read(sums))), s.Sum(n.scaled(s, s.Read(productSums))), s.Read(inverses), count)
 	})
-	dx := d.output("DX", g.X, "X", "DY").Reshape(n.shape...)
 	d.Map(n.shape, func(s *formula.Step) { s.Write(dx, a.gradient(s, c, s.Read(x), s.ReadAs(n.t, dy))) })
 }

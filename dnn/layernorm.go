@@ -93,7 +93,12 @@ func (l *LayerNormDesc) backward(d *draft) {
 	d.unfused(l.Prologue, l.Epilogue)
 	n := l.normalisation(d)
 	n.mean, n.invStdDev = d.input("Mean", l.Mean), d.input("InvStdDev", l.InvStdDev)
-	t, x, dy, dx := l.X.DType().Compute(), d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
+	x, dy, dx := d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
+	d.InSlabs(l.X, func() { l.gradients(d, n, x, dy, dx) })
+}
+
+func (l *LayerNormDesc) gradients(d *draft, n *normalisation, x, dy, dx formula.Ref) {
+	t := l.X.DType().Compute()
 	n.recompute(d, x)
 	dScale, dBias := d.output("DScale", l.Scale), d.output("DBias", l.Bias)
 	if axes := formula.Repeated(l.Scale, n.shape); dScale.IsSet() {

@@ -58,17 +58,17 @@ func (l *LRNDesc) window() (slides []problem.Slide, weight float64) {
 	return slides, weight
 }
 
-// overWindows adds a step that is given base, K + Alpha/n · Σ X², and its power −Beta.
-func (l *LRNDesc) overWindows(d *draft, x formula.Ref, write func(s *formula.Step, base, factor expr.Expr)) {
+// overWindows adds a step that is given K + Alpha/n · Σ X² to the powers −1 and −Beta.
+func (l *LRNDesc) overWindows(d *draft, x formula.Ref, write func(s *formula.Step, inverse, factor expr.Expr)) {
 	t := l.X.DType().Compute()
 	slides, weight := l.window()
 	d.ReduceWindow(l.X.Shape(), l.X.Shape(), slides, false, func(s *formula.Step) {
 		base := expr.Add(expr.Mul(s.Sum(square(s.Tap(x))), s.Scalar(t, weight)), s.Scalar(t, l.K))
 		if l.Beta == 0.75 { // nearly every network's, and roots are much faster
-			root := expr.Sqrt(base)
-			write(s, base, reciprocal(expr.Mul(root, expr.Sqrt(root))))
+			root := reciprocal(expr.Sqrt(expr.Sqrt(base)))
+			write(s, square(square(root)), expr.Mul(square(root), root))
 		} else {
-			write(s, base, expr.Exp(expr.Mul(expr.Log(base), s.Scalar(t, -l.Beta))))
+			write(s, reciprocal(base), expr.Exp(expr.Mul(expr.Log(base), s.Scalar(t, -l.Beta))))
 		}
 	})
 }
@@ -85,15 +85,19 @@ func (l *LRNDesc) forward(d *draft) {
 	l.overWindows(d, x, func(s *formula.Step, _, factor expr.Expr) { s.Write(y, expr.Mul(s.Read(x), factor)) })
 }
 
-// An element reaches its own output directly, and every output whose window holds it through the sum.
 func (l *LRNDesc) backward(d *draft) {
-	t := l.X.DType().Compute()
 	x, dy, dx := d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
+	d.InSlabs(l.X, func() { l.gradient(d, x, dy, dx) })
+}
+
+// An element reaches its own output directly, and every output whose window holds it through the sum.
+func (l *LRNDesc) gradient(d *draft, x, dy, dx formula.Ref) {
+	t := l.X.DType().Compute()
 	direct, throughSum := d.Temporary(orderedLike(l.X, t)), d.Temporary(orderedLike(l.X, t))
-	l.overWindows(d, x, func(s *formula.Step, base, factor expr.Expr) {
+	l.overWindows(d, x, func(s *formula.Step, inverse, factor expr.Expr) {
 		g := expr.Mul(s.ReadAs(t, dy), factor)
 		s.Write(direct, g)
-		s.Write(throughSum, expr.Div(expr.Mul(g, s.Read(x)), base))
+		s.Write(throughSum, expr.Mul(expr.Mul(g, s.Read(x)), inverse))
 	})
 	slides, weight := l.window()
 	d.ReduceWindow(l.X.Shape(), l.X.Shape(), slides, true, func(s *formula.Step) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/shale-go/shale/dnn/internal/formula"
 	"github.com/shale-go/shale/tensile/expr"
@@ -116,6 +117,11 @@ func (f Nonlinearity) at(x expr.Expr, scalar func(float64) expr.Expr) (y, slope 
 		return expr.Mul(x, gate), expr.Add(gate, inner)
 	}
 	return x, one
+}
+
+// isCostly reports whether f's derivative takes an exponential.
+func (f Nonlinearity) isCostly() bool {
+	return slices.Contains([]ActivationOp{Logistic, Tanh, Softplus, ELU, GELU, GELUTanh, SiLU}, f.Op)
 }
 
 // within is at, in a step.

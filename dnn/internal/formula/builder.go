@@ -3,6 +3,7 @@
 package formula
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -63,8 +64,12 @@ type Builder struct {
 
 	program   Program
 	arguments int
+	collected *[]*Step // within InSlabs
 	err       error
 }
+
+// Target returns what the program is for.
+func (b *Builder) Target() hipgo.Target { return cmp.Or(b.Device, hipgo.Host()).Target() }
 
 // Fail keeps an error about the operand called name. A nil error is none.
 func (b *Builder) Fail(name string, err error) {
@@ -100,24 +105,9 @@ func (b *Builder) Reduce(shape, axes []int, write func(*Step)) {
 		return
 	}
 	s := &Step{builder: b, shape: shape, image: shape, axes: axes}
-	write(s)
-	if len(s.outputs) == 0 {
-		return
+	if write(s); len(s.outputs) > 0 {
+		b.finish(s)
 	}
-	if len(s.passes) == 0 {
-		b.add(problem.Map{Outputs: s.outputs, Inputs: s.inputs}, s.homes())
-		return
-	}
-	order := slices.DeleteFunc(Axes(0, len(shape)), func(axis int) bool { return slices.Contains(axes, axis) })
-	order = append(order, axes...)
-	for i := range s.outputs {
-		s.outputs[i].Layout = s.outputs[i].Layout.Permute(order...)
-	}
-	for i := range s.inputs {
-		s.inputs[i].Layout = s.inputs[i].Layout.Permute(order...)
-	}
-	permuted := tensor.Dense(tensor.Bool, shape...).Permute(order...).Shape()
-	b.add(problem.Reduce{Shape: permuted, Axes: len(axes), Passes: s.passes, Outputs: s.outputs, Inputs: s.inputs}, s.homes())
 }
 
 // ReduceWindow adds a step that, for each element of a shape, may combine values under a
@@ -126,11 +116,18 @@ func (b *Builder) ReduceWindow(shape, image []int, slides []problem.Slide, trans
 	if b.Failed() {
 		return
 	}
-	s := &Step{builder: b, shape: shape, image: image}
+	s := &Step{builder: b, shape: shape, image: image, slides: slides, transposed: transposed}
 	write(s)
-	b.add(problem.ReduceWindow{
-		Image: image, Slides: slides, Transposed: transposed, Passes: s.passes, Outputs: s.outputs, Inputs: s.inputs, AtTap: s.atTap,
-	}, s.homes())
+	b.finish(s)
+}
+
+// finish plans a step, unless InSlabs is collecting them.
+func (b *Builder) finish(s *Step) {
+	if b.collected != nil {
+		*b.collected = append(*b.collected, s)
+	} else if !b.Failed() {
+		b.add(s.problem(), s.homes())
+	}
 }
 
 // Problem adds a step that is written out, with its kernel's arguments.
@@ -146,7 +143,7 @@ func (b *Builder) add(p problem.Problem, homes []home) {
 	if !b.Failed() {
 		var kernel *tensile.Kernel
 		kernel, b.err = tensile.Plan(b.Device, p, b.Options...)
-		b.program.launches = append(b.program.launches, launch{kernel, homes})
+		b.program.launches = append(b.program.launches, launch{kernel: kernel, homes: homes})
 	}
 }
 

@@ -11,8 +11,10 @@ type Program struct {
 	temporaries []int // the bytes of each
 }
 
+// A launch runs a kernel, or else slabs.
 type launch struct {
 	kernel *tensile.Kernel
+	slabs  *slabs
 	homes  []home
 }
 
@@ -40,7 +42,13 @@ func (p *Program) Run(h *tensile.Handle, args []tensile.Arg) error {
 				operands[i] = from.constant
 			}
 		}
-		if err := l.kernel.Run(scope.Handle(), operands[:len(l.homes)]...); err != nil {
+		var err error
+		if l.slabs != nil {
+			err = l.slabs.run(scope.Handle(), operands[:len(l.homes)])
+		} else {
+			err = l.kernel.Run(scope.Handle(), operands[:len(l.homes)]...)
+		}
+		if err != nil {
 			return err
 		}
 	}

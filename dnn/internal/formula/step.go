@@ -14,6 +14,8 @@ import (
 type Step struct {
 	builder            *Builder
 	shape, image, axes []int
+	slides             []problem.Slide // if it is a window
+	transposed         bool
 
 	passes        []problem.Pass
 	outputs       []problem.Output
@@ -23,6 +25,28 @@ type Step struct {
 }
 
 func (s *Step) homes() []home { return slices.Concat(s.written, s.read) }
+
+func (s *Step) problem() problem.Problem {
+	if s.slides != nil {
+		return problem.ReduceWindow{
+			Image: s.image, Slides: s.slides, Transposed: s.transposed, Passes: s.passes, Outputs: s.outputs, Inputs: s.inputs, AtTap: s.atTap,
+		}
+	}
+	if len(s.passes) == 0 {
+		return problem.Map{Outputs: s.outputs, Inputs: s.inputs}
+	}
+	order := slices.DeleteFunc(Axes(0, len(s.shape)), func(axis int) bool { return slices.Contains(s.axes, axis) })
+	order = append(order, s.axes...)
+	outputs, inputs := slices.Clone(s.outputs), slices.Clone(s.inputs)
+	for i := range outputs {
+		outputs[i].Layout = outputs[i].Layout.Permute(order...)
+	}
+	for i := range inputs {
+		inputs[i].Layout = inputs[i].Layout.Permute(order...)
+	}
+	permuted := tensor.Dense(tensor.Bool, s.shape...).Permute(order...).Shape()
+	return problem.Reduce{Shape: permuted, Axes: len(s.axes), Passes: s.passes, Outputs: outputs, Inputs: inputs}
+}
 
 // Read returns the current element of r, which is broadcast to the step's shape.
 func (s *Step) Read(r Ref) expr.Expr {
