@@ -78,7 +78,7 @@ func (c *cutter) resists(s *Step) bool {
 		}
 		isSum := i < len(s.passes) && s.passes[i].Op == problem.Sum && out.Value == expr.Result(i, out.Value.Type())
 		isSmall := out.Layout.Len() <= max(elements(s.shape[1:])*c.length/8, 1024) // or the shares would be another large tensor
-		if s.spansSlabs() && !(isSum && isSmall) || !s.spansSlabs() && out.Layout.Dim(0) != c.size {
+		if s.spansSlabs() && (!isSum || !isSmall) || !s.spansSlabs() && out.Layout.Dim(0) != c.size {
 			return true
 		}
 	}
