@@ -62,6 +62,7 @@ var families = map[string]problem.Problem{
 	"types":                     pointwise(tensor.Dense(tensor.Complex128, 1024), tensor.Dense(tensor.Float64, 1024), everyType),
 	"narrow":                    pointwise(tensor.Dense(tensor.Float8E5M2, 1024), tensor.Dense(tensor.Float4E2M1, 1024), expr.Neg),
 	"transpose":                 pointwise(tensor.Dense(bf16, 100, 200), transposed(f32, 100, 200), expr.GELU),
+	"stored columns":            storedSums(transposed(f16, 64, 100_000)),
 	"rows":                      softmax(tensor.Dense(f16, 500, 2048)),
 	"split columns":             rowSums(transposed(tensor.Complex64, 40, 1<<20)),
 	"chunks of columns":         rowSums(transposed(f16, 64, 1<<16)),

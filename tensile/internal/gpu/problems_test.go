@@ -146,6 +146,13 @@ func rowSums(l tensor.Layout) problem.Reduce {
 	}
 }
 
+// storedSums also stores the terms, as it reads them.
+func storedSums(l tensor.Layout) problem.Reduce {
+	p := rowSums(l)
+	p.Outputs = append(p.Outputs, problem.Output{Layout: l, Value: p.Passes[0].Value})
+	return p
+}
+
 func embedding(name string, t tensor.DType, tokens, vocabulary, width int) problem.Gather {
 	return problem.Gather{
 		Name: name, Out: tensor.Dense(t, tokens, width), Source: tensor.Dense(t, width),
