@@ -71,6 +71,16 @@ var cardProducts = []namedProduct{
 	{"float16 with a wide residual", withResidualOf(f32, residual(gemm(f16, f16, "npn", 1, 3000, 1208, 72)))},
 	{"int8 with a narrow residual", withResidualOf(i8, residual(gemm(i8, i8, "npn", 2, 700, 208, 144)))},
 	{"float16 gradient of whole taps", gradient(f16, 5, 13, 128, 72, 3, 2)},
+	{"edge interleaved batch", restrided(residual(gemm(f16, f16, "nnn", 3, 70, 72, 80)), []int{80, 240, 1}, []int{72, 216, 1}, []int{72, 216, 1})},
+	{"edge overlapping rows", restrided(residual(gemm(f16, f16, "nnn", 2, 70, 72, 80)), []int{0, 8, 1}, []int{8, 16, 1}, nil, nil, []int{0, 8, 1})},
+	{"edge reversed", restrided(residual(gemm(f16, f16, "nnn", 2, 70, 72, 80)), []int{5600, -80, 1}, []int{-5760, 72, 1}, nil, nil, []int{5040, -72, 1})},
+	{"edge repeated", restrided(residual(gemm(f16, f16, "nnn", 2, 70, 72, 80)), nil, nil, []int{5040, -72, 1}, []int{0}, []int{70, 1, 0})},
+	{"edge one row", residual(gemm(f16, f16, "nnn", 3, 1, 8, 8))},
+	{"edge depth of one", gemm(f16, f16, "tpn", 2, 72, 136, 1)},
+	{"edge farthest taps", slid(5, 17, problem.Slide{Taps: 3, Stride: 8, Pad: 15}, problem.Slide{Taps: 2, Dilation: 31, Pad: 15})},
+	{"edge one row of windows", slid(1, 2, problem.Slide{Taps: 9, Stride: 8}, problem.Slide{Taps: 2, Stride: 8})},
+	{"edge wide indices", residual(slid(1, 17, problem.Slide{Taps: 3, Stride: 1 << 22}, problem.Slide{Taps: 3, Pad: 1}))},
+	{"edge gradient of one image", gradient(f16, 1, 9, 64, 72, 3, 1)},
 }
 
 // TestTilings runs every tiling, whether or not a problem this small is offered it.

@@ -91,12 +91,34 @@ func toBytes(p problem.Contraction) problem.Contraction {
 	return withResidualOf(tensor.Int8, p)
 }
 
-// biased adds a bias to p, and a ReLU.
+// restrided gives A, B, C and then each input new strides, unless they are nil.
+func restrided(p problem.Contraction, strides ...[]int) problem.Contraction {
+	layouts := []*tensor.Layout{&p.A, &p.B, &p.C}
+	for i := range p.Epilogue.Inputs {
+		layouts = append(layouts, &p.Epilogue.Inputs[i].Layout)
+	}
+	for i, each := range strides {
+		if l := layouts[i]; each != nil {
+			*l = tensor.Strided(l.DType(), l.Shape(), each)
+		}
+	}
+	return p
+}
+
+// slid is a convolution of three images, 9 × 17 with 64 channels, that gives rows × columns.
+func slid(rows, columns int, down, across problem.Slide) problem.Contraction {
+	return problem.Contraction{
+		A: tensor.Dense(f16, 3, 9, 17, 64), B: tensor.Dense(f16, down.Taps*across.Taps*64, 72), PackedB: true,
+		C: tensor.Dense(f16, 3, rows, columns, 72), Patches: []problem.Slide{down, across},
+	}
+}
+
 func inTF32(p problem.Contraction) problem.Contraction {
 	p.TF32 = true
 	return p
 }
 
+// biased adds a bias to p, and a ReLU.
 func biased(p problem.Contraction) problem.Contraction {
 	t := p.C.DType()
 	p.Epilogue = problem.Epilogue{

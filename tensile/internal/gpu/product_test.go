@@ -89,7 +89,7 @@ func (r *rig) checkProduct(t testing.TB, f *nest.Contraction, runner kernel.Runn
 	for range samples {
 		exact := scalar.ValueOf(r.product(f, batch, m, n)).Convert(tensor.Float64, out.Compute()).Convert(out.Compute(), out)
 		want := element(unsafe.Slice((*byte)(unsafe.Pointer(&exact)), out.Size()), out, 0)
-		at := batch*f.Batch[0].Strides[nest.C] + m*f.M.Strides[nest.C] + n*f.N.Strides[nest.C]
+		at := f.Operands[nest.C].Origin + batch*f.Batch[0].Strides[nest.C] + m*f.M.Strides[nest.C] + n*f.N.Strides[nest.C]
 		if got := element(got, out, at); got != want {
 			t.Errorf("element (%d, %d, %d) is %v, want %v", batch, m, n, got, want)
 			return
@@ -99,7 +99,9 @@ func (r *rig) checkProduct(t testing.TB, f *nest.Contraction, runner kernel.Runn
 }
 
 func (r *rig) product(f *nest.Contraction, batch, m, n int) float64 {
-	value := func(operand, i int) float64 { return element(r.host[operand], f.Operands[operand].DType, i) }
+	value := func(operand, i int) float64 {
+		return element(r.host[operand], f.Operands[operand].DType, f.Operands[operand].Origin+i)
+	}
 	sum, strides := 0.0, &f.Batch[0].Strides
 	for k := range f.K.Size {
 		if a, inside := offsetInA(f, m, k); inside {
