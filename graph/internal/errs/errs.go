@@ -20,7 +20,7 @@ var (
 	ErrName        = errors.New("wrong name")
 )
 
-// Recover, when deferred, turns a mistake that Go's runtime caught into ErrInternal,
+// Recover is deferred to turn a mistake that the runtime caught into ErrInternal,
 // so that a model which nobody foresaw does not end the caller's process.
 func Recover(err *error) {
 	switch caught := recover().(type) {

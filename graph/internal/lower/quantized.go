@@ -20,7 +20,7 @@ func (l *lowering) packQuantized(v *ir.Value) (packed *tensile.Packed, err error
 	if packed = l.stored.quantized[q]; packed != nil {
 		return packed, nil
 	}
-	l.stored.bytes = limit.Sum(l.stored.bytes, q.Levels.Type.Bytes()/2)
+	l.stored.bytes = limit.Sum(l.stored.bytes, q.Levels.Bytes()/2)
 	if err := l.Limits.Fits(l.Device, "the weights", l.stored.bytes); err != nil {
 		return nil, err
 	}
