@@ -10,7 +10,7 @@ import (
 func TestGonumSuite(t *testing.T) {
 	for name, im := range map[string]Implementation{"default": {}, "no shortcut": {NoShortcut: true}} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			// Not in parallel: the suite's cases share their scratch space.
 			testblas.DasumTest(t, im)
 			testblas.DaxpyTest(t, im)
 			testblas.DcopyTest(t, im)
