@@ -10,18 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import export
 import layout
 
 TOLERANCE = 1e-4
 """How far an output may be from ONNX Runtime's, as a share of its largest value."""
-
-
-def new_parser(description: str, runs: int) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    export.add_arguments(parser)
-    add_timing_arguments(parser, runs)
-    return parser
 
 
 def add_command_argument(parser: argparse.ArgumentParser) -> None:
@@ -78,10 +70,6 @@ class Shale:
 
     def perf(self, data_set: Path, runs: int, *flags: str) -> Any:
         return json.loads(self.call("perf", data_set, "--json", "-n", str(runs), *flags))
-
-
-def describe(inputs: layout.Arrays) -> str:
-    return "x".join(map(str, next(iter(inputs.values())).shape))
 
 
 class Table:

@@ -49,8 +49,10 @@ func planHopper(t hipgo.Target, f *nest.Contraction, tiles tiling, parts, partSt
 	l.spec.helpers = "places tma wgmma loader hopper_places hopper_store"
 	h := &hopper{launch: l}
 	unfolded := unfold(f, common.AlongKA)
-	if h.maps[nest.A] = mapFactor(f, nest.A, f.M, tiles.m, common.AlongKA); f.Patches != nil {
+	if f.Patches != nil {
 		h.maps[nest.A] = unfolded.mapped(f, tiles.m, common.AlongKA)
+	} else {
+		h.maps[nest.A] = mapFactor(f, nest.A, f.M, tiles.m, common.AlongKA)
 	}
 	h.maps[nest.B] = mapFactor(f, nest.B, f.N, tiles.n, common.AlongKB)
 	h.mapResults(f, common.Repeated, parts, partStride)

@@ -79,7 +79,7 @@ func tilings(t hipgo.Target, f *nest.Contraction) []tiling {
 		tiles.stages = min(tiles.stages, t.SharedMemory/tiles.stageBytes(f))
 	}
 	all = slices.DeleteFunc(all, func(tiles tiling) bool { return tiles.stages < 2 })
-	if !f.TF32 && suitsHopper(t, f) {
+	if suitsHopper(t, f) {
 		all = append(all, onCore(hopperCore, hopperTilings, 2/float64(a.Size()))...)
 	}
 	return all
