@@ -10,6 +10,7 @@ import (
 
 // ActivationDesc describes a function that is applied to each element: Y = Function(X).
 type ActivationDesc struct {
+	_ growable
 	// X and Y have one shape, and any strides.
 	X, Y     tensor.Layout
 	Function Nonlinearity
@@ -20,6 +21,7 @@ type ActivationDesc struct {
 
 // ActivationArgs is the memory for one run of an [Activation].
 type ActivationArgs struct {
+	_                           growable
 	X, Y, Slope, DX, DY, DSlope tensor.Tensor
 }
 

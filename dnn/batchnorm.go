@@ -14,6 +14,7 @@ import (
 //
 // The variance is the mean square of X − mean, so a large mean does not cancel it.
 type BatchNormDesc struct {
+	_ growable
 	// X and Y are [N, C, spatial…], with any strides.
 	X, Y tensor.Layout
 	// PerActivation gives each pixel of each channel its own statistics. Otherwise
@@ -23,10 +24,8 @@ type BatchNormDesc struct {
 	Training bool
 	Epsilon  float64
 
-	// The layouts below are [C], or [C, spatial…] with PerActivation. Axes of size 1
-	// may be added. Those of half types lose precision: prefer float32.
-
-	// Scale and Bias are optional.
+	// Scale and Bias are optional. They and the layouts below are [C], or [C, spatial…] with
+	// PerActivation. Axes of size 1 may be added. Half types lose precision: prefer float32.
 	Scale, Bias tensor.Layout
 	// RunningMean and RunningVariance are what inference reads. In training they are
 	// optional, and move by the share Momentum of the way to the batch's mean and
@@ -39,6 +38,7 @@ type BatchNormDesc struct {
 
 // BatchNormArgs is the memory for one run of a [BatchNorm].
 type BatchNormArgs struct {
+	_            growable
 	X, Y, DX, DY tensor.Tensor
 	// These are set where the description sets them.
 	Scale, Bias, RunningMean, RunningVariance, Mean, InvStdDev, DScale, DBias tensor.Tensor

@@ -35,14 +35,17 @@ type Conv struct {
 // NewConv plans a convolution. Recent plans are cached, so asking again is cheap.
 func NewConv(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) (*Conv, error) {
 	dev = cmp.Or(dev, hipgo.Host())
-	if dev.Target().Features.Has(hipgo.MatrixCores) && tensile.Combine(opts...).TF32() {
+	option := tensile.Combine(opts...)
+	if dev.Target().Features.Has(hipgo.MatrixCores) && option.TF32() {
 		d.Exact = true // transforms would magnify the rounding
 	}
 	p, err := d.problem(dev.Target())
 	if err != nil {
 		return nil, named("conv", err)
 	}
-	tensile.Observe(d, opts...)
+	if observe := option.Observer(); observe != nil {
+		observe(d)
+	}
 	plan, err := d.cachedPlan(dev, p, opts)
 	if err != nil {
 		return nil, named("conv", err)
@@ -162,5 +165,10 @@ func PackFilter(h *tensile.Handle, d ConvDesc, w tensor.Tensor) (*PackedFilter, 
 	return &PackedFilter{forms}, nil
 }
 
-// Close frees the memory, after the work in flight.
-func (f *PackedFilter) Close() error { return f.forms.Close() }
+// Close frees the memory, after the work in flight. Closing it again, or closing nil, does nothing.
+func (f *PackedFilter) Close() error {
+	if f == nil || f.forms == nil {
+		return nil
+	}
+	return f.forms.Close()
+}

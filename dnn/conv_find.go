@@ -10,10 +10,6 @@ import (
 	"github.com/shale-go/shale/tensile"
 )
 
-// ErrNoSolver says that the solver that a description names is unknown, does not
-// apply or is ruled out, or that all of them are ruled out.
-var ErrNoSolver = conv.ErrNoSolver
-
 // A FindMode says how far to go in choosing a solver. What is measured goes to the
 // [tensile.Store] that the options attach.
 type FindMode uint8
@@ -30,6 +26,7 @@ const (
 
 // A ConvSolver is one way to compute a convolution.
 type ConvSolver struct {
+	_ growable
 	// Name is what [ConvDesc.Solver] takes.
 	Name string
 	// Workspace is how many bytes it borrows from a handle.

@@ -117,7 +117,7 @@ func TestFindModes(t *testing.T) {
 	}
 	for entry, want := range map[string]string{"naive=1.0us": "naive", "fft=1.0us": modelled, "newer=1.0us": modelled, "": modelled} {
 		store.Logic.Put(store.rankings[0], entry)
-		tensile.Remember(hipgo.Host().Target(), "anything", "makes plans afresh", tensile.WithStore(&store.Logic))
+		tensile.WithStore(&store.Logic).Remember(hipgo.Host().Target(), "anything", "makes plans afresh")
 		if got := plan(FindFast, 2); got != want {
 			t.Errorf("with the entry %q the solver is %s, want %s", entry, got, want)
 		}

@@ -16,6 +16,7 @@ import (
 //
 // If a sequence is too short for its labels, its loss is +Inf and its gradient 0.
 type CTCDesc struct {
+	_ growable
 	// X is [steps, batch, classes]: logits, or log-probabilities, which softmax leaves alone.
 	X tensor.Layout
 	// Labels is [batch, longest]. Lengths, which counts each sequence's steps, and
@@ -31,7 +32,10 @@ type CTCDesc struct {
 }
 
 // CTCArgs is the memory for one run of a [CTC].
-type CTCArgs struct{ X, Labels, Lengths, LabelLengths, Loss, DX tensor.Tensor }
+type CTCArgs struct {
+	_                                          growable
+	X, Labels, Lengths, LabelLengths, Loss, DX tensor.Tensor
+}
 
 // A CTC is a planned CTC loss.
 type CTC struct {
@@ -83,7 +87,7 @@ func (p *CTC) softmaxProblem() problem.Reduce {
 }
 
 // Forward computes Loss, and DX if the plan has it. A length or label that is out
-// of range, or is Blank, is a [tensile.ErrIndex], which on a GPU the handle's Sync reports.
+// of range, or is Blank, is an [ErrIndex], which on a GPU the handle's Sync reports.
 func (p *CTC) Forward(h *tensile.Handle, args CTCArgs) error {
 	var c call
 	d := &p.desc

@@ -76,7 +76,10 @@ func ctcTargets(b bench, lengths []int, labels [][]int) CTCArgs {
 }
 
 func (a *CTCArgs) desc(blank int) CTCDesc {
-	return CTCDesc{a.X.Layout, a.Labels.Layout, a.Lengths.Layout, a.LabelLengths.Layout, blank, a.Loss.Layout, a.DX.Layout}
+	return CTCDesc{
+		X: a.X.Layout, Labels: a.Labels.Layout, Lengths: a.Lengths.Layout, LabelLengths: a.LabelLengths.Layout,
+		Blank: blank, Loss: a.Loss.Layout, DX: a.DX.Layout,
+	}
 }
 
 type ctcOracle func(probability func(step, class int) float64, steps, classes, blank int, labels []int) float64

@@ -14,12 +14,14 @@
 // broadcast to the output's shape, as expr.Arg(i). A prologue has the same form,
 // and is applied to each element of X as it is read.
 //
-// An error names the argument at fault, and wraps one of this package's errors.
+// An error names the argument at fault, and wraps one of this package's errors, or
+// one of hipgo's if the device failed.
 package dnn
 
 import (
 	"errors"
 
+	"github.com/shale-go/shale/dnn/internal/conv"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -38,8 +40,14 @@ var (
 	ErrInvalid = hipgo.ErrInvalid
 	// ErrOverlap says that an output shares memory with an input.
 	ErrOverlap = tensor.ErrOverlap
+	// ErrNoSolver says that the solver that a description names is unknown, does not
+	// apply or is ruled out, or that all of them are ruled out.
+	ErrNoSolver = conv.ErrNoSolver
 	// ErrNotFusable says that the primitives of a [FusionDesc] must be called one by one.
 	ErrNotFusable = errors.New("cannot be fused")
 	// ErrNotFinite says that a call wrote a NaN or an infinity. See [SetCheckNumerics].
 	ErrNotFinite = errors.New("not finite")
 )
+
+// growable keeps callers from comparing a struct, so that it can gain a slice in a later release.
+type growable [0]func()

@@ -17,6 +17,7 @@ import (
 // So a seed gives one mask on every device, for every type and layout, and
 // Backward finds that mask again without its being stored.
 type DropoutDesc struct {
+	_ growable
 	// X and Y have one shape, of fewer than 2³¹ elements, and any strides.
 	X, Y tensor.Layout
 	// Rate is from 0 to 1.
@@ -27,6 +28,7 @@ type DropoutDesc struct {
 
 // DropoutArgs is the memory and the seed for one run of a [Dropout].
 type DropoutArgs struct {
+	_                  growable
 	X, Y, Mask, DX, DY tensor.Tensor
 	// Seed chooses a sequence of 2⁶⁴ draws, and Offset is where in it the first
 	// element lies. For a fresh mask, change Seed, or add the number of elements to Offset.

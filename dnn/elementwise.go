@@ -24,26 +24,28 @@ const (
 	MaxTensors
 )
 
-// ElementwiseDesc describes MIOpen's tensor operations. With the [Factors] f of a call,
+// ElementwiseDesc describes MIOpen's tensor operations. With the [ElementwiseFactors] f of a call,
 //
 //	C = Op(f.A · A, f.B · B) + f.C · C
 //
 // The result is converted as [expr.Cast] says: floats round to nearest even.
 type ElementwiseDesc struct {
+	_  growable
 	Op ElementwiseOp
 	// A and B are set if Op has them, and are broadcast to C's shape. All three may
 	// differ in type and strides.
 	A, B, C tensor.Layout
 }
 
-// Factors scale the tensors of an [Elementwise]. Where C is 0, the tensor C is not read.
-type Factors struct{ A, B, C float64 }
+// ElementwiseFactors scale the tensors of an [Elementwise]. Where C is 0, the tensor C is not read.
+type ElementwiseFactors struct{ A, B, C float64 }
 
 // ElementwiseArgs is the memory and the scalars for one run of an [Elementwise].
 type ElementwiseArgs struct {
+	_                   growable
 	A, B, C, DA, DB, DC tensor.Tensor
 	// Factors may be nil, which means 1, 1 and 0, and keeps integers exact.
-	Factors *Factors
+	Factors *ElementwiseFactors
 	// Value is what SetTensor stores.
 	Value float64
 }
@@ -76,7 +78,7 @@ func NewElementwise(dev *hipgo.Device, d ElementwiseDesc, opts ...tensile.Option
 	return planned(p, p.plain.plan(dev, opts, "elementwise", &elementwise{ElementwiseDesc: d}))
 }
 
-func (p *Elementwise) with(f *Factors) *routines {
+func (p *Elementwise) with(f *ElementwiseFactors) *routines {
 	switch {
 	case f == nil:
 		return &p.plain

@@ -10,11 +10,11 @@ import (
 
 func TestElementwise(t *testing.T) {
 	ops := []ElementwiseOp{MulTensors, AddTensors, MinTensors, MaxTensors, CopyTensor, SetTensor}
-	factors := []*Factors{{A: 0.7, B: -1.3, C: 0.5}, nil, {A: 2, B: 0.3}}
+	factors := []*ElementwiseFactors{{A: 0.7, B: -1.3, C: 0.5}, nil, {A: 2, B: 0.3}}
 	runCases(t, 1, inEachStyle(len(ops)*len(factors), func(i int, s style) primitiveCase {
 		d := ElementwiseDesc{Op: ops[i%len(ops)], C: s.wide(2, 5, 9)}
 		args := ElementwiseArgs{Factors: factors[i/len(ops)], Value: 2.5}
-		f := *cmp.Or(args.Factors, &Factors{A: 1, B: 1})
+		f := *cmp.Or(args.Factors, &ElementwiseFactors{A: 1, B: 1})
 		if d.Op != SetTensor {
 			d.A = s.of(2, 5, 9)
 		}
@@ -49,7 +49,7 @@ func TestElementwiseIsExact(t *testing.T) {
 	if got := applied[int64](t, AddTensors, large, 0); got[0] != 1<<60+3 {
 		t.Errorf("integers: got %v", got)
 	}
-	if got := applied(t, CopyTensor, ElementwiseArgs{A: tensor.From([]int32{3}), Factors: &Factors{A: 0.5}}, nan); got[0] != 1.5 {
+	if got := applied(t, CopyTensor, ElementwiseArgs{A: tensor.From([]int32{3}), Factors: &ElementwiseFactors{A: 0.5}}, nan); got[0] != 1.5 {
 		t.Errorf("a factor of 0 for C, which is NaN: got %v", got)
 	}
 }

@@ -18,6 +18,7 @@ import (
 // Each link is optional, but there is a Conv or a BatchNorm. A chain that cannot be
 // fused fails with [ErrNotFusable], and says why.
 type FusionDesc struct {
+	_    growable
 	X, Y tensor.Layout
 	// The X and Y of Conv and of BatchNorm are ignored.
 	Conv *ConvDesc
@@ -31,6 +32,7 @@ type FusionDesc struct {
 
 // FusionArgs is the memory for one run of a [Fusion].
 type FusionArgs struct {
+	_            growable
 	X, Y, DX, DY tensor.Tensor
 	// These are set where the description sets them.
 	W, ConvBias, Residual, DResidual tensor.Tensor

@@ -16,6 +16,7 @@ import (
 // The sum is over a window of n taps, with zeros outside the image. The window
 // starts ⌊(Size − 1)/2⌋ before its element, as in ONNX.
 type LRNDesc struct {
+	_ growable
 	// X and Y are [N, C, spatial…], with any strides.
 	X, Y tensor.Layout
 	// Size is the window's length: across the channels or, with Spatial, along each
@@ -26,7 +27,10 @@ type LRNDesc struct {
 }
 
 // LRNArgs is the memory for one run of an [LRN].
-type LRNArgs struct{ X, Y, DX, DY tensor.Tensor }
+type LRNArgs struct {
+	_            growable
+	X, Y, DX, DY tensor.Tensor
+}
 
 func (a *LRNArgs) bind() bindings {
 	return bindings{tensors: tensorFields{{"X", &a.X}, {"Y", &a.Y}, {"DX", &a.DX}, {"DY", &a.DY}}}

@@ -25,12 +25,12 @@ var windowOps = [...]problem.WindowOp{
 	AveragePoolWithPadding: problem.MeanWithPadding,
 }
 
-// A Numbering is how pooling's indices count the elements of X, whatever its strides.
-type Numbering uint8
+// A PoolNumbering is how pooling's indices count the elements of X, whatever its strides.
+type PoolNumbering uint8
 
 const (
 	// WithinChannel counts the pixels of one channel in row-major order, as MIOpen and PyTorch do.
-	WithinChannel Numbering = iota
+	WithinChannel PoolNumbering = iota
 	// WithinTensor counts all of X in row-major order, as ONNX does.
 	WithinTensor
 	// WithinTensorColumnMajor is the same, but that a channel's pixels are in column-major order.
@@ -54,7 +54,7 @@ type PoolDesc struct {
 	// Indices is an optional output of max pooling, int32 or int64, of Y's shape. It says
 	// where each maximum lies: the first of equals, or −1 under a window of padding alone.
 	Indices   tensor.Layout
-	Numbering Numbering
+	Numbering PoolNumbering
 	// Epilogue's inputs are broadcast to Y's shape.
 	Epilogue problem.Epilogue
 }

@@ -90,7 +90,7 @@ func (p *pooling) checkIndices(d *draft) {
 }
 
 // numbers returns the number of each element of X, as integers of type t.
-func (p *pooling) numbers(t tensor.DType, n Numbering) tensor.Layout {
+func (p *pooling) numbers(t tensor.DType, n PoolNumbering) tensor.Layout {
 	shape := p.X.Shape()
 	if n == WithinChannel {
 		return tensor.Dense(t, shape[2:]...)
@@ -104,7 +104,7 @@ func (p *pooling) numbers(t tensor.DType, n Numbering) tensor.Layout {
 }
 
 // find returns the number of the first tap that is chosen.
-func (p *pooling) find(s *formula.Step, chosen expr.Expr, n Numbering) expr.Expr {
+func (p *pooling) find(s *formula.Step, chosen expr.Expr, n PoolNumbering) expr.Expr {
 	t := counterFor(p.pixels())
 	pixel := s.Tap(formula.Positions(p.numbers(t, WithinChannel)))
 	first := firstWhere(s, chosen, pixel)

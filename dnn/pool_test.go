@@ -34,7 +34,7 @@ func pooled(d *PoolDesc, x *grid, out []int) (y, number float64) {
 	return [...]float64{MaxPool: largest, AveragePool: sum / inImage, AveragePoolWithPadding: sum / inPadding}[d.Op], number
 }
 
-func numberOf(n Numbering, shape, index []int) (number int) {
+func numberOf(n PoolNumbering, shape, index []int) (number int) {
 	if n != WithinChannel {
 		number = index[0]*shape[1] + index[1]
 	}
@@ -70,7 +70,7 @@ func TestPool(t *testing.T) {
 	runCases(t, 3, inEachStyle(25, func(i int, s style) primitiveCase {
 		d, shape := randomPool(b, i, s.of)
 		if d.Y = s.of(shape...); i%4 == 0 {
-			d.Indices, d.Numbering = s.lay([]tensor.DType{tensor.Int32, tensor.Int64}[i/4%2], shape...), Numbering((i/4+i/12)%3)
+			d.Indices, d.Numbering = s.lay([]tensor.DType{tensor.Int32, tensor.Int64}[i/4%2], shape...), PoolNumbering((i/4+i/12)%3)
 		}
 		return newCase(fmt.Sprint(i), NewPool, d, PoolArgs{}, func(in grids) grids {
 			y, numbers := newGrid(shape...), newGrid(shape...)
@@ -92,7 +92,7 @@ func TestPoolEpilogueAndTies(t *testing.T) {
 			d.Y = y.Layout
 			d.Epilogue, args.Epilogue = addInputs(bias)
 			if (trial+1)%4 == 0 {
-				d.Indices, d.Numbering = tensor.Dense(tensor.Int64, shape...), Numbering(b.IntN(3))
+				d.Indices, d.Numbering = tensor.Dense(tensor.Int64, shape...), PoolNumbering(b.IntN(3))
 				args.Indices = b.put(d.Indices, newGrid(shape...))
 			}
 			plan, err := NewPool(b.dev, d)

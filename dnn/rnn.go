@@ -90,8 +90,8 @@ func (l *rnnLayer) plan(layer *rnn.Layer) (err error) {
 // Reserve returns how many bytes the arguments' Reserve must have. It is 0 unless the plan is for training.
 func (r *RNN) Reserve() int { return r.reserve }
 
-// Forward computes Y, HN and CN. A length that is out of range is a
-// [tensile.ErrIndex], which on a GPU the handle's Sync reports.
+// Forward computes Y, HN and CN. A length that is out of range is an
+// [ErrIndex], which on a GPU the handle's Sync reports.
 func (r *RNN) Forward(h *tensile.Handle, args RNNArgs) error {
 	var c call
 	d := &r.desc

@@ -76,6 +76,7 @@ type RNNDesc struct {
 
 // An RNNLayer describes the weights of one layer.
 type RNNLayer struct {
+	_ growable
 	// W is [directions, gates·hidden, inputs] and R is [directions, gates·hidden, hidden].
 	// Both have X's compute type.
 	W, R tensor.Layout
@@ -87,11 +88,14 @@ type RNNLayer struct {
 }
 
 // RNNWeights is the memory of an [RNNLayer], or of its gradients.
-type RNNWeights struct{ W, R, BiasW, BiasR, Peepholes tensor.Tensor }
+type RNNWeights struct {
+	_                             growable
+	W, R, BiasW, BiasR, Peepholes tensor.Tensor
+}
 
 // Layer returns the description of w.
 func (w RNNWeights) Layer() RNNLayer {
-	return RNNLayer{w.W.Layout, w.R.Layout, w.BiasW.Layout, w.BiasR.Layout, w.Peepholes.Layout}
+	return RNNLayer{W: w.W.Layout, R: w.R.Layout, BiasW: w.BiasW.Layout, BiasR: w.BiasR.Layout, Peepholes: w.Peepholes.Layout}
 }
 
 func (d *RNNDesc) directions() int {

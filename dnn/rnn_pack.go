@@ -33,8 +33,11 @@ func PackRNN(h *tensile.Handle, d RNNDesc, weights []RNNWeights) (*PackedRNN, er
 	return p, nil
 }
 
-// Close frees the memory, after the work in flight.
+// Close frees the memory, after the work in flight. Closing it again, or closing nil, does nothing.
 func (p *PackedRNN) Close() (err error) {
+	if p == nil {
+		return nil
+	}
 	for _, panels := range p.layers {
 		err = errors.Join(err, panels.Close())
 	}

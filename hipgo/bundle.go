@@ -30,7 +30,7 @@ func (d *Device) WithBundle(b *Bundle) *Device {
 		return d
 	}
 	with := &Device{properties: d.properties, gpu: d.gpu, bundle: b}
-	if t := d.Target(); t != b.Target && b.RunsOn(t) {
+	if t := d.Target(); t != b.Target && b.runsOn(t) {
 		if _, err := compilerFor(t); err != nil {
 			with.properties.Target = b.Target
 		}
@@ -38,8 +38,8 @@ func (d *Device) WithBundle(b *Bundle) *Device {
 	return with
 }
 
-// RunsOn reports whether a device of Target t can load and launch b's code.
-func (b *Bundle) RunsOn(t Target) bool {
+// runsOn reports whether a device of Target t can load and launch b's code.
+func (b *Bundle) runsOn(t Target) bool {
 	if b == nil {
 		return false
 	}
@@ -49,7 +49,7 @@ func (b *Bundle) RunsOn(t Target) bool {
 
 // find returns the code that serves t for a source, or nil.
 func (b *Bundle) find(t Target, source string, options []string) []byte {
-	if !b.RunsOn(t) {
+	if !b.runsOn(t) {
 		return nil
 	}
 	return b.Code[digest(source, options)]
@@ -58,7 +58,7 @@ func (b *Bundle) find(t Target, source string, options []string) []byte {
 // whyNot says why b did not serve t.
 func (b *Bundle) whyNot(t Target) string {
 	switch {
-	case b.RunsOn(t):
+	case b.runsOn(t):
 		return "this kernel is not among those compiled ahead"
 	case b.Target.Arch == t.Arch:
 		return "the kernels compiled ahead are for another kind of " + t.Arch

@@ -13,7 +13,7 @@ import (
 // pinned ones too, it is asynchronous, and they must not overlap. With any other
 // memory it waits for the stream, and is done on return.
 func (s *Stream) Copy(dst, src Span) error {
-	if err := cmp.Or(s.ready(), s.checkCopied(dst), s.checkCopied(src)); err != nil {
+	if err := cmp.Or(s.Err(), s.checkCopied(dst), s.checkCopied(src)); err != nil {
 		return err
 	}
 	if dst.length != src.length {
@@ -54,7 +54,7 @@ func (s *Stream) copyHost(device, pageable Span, toHost bool) error {
 
 // Fill sets every byte of dst to value. It is asynchronous on a GPU's Buffers.
 func (s *Stream) Fill(dst Span, value byte) error {
-	if err := cmp.Or(s.ready(), s.checkCopied(dst)); err != nil || dst.length == 0 {
+	if err := cmp.Or(s.Err(), s.checkCopied(dst)); err != nil || dst.length == 0 {
 		return err
 	}
 	if s.owns(dst) {

@@ -65,9 +65,9 @@ func (d *Device) wrongMemory(b *Buffer) error {
 }
 
 // Close makes d and its streams refuse further work, and does what
-// [Device.Trim] does. Closing it again does nothing.
+// [Device.Trim] does. Closing it again, or closing nil, does nothing.
 func (d *Device) Close() error {
-	if !d.shared && !d.closed.Swap(true) {
+	if d != nil && !d.shared && !d.closed.Swap(true) {
 		d.Trim()
 	}
 	return nil

@@ -95,7 +95,7 @@ func firstUsableGPU(library string, bundle *Bundle) *Device {
 	var cause error
 	for index := range max(cards, 1) {
 		d, err := openGPU(index, library)
-		if err == nil && !bundle.RunsOn(d.Target()) {
+		if err == nil && !bundle.runsOn(d.Target()) {
 			_, err = compilerFor(d.Target())
 		}
 		if err == nil {

@@ -20,7 +20,8 @@ var (
 	// ErrOutOfMemory means that an allocation failed.
 	ErrOutOfMemory = errors.New("out of memory")
 	// ErrUnsupported means that the device or compiler lacks what was asked for.
-	ErrUnsupported = errors.New("not supported")
+	// It also matches [errors.ErrUnsupported].
+	ErrUnsupported error = unsupportedError{}
 	// ErrNoCompiler means that hiprtc or NVRTC cannot be loaded.
 	ErrNoCompiler = errors.New("no GPU compiler")
 	// ErrCompile means that a compiler refused a source. The message holds its log.
@@ -29,6 +30,11 @@ var (
 	// appears at a later call, usually [Stream.Sync].
 	ErrDriver = errors.New("driver failure")
 )
+
+type unsupportedError struct{}
+
+func (unsupportedError) Error() string { return "not supported" }
+func (unsupportedError) Unwrap() error { return errors.ErrUnsupported }
 
 // driverError says what was being done when the driver failed. It keeps nil.
 func driverError(doing string, err error) error {

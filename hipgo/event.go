@@ -50,7 +50,7 @@ var errCapturedEvent = fmt.Errorf("%w: an event recorded in a capture serves onl
 
 // Record makes e mark the end of the work now on s.
 func (s *Stream) Record(e *Event) error {
-	if err := cmp.Or(s.ready(), e.check()); err != nil {
+	if err := cmp.Or(s.Err(), e.check()); err != nil {
 		return err
 	}
 	if e.device.gpu != s.device.gpu {
@@ -71,7 +71,7 @@ func (s *Stream) Record(e *Event) error {
 // Waiting for an event that was recorded in a capture brings s into that capture.
 // Its first stream must wait for s in turn before the capture ends.
 func (s *Stream) Wait(e *Event) error {
-	if err := cmp.Or(s.ready(), e.check()); err != nil || e.at.IsZero() {
+	if err := cmp.Or(s.Err(), e.check()); err != nil || e.at.IsZero() {
 		return err
 	}
 	if s.capture != nil && e.capture != s.capture {

@@ -32,7 +32,7 @@ func errNotCapturable(what string) error {
 // allocate, compile and use other streams, but must not wait for s, which a copy
 // with Go memory would do. Only GPU streams have it.
 func (s *Stream) Capture(record func() error) (*Graph, error) {
-	if err := cmp.Or(s.ready(), s.device.needGPU("Capture")); err != nil {
+	if err := cmp.Or(s.Err(), s.device.needGPU("Capture")); err != nil {
 		return nil, err
 	}
 	if s.capture != nil {
@@ -123,7 +123,7 @@ func (c *capture) release() {
 
 // Replay queues a graph's work on s.
 func (s *Stream) Replay(graph *Graph) error {
-	if err := s.ready(); err != nil {
+	if err := s.Err(); err != nil {
 		return err
 	}
 	switch {

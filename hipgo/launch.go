@@ -29,7 +29,7 @@ var (
 // Launch queues a kernel. It checks the shape, the number and sizes of the
 // arguments, and each Span, and allocates nothing. Nil args means none.
 func (s *Stream) Launch(f *Function, l Launch, args *Args) error {
-	if err := s.ready(); err != nil {
+	if err := s.Err(); err != nil {
 		return err
 	}
 	switch {

@@ -81,8 +81,8 @@ func (s *Stream) SetContext(ctx context.Context) {
 	s.ctx = ctx
 }
 
-// ready returns why s can take no work, if it cannot.
-func (s *Stream) ready() error {
+// Err returns why s refuses work, or nil. The tasks of a long job may call it, to stop early.
+func (s *Stream) Err() error {
 	if s.closed.Load() {
 		return errStreamClosed
 	}
@@ -93,9 +93,6 @@ func (s *Stream) ready() error {
 	}
 	return s.device.checkOpen()
 }
-
-// Err returns why s refuses work, or nil. The tasks of a long job may call it, to stop early.
-func (s *Stream) Err() error { return s.ready() }
 
 // Job is a CPU kernel's work, cut into tasks.
 type Job interface {
@@ -109,7 +106,7 @@ type Job interface {
 // caller runs them all. It allocates nothing, and a panic in a task reaches the
 // caller. Only CPU streams have it.
 func (s *Stream) Parallel(tasks int, job Job) error {
-	if err := s.ready(); err != nil {
+	if err := s.Err(); err != nil {
 		return err
 	}
 	if s.queue != nil {
@@ -148,9 +145,10 @@ func (s *Stream) Sync() error {
 	return s.queue.drain()
 }
 
-// Close waits for the work on s and releases it. Closing it again does nothing.
+// Close waits for the work on s and releases it. Closing it again, or closing nil,
+// does nothing.
 func (s *Stream) Close() error {
-	if s.closed.Load() {
+	if s == nil || s.closed.Load() {
 		return nil
 	}
 	if s.capture != nil {

@@ -110,7 +110,7 @@ func TargetFor(arch string) (Target, error) {
 		capability, _ := strconv.Atoi(match[1])
 		return nvidiaTarget(arch, capability), nil
 	}
-	return Target{}, fmt.Errorf("%w: architecture %q: want portable, avx2, avx512, or a GPU's, such as gfx942 or sm_90a",
+	return Target{}, fmt.Errorf("%w: architecture %q: want portable, neon, avx2, avx512, or a GPU's, such as gfx942 or sm_90a",
 		ErrInvalid, arch)
 }
 

@@ -6,10 +6,10 @@ import (
 	"github.com/shale-go/shale/hipgo/internal/driver"
 )
 
-// Tiling describes a tensor, and the boxes in which NVIDIA's copy engine moves
+// TensorMapDesc describes a tensor, and the boxes in which NVIDIA's copy engine moves
 // it to and from shared memory. Dimensions go innermost first. What a box covers
 // outside the tensor reads as zero, and is not written.
-type Tiling struct {
+type TensorMapDesc struct {
 	// Rank is the number of dimensions, 1 to 5.
 	Rank int
 	// ElementSize is 1, 2, 4 or 8 bytes.
@@ -27,15 +27,15 @@ type Tiling struct {
 	// and images, and a box is Box[0] channels of each of Box[1] pixels. Those follow
 	// one another along Walks, from the end of one image into the next.
 	Im2col bool
-	Walks  [3]Walk
+	Walks  [3]Im2colWalk
 }
 
-// A Walk visits Count pixels along a spatial dimension, from First on and Step apart. The
+// An Im2colWalk visits Count pixels along a spatial dimension, from First on and Step apart. The
 // first and the last may lie outside the image. Step is at most 8, and in a tiling
 // of rank 5 each end lies within 15 of the image's; the driver checks that.
-type Walk struct{ First, Count, Step int }
+type Im2colWalk struct{ First, Count, Step int }
 
-// TensorMap is an encoded [Tiling] of some memory. A kernel takes it as a const
+// TensorMap is an encoded [TensorMapDesc] of some memory. A kernel takes it as a const
 // __grid_constant__ struct of 128 bytes, aligned to 64.
 type TensorMap struct {
 	encoded [driver.TensorMapSize]byte
@@ -44,7 +44,7 @@ type TensorMap struct {
 
 // NewTensorMap encodes a tiling of s, which must start on a multiple of 16 bytes.
 // It allocates nothing. The target must have [TensorMaps].
-func (d *Device) NewTensorMap(s Span, t Tiling) (TensorMap, error) {
+func (d *Device) NewTensorMap(s Span, t TensorMapDesc) (TensorMap, error) {
 	if !d.properties.Target.Features.Has(TensorMaps) {
 		return TensorMap{}, fmt.Errorf("%w: %v has no tensor maps", ErrUnsupported, d)
 	}
@@ -70,7 +70,7 @@ func (d *Device) NewTensorMap(s Span, t Tiling) (TensorMap, error) {
 }
 
 // fault says which rule t breaks, if any.
-func (t Tiling) fault(s Span) string {
+func (t TensorMapDesc) fault(s Span) string {
 	row := t.Box[0] * t.ElementSize
 	switch {
 	case t.Rank < 1 || t.Rank > len(t.Sizes):

@@ -22,7 +22,7 @@ extern "C" __global__ void store(int value, const __grid_constant__ TensorMap ma
 func TestTensorMap(t *testing.T) {
 	hiptest.Each(t, func(t *testing.T, dev *hipgo.Device) {
 		stream, x := hiptest.Stream(t, dev), hiptest.Guarded(t, dev, 3*8*4)
-		tiling := hipgo.Tiling{Rank: 2, ElementSize: 4, Sizes: [5]int{8, 3}, Strides: [5]int{1: 32}, Box: [5]int{4, 2}}
+		tiling := hipgo.TensorMapDesc{Rank: 2, ElementSize: 4, Sizes: [5]int{8, 3}, Strides: [5]int{1: 32}, Box: [5]int{4, 2}}
 		m, err := dev.NewTensorMap(x, tiling)
 		if !dev.Target().Features.Has(hipgo.TensorMaps) {
 			wantError(t, err, hipgo.ErrUnsupported)

@@ -39,7 +39,7 @@ func (h *Handle) Device() *hipgo.Device {
 }
 
 // Option returns h's options as one, for planning on its behalf. With a Store, the
-// value changes whenever [Tune] or [Remember] stores a result, so that plans cached
+// value changes whenever [Tune] or [Option.Remember] stores a result, so that plans cached
 // under it are made again.
 func (h *Handle) Option() Option {
 	if h == nil {

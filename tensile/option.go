@@ -8,7 +8,10 @@ import (
 )
 
 // An Option changes how solutions are selected; the zero Option changes nothing.
-// Options are comparable, so that one can be part of the key of a cache of plans.
+//
+// Its methods are for a library that plans on its caller's behalf, as blas and dnn do:
+// it [Combine]s the options that it is given, and asks the result. Options are
+// comparable, so that one can be part of the key of a cache of plans.
 type Option struct {
 	store   Store
 	observe *func(any)
@@ -52,11 +55,12 @@ func WithObserver(observe func(planned any)) Option {
 	return Option{observe: &observe}
 }
 
-// Observe tells the attached observer, if there is one, that something is being planned.
-func Observe[T any](planned T, opts ...Option) {
-	if observe := merge(opts).observe; observe != nil {
-		(*observe)(planned)
+// Observer returns the function that o attaches by [WithObserver], or nil.
+func (o Option) Observer() func(planned any) {
+	if o.observe == nil {
+		return nil
 	}
+	return *o.observe
 }
 
 // Combine returns opts as one, fit for the key of a cache of plans: with a Store,

@@ -167,5 +167,10 @@ func (p *Packed) Arg() Arg {
 	return arg
 }
 
-// Close frees the memory, after the work in flight.
-func (p *Packed) Close() error { return p.buffer.Close() }
+// Close frees the memory, after the work in flight. Closing it again, or closing nil, does nothing.
+func (p *Packed) Close() error {
+	if p == nil {
+		return nil
+	}
+	return p.buffer.Close()
+}

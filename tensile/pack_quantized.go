@@ -13,6 +13,7 @@ import (
 
 // Quantized is a matrix of 4-bit levels in host memory, as [problem.Quantization] describes it.
 type Quantized struct {
+	_ growable
 	// Levels is [K, N].
 	Levels tensor.Tensor
 	// Scales and Zeros are broadcast to [⌈K/Block⌉, N]. Zeros may be the zero Tensor.

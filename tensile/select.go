@@ -14,6 +14,7 @@ import (
 
 // A Choice is the solution that selection picks, and why.
 type Choice struct {
+	_        growable
 	Solution Solution
 	Reason   Reason
 	// Subject is what a [Store]'s keys call the problem. Problems with the same

@@ -1,7 +1,6 @@
 package tensile
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/shale-go/shale/hipgo"
@@ -14,7 +13,7 @@ import (
 // on a GPU, for operands that are aligned. It needs no device and no compiler.
 func Sources(t hipgo.Target, p problem.Problem, s Solution) ([]string, error) {
 	if !t.IsGPU() {
-		return nil, fmt.Errorf("%w: kernels for %s have no source text, as a GPU's do", errors.ErrUnsupported, t.Arch)
+		return nil, fmt.Errorf("%w: kernels for %s have no source text, as a GPU's do", hipgo.ErrUnsupported, t.Arch)
 	}
 	f, err := solvedBy(t, p, s)
 	if err != nil || f.Args().Empty {

@@ -23,16 +23,16 @@ type Store interface {
 	Put(key, value string)
 }
 
-// Recall returns what [Remember] was told about subject on t: from the attached
+// Recall returns what [Option.Remember] was told about subject on t: from o's
 // [Store], else from the table embedded for t. A value that the caller does not
 // understand, or that no longer applies, is to be ignored.
 //
 // The two let a library above tensile keep choices of its own beside tensile's.
 // A subject starts with that library's name, as in "dnn conv forward …".
-func Recall(t hipgo.Target, subject string, opts ...Option) (value string, ok bool) {
+func (o Option) Recall(t hipgo.Target, subject string) (value string, ok bool) {
 	key := logic.KeyFor(t, subject)
-	if store := merge(opts).store; store != nil {
-		if value, ok = store.Get(key); ok {
+	if o.store != nil {
+		if value, ok = o.store.Get(key); ok {
 			return value, true
 		}
 	}
@@ -42,9 +42,9 @@ func Recall(t hipgo.Target, subject string, opts ...Option) (value string, ok bo
 	return "", false
 }
 
-// Remember puts value in the attached [Store], if there is one, for [Recall].
-func Remember(t hipgo.Target, subject, value string, opts ...Option) {
-	put(merge(opts).store, logic.KeyFor(t, subject), value)
+// Remember puts value in o's [Store], if it has one, for [Option.Recall].
+func (o Option) Remember(t hipgo.Target, subject, value string) {
+	put(o.store, logic.KeyFor(t, subject), value)
 }
 
 // puts counts the results that this process has stored, in any Store.
@@ -56,9 +56,6 @@ func put(store Store, key, value string) {
 		puts.Add(1)
 	}
 }
-
-// ErrLogicFormat says that a text is not a logic file that this version reads.
-var ErrLogicFormat = logic.ErrFormat
 
 // Logic is a [Store] in memory that can be kept as a text file. Unlike other
 // Stores, it also serves problems whose sizes are near those of an entry.

@@ -11,18 +11,18 @@ func TestRecallIsForOneTargetAndSubject(t *testing.T) {
 	store, cpu := tensile.WithStore(new(tensile.Logic)), hipgo.Host().Target()
 	wider := cpu
 	wider.Units++
-	tensile.Remember(cpu, "mine", "lost without a store")
-	tensile.Remember(cpu, "mine", "kept", store)
-	if got, ok := tensile.Recall(cpu, "mine", store); !ok || got != "kept" {
+	tensile.Option{}.Remember(cpu, "mine", "lost without a store")
+	store.Remember(cpu, "mine", "kept")
+	if got, ok := store.Recall(cpu, "mine"); !ok || got != "kept" {
 		t.Errorf("recalled %q, %v", got, ok)
 	}
-	if got, ok := tensile.Recall(cpu, "mine"); ok {
+	if got, ok := (tensile.Option{}).Recall(cpu, "mine"); ok {
 		t.Errorf("recalled %q without a store", got)
 	}
-	if got, ok := tensile.Recall(cpu, "yours", store); ok {
+	if got, ok := store.Recall(cpu, "yours"); ok {
 		t.Errorf("recalled %q for another subject", got)
 	}
-	if got, ok := tensile.Recall(wider, "mine", store); ok {
+	if got, ok := store.Recall(wider, "mine"); ok {
 		t.Errorf("recalled %q for another target", got)
 	}
 }
@@ -43,7 +43,7 @@ func TestHandleOptionChangesOnlyWhenAResultIsStored(t *testing.T) {
 	if h.Option() != before {
 		t.Error("the option changed with nothing stored")
 	}
-	tensile.Remember(h.Device().Target(), "mine", "kept", before)
+	before.Remember(h.Device().Target(), "mine", "kept")
 	if h.Option() == before {
 		t.Error("plans cached under the option would miss the new result")
 	}

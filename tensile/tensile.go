@@ -9,8 +9,9 @@
 // A problem has several [Solutions]. Plan never measures them: [Tune] does, and
 // leaves the winner in a [Store] for later plans.
 //
-// [Scope], [Remember], [Recall], [Observe] and [Combine] are for libraries built on
-// tensile, as blas and dnn are. A program that only runs kernels needs none of them.
+// A library built on tensile, as blas and dnn are, borrows workspace through a [Scope],
+// and honours its caller's options through the methods of [Option]. A program that
+// only runs kernels needs neither.
 package tensile
 
 import (
@@ -22,6 +23,7 @@ import (
 	"github.com/shale-go/shale/tensile/internal/cpu"
 	"github.com/shale-go/shale/tensile/internal/gpu"
 	"github.com/shale-go/shale/tensile/internal/kernel"
+	"github.com/shale-go/shale/tensile/internal/logic"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
@@ -36,6 +38,10 @@ var (
 	ErrInvalid = hipgo.ErrInvalid
 	// ErrIndex says that an index read from data was out of range.
 	ErrIndex = kernel.ErrIndex
+	// ErrWrongResult says that a solution's output differs from the reference's.
+	ErrWrongResult = errors.New("wrong result")
+	// ErrLogicFormat says that a text is not a logic file that this version reads.
+	ErrLogicFormat = logic.ErrFormat
 )
 
 // A Solution is one way to compute a problem. It is opaque and comparable, and
@@ -108,8 +114,11 @@ func Plan(dev *hipgo.Device, p problem.Problem, opts ...Option) (*Kernel, error)
 	if err != nil {
 		return nil, err
 	}
-	Observe(p, opts...)
-	k, err := newKernel(dev, f, choose(dev.Target(), f, solutions, merge(opts).store).Solution)
+	option := merge(opts)
+	if observe := option.Observer(); observe != nil {
+		observe(p)
+	}
+	k, err := newKernel(dev, f, choose(dev.Target(), f, solutions, option.store).Solution)
 	if errors.Is(err, hipgo.ErrNoCompiler) {
 		for _, s := range solutions {
 			if other, err := newKernel(dev, f, s); err == nil {
@@ -126,3 +135,6 @@ func orHost(dev *hipgo.Device) *hipgo.Device {
 	}
 	return dev
 }
+
+// growable keeps callers from comparing a struct, so that it can gain a slice in a later release.
+type growable [0]func()

@@ -3,7 +3,6 @@ package tensile
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -14,13 +13,11 @@ import (
 	"github.com/shale-go/shale/tensile/problem"
 )
 
-// ErrWrongResult says that a solution's output differs from the reference's.
-var ErrWrongResult = errors.New("wrong result")
-
 const defaultRounds = 7
 
 // TuneConfig says how [Tune] measures. The zero value suits most uses.
 type TuneConfig struct {
+	_ growable
 	// Again measures even if the Store has an entry that applies.
 	Again bool
 	// Rounds is how many times each promising solution is timed. 0 means 7.
@@ -37,6 +34,7 @@ type Tuning struct {
 
 // A Trial is how one solution did.
 type Trial struct {
+	_        growable
 	Solution Solution
 	// Time is the least that one run took.
 	Time time.Duration
@@ -48,7 +46,7 @@ type Trial struct {
 // runs each solution on random data of its own, checks every element of the
 // result, and times the right ones in turns. A nil device means the CPU.
 func Tune(ctx context.Context, dev *hipgo.Device, p problem.Problem, config TuneConfig, opts ...Option) (Tuning, error) {
-	dev = orHost(dev)
+	dev, p = orHost(dev), relaxed(p, opts)
 	f, solutions, err := candidates(dev.Target(), p)
 	switch {
 	case err != nil:

@@ -114,7 +114,7 @@ func (r *rig) race(calls ...func() error) []float64 {
 func (r *rig) compare(c chain) {
 	fused, separate := c.results[0], c.results[1]
 	difference, err := dnn.NewElementwise(r.dev, dnn.ElementwiseDesc{Op: dnn.AddTensors, A: fused.Layout, B: separate.Layout, C: fused.Layout})
-	if !r.ok(err) || !r.ok(difference.Forward(r.h, dnn.ElementwiseArgs{A: fused, B: separate, C: fused, Factors: &dnn.Factors{A: 1, B: -1}})) {
+	if !r.ok(err) || !r.ok(difference.Forward(r.h, dnn.ElementwiseArgs{A: fused, B: separate, C: fused, Factors: &dnn.ElementwiseFactors{A: 1, B: -1}})) {
 		return
 	}
 	tolerance := 1e-4

@@ -13,8 +13,6 @@
 package expr
 
 import (
-	"math"
-
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -64,29 +62,22 @@ func Substitute(e Expr, args, results []Expr) Expr {
 	})
 }
 
-// LargestConstant returns the largest finite magnitude among the float32 constants that can
-// make e's value large. That leaves out what is only compared, or is an outer limit.
-func LargestConstant(e Expr) float64 {
-	largest := map[Expr]float64{}
-	for _, x := range scalar.Order(e) {
-		n := scalar.Root(x)
-		if c := constantOf(x); !math.IsInf(c, 0) && !math.IsNaN(c) {
-			largest[x] = math.Abs(c)
-		}
-		for _, arg := range n.Operands() {
-			limits := n.Op == scalar.OpMin && constantOf(arg) > 0 || n.Op == scalar.OpMax && constantOf(arg) < 0
-			if !limits && n.Type != tensor.Bool {
-				largest[x] = max(largest[x], largest[arg])
-			}
-		}
-	}
-	return largest[e]
+// Operands returns the expressions that e is computed from: none for a constant, an Arg or a
+// Result. To tell e's function, apply one to them and compare. Functions such as [GELU] are
+// composed of others, in a way that may change.
+func Operands(e Expr) []Expr {
+	n := scalar.Root(e)
+	return n.Operands()
 }
 
-// constantOf returns e's value if it is a float32 constant, and otherwise 0.
-func constantOf(e Expr) float64 {
-	if n := scalar.Root(e); n.Op == scalar.OpConst && n.Type == tensor.Float32 {
-		return float64(n.Value.Any(n.Type).(float32))
+// AsFloat returns e's value, if it is a constant of a real floating-point type.
+func AsFloat(e Expr) (x float64, ok bool) {
+	n := scalar.Root(e)
+	if n.Op != scalar.OpConst || !n.Type.IsFloat() {
+		return 0, false
 	}
-	return 0
+	if single, ok := n.Value.Any(n.Type).(float32); ok {
+		return float64(single), true
+	}
+	return n.Value.Any(n.Type).(float64), true
 }

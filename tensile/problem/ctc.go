@@ -13,6 +13,7 @@ func (CTC) isProblem() {}
 //
 // Arguments: the fields that are layouts, in order.
 type CTC struct {
+	_ growable
 	// Loss is [batch].
 	Loss tensor.Layout
 	// Gradient has the shape of Logits, and must already hold the probabilities. Each

@@ -12,6 +12,7 @@ func (Scatter) isProblem() {}
 //
 // Arguments: Y, X.
 type Scan struct {
+	_    growable
 	Y, X tensor.Layout
 	Op   Combiner
 }
@@ -22,6 +23,7 @@ type Scan struct {
 //
 // Arguments: Positions, X.
 type Sort struct {
+	_            growable
 	Positions, X tensor.Layout
 	Descending   bool
 }
@@ -36,6 +38,7 @@ type Sort struct {
 //
 // Arguments: Out, Updates, Indices.
 type Scatter struct {
+	_                     growable
 	Name                  string
 	Out, Updates, Indices tensor.Layout
 	Combine               bool

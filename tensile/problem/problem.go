@@ -44,7 +44,8 @@ const (
 type Input struct {
 	Layout tensor.Layout
 	Source Source
-	// Cold is a hint that no cache holds the input, however small: it is a piece of a large tensor.
+	// Cold says that no cache holds the input, small as it is, because it is a piece of a
+	// large tensor. It is a hint to fetch ahead, and changes no result.
 	Cold bool
 }
 
@@ -52,7 +53,8 @@ type Input struct {
 type Output struct {
 	Layout tensor.Layout
 	Value  expr.Expr
-	// Cold is a hint that the output will have left the caches before it is read.
+	// Cold says that the output will have left the caches before it is read. It is a hint
+	// to store past them, and changes no result.
 	Cold bool
 }
 
@@ -197,3 +199,6 @@ const (
 	// MeanWithPadding divides it by the number inside the image or its padding.
 	MeanWithPadding
 )
+
+// growable keeps callers from comparing a struct, so that it can gain a slice in a later release.
+type growable [0]func()

@@ -17,6 +17,7 @@ const MaxTriangle = 256
 //
 // Arguments: B, A, then with Scaled a value.
 type Triangular struct {
+	_     growable
 	B, A  tensor.Layout
 	Solve bool
 	// Upper takes A's upper triangle, and not its lower.

@@ -63,5 +63,8 @@ func (h F16) Float32() float32 {
 // Float32 returns h exactly.
 func (h BF16) Float32() float32 { return math.Float32frombits(uint32(h.Bits) << 16) }
 
-func (h F16) String() string  { return strconv.FormatFloat(float64(h.Float32()), 'g', 5, 32) }
+// String returns h with enough digits to tell it from its neighbours.
+func (h F16) String() string { return strconv.FormatFloat(float64(h.Float32()), 'g', 5, 32) }
+
+// String returns h with enough digits to tell it from its neighbours.
 func (h BF16) String() string { return strconv.FormatFloat(float64(h.Float32()), 'g', 4, 32) }

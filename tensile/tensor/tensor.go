@@ -66,6 +66,7 @@ func View(span hipgo.Span, l Layout) Tensor {
 func (t Tensor) Span() hipgo.Span { return t.span }
 
 // Data returns the elements of a dense tensor in host memory, without a copy.
+// If that is a Buffer's, keep it open and reachable, as [hipgo.Span.Bytes] says.
 func Data[T Element](v Value) ([]T, error) {
 	t, ok := v.(Tensor)
 	switch {

@@ -78,7 +78,7 @@ func (l Limits) subject(p *Problem) string {
 // Stored returns the recipe that an earlier Find measured as the fastest, or nil.
 // An entry lists the solvers in order: "winograd-4x4=612.5us implicit-gemm=2034.0us".
 func (l Limits) Stored(p *Problem, opts ...tensile.Option) *Recipe {
-	entry, _ := tensile.Recall(p.Target, l.subject(p), opts...)
+	entry, _ := tensile.Combine(opts...).Recall(p.Target, l.subject(p))
 	winner, _, _ := strings.Cut(entry, "=")
 	for _, s := range Solvers {
 		if s.Name == winner && s.Applies(p) {
@@ -123,7 +123,7 @@ func (l Limits) Find(ctx context.Context, dev *hipgo.Device, p *Problem, tune bo
 	}
 	hipgo.Logger().Debug("conv find", "problem", p, "ranking", entry)
 	if l.Solver == "" {
-		tensile.Remember(p.Target, l.subject(p), strings.Join(entry, " "), opts...)
+		tensile.Combine(opts...).Remember(p.Target, l.subject(p), strings.Join(entry, " "))
 	}
 	return trials, nil
 }

@@ -136,7 +136,7 @@ type (
 	// ArgPool gives, for each window of a max pooling, where in its operand the first largest element is.
 	ArgPool struct {
 		Pool      Pool
-		Numbering dnn.Numbering
+		Numbering dnn.PoolNumbering
 	}
 	// LRN divides by (K + Alpha·the mean square of Size neighbouring channels)^Beta.
 	LRN struct {

@@ -43,13 +43,35 @@ func findExtremes(g *ir.Graph, half tensor.DType) map[*ir.Value]bool {
 			tiny = in.Op.Traits().View && extreme[in.Args[0]]
 		}
 		tooLarge = tooLarge || slices.ContainsFunc(sources, func(v *ir.Value) bool { return huge[v] }) ||
-			in.Op.Traits().Out && expr.LargestConstant(in.Out) > limits.most
+			in.Op.Traits().Out && largestConstant(in.Out, map[expr.Expr]float64{}) > limits.most
 		for _, v := range in.Results {
 			huge[v] = tooLarge && v.DType.IsFloat()
 			extreme[v] = huge[v] || tiny
 		}
 	}
 	return extreme
+}
+
+// largestConstant returns the largest finite magnitude among the float32 constants that can
+// make e's value large. That leaves out what is only compared, or is an outer limit.
+func largestConstant(e expr.Expr, known map[expr.Expr]float64) float64 {
+	largest, seen := known[e]
+	if seen || e.Type() == tensor.Bool {
+		return largest
+	}
+	if c, _ := expr.AsFloat(e); e.Type() == tensor.Float32 && math.Abs(c) <= math.MaxFloat32 {
+		largest = math.Abs(c)
+	}
+	operands := expr.Operands(e)
+	for _, x := range operands {
+		c, _ := expr.AsFloat(x)
+		isLimit := len(operands) == 2 && (c > 0 && e == expr.Min(operands[0], operands[1]) || c < 0 && e == expr.Max(operands[0], operands[1]))
+		if !isLimit {
+			largest = max(largest, largestConstant(x, known))
+		}
+	}
+	known[e] = largest
+	return largest
 }
 
 // largestOfEach returns largestOf for each instruction that is a stored constant. It reads several at once.

@@ -140,7 +140,7 @@ func (h *hopper) Run(c *kernel.Context, args []kernel.Arg) error {
 		origin, err := atOrigin(&h.operands[m.operand], args[m.operand].Span)
 		var tensorMap hipgo.TensorMap // a misaligned operand's variant ignores it
 		if err == nil && m.exists() && origin.Address()%chunkBytes == 0 {
-			tensorMap, err = c.Stream.Device().NewTensorMap(origin, m.Tiling)
+			tensorMap, err = c.Stream.Device().NewTensorMap(origin, m.TensorMapDesc)
 		}
 		if err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 
 // An operandMap describes an operand to the copy engine. It is zero where the engine cannot serve.
 type operandMap struct {
-	hipgo.Tiling
+	hipgo.TensorMapDesc
 	operand int
 }
 
@@ -56,7 +56,7 @@ func mapMatrices(f *nest.Contraction, operand int, inner, outer nest.Axis, layer
 	if pitch <= 0 || max(inner.Size, outer.Size, reach/step+1, pitch, step) >= mostMapped {
 		return operandMap{}
 	}
-	return operandMap{hipgo.Tiling{
+	return operandMap{hipgo.TensorMapDesc{
 		Rank: 3, ElementSize: size, Swizzle: boxWidth * size,
 		Sizes:   [5]int{inner.Size, outer.Size, reach/step + 1},
 		Strides: [5]int{0, pitch * size, step * size},
@@ -116,7 +116,7 @@ func (u unfolding) mapped(f *nest.Contraction, tileRows int, alongK bool) operan
 	if len(u.Slides) == 0 || u.Channels%side != 0 || nest.Count(f.Batch) > 1 || max(f.M.Size, f.K.Size) >= narrowLimit {
 		return operandMap{}
 	}
-	m := operandMap{hipgo.Tiling{Rank: 5, ElementSize: size, Swizzle: lineBytes, Im2col: true, Box: [5]int{side, side}}, nest.A}
+	m := operandMap{hipgo.TensorMapDesc{Rank: 5, ElementSize: size, Swizzle: lineBytes, Im2col: true, Box: [5]int{side, side}}, nest.A}
 	if m.Sizes[0] = u.Channels; alongK {
 		m.Box[1] = tileRows
 	}
@@ -129,7 +129,7 @@ func (u unfolding) mapped(f *nest.Contraction, tileRows int, alongK bool) operan
 	}
 	fits := dimension(4, u.Images, u.ImageStride)
 	for i, s := range u.padded() {
-		m.Walks[i] = hipgo.Walk{First: -s.Pad, Count: s.Out, Step: s.Stride}
+		m.Walks[i] = hipgo.Im2colWalk{First: -s.Pad, Count: s.Out, Step: s.Stride}
 		fits = dimension(i+1, s.In, s.InStride) && fits && s.Stride <= longestStep && (s.Taps-1)*s.Dilation <= farthestTap &&
 			max(s.Pad, abs((s.Out-1)*s.Stride-s.Pad+1-s.In)) <= farthestEnd
 	}

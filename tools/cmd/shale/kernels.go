@@ -101,7 +101,7 @@ func printCandidate(w io.Writer, i int, name string, chosen bool) {
 func printSolvers(w io.Writer, c convolution) {
 	fmt.Fprintln(w, c.name)
 	for i, solver := range c.solvers {
-		printCandidate(w, i, solver.Name, solver == c.choice)
+		printCandidate(w, i, solver.Name, solver.Name == c.choice.Name)
 	}
 	reason := tensile.ByPrediction
 	if c.choice.Stored {

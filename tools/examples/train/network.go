@@ -154,7 +154,7 @@ func (n *network) learn(batch []digit, rate float64) (loss float64) {
 	}
 	w, v := n.weights, n.velocity
 	n.do(
-		bind(n, n.gather.Forward, dnn.ElementwiseArgs{A: w.gradient, B: w.value, C: v, Factors: &dnn.Factors{A: 1, B: weightDecay, C: momentum}}),
-		bind(n, n.descend.Forward, dnn.ElementwiseArgs{A: v, C: w.value, Factors: &dnn.Factors{A: -rate, C: 1}}))
+		bind(n, n.gather.Forward, dnn.ElementwiseArgs{A: w.gradient, B: w.value, C: v, Factors: &dnn.ElementwiseFactors{A: 1, B: weightDecay, C: momentum}}),
+		bind(n, n.descend.Forward, dnn.ElementwiseArgs{A: v, C: w.value, Factors: &dnn.ElementwiseFactors{A: -rate, C: 1}}))
 	return loss
 }

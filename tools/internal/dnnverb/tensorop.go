@@ -23,7 +23,7 @@ func defineTensorOp(f flags) func(*session) error {
 	way, input := f.directions("1"), f.input(64, 3, 32, 32)
 	op := choice(f, "tensor_op", "o", "0", tensorOps, "set, scale, add, multiply, min or max")
 	value := f.Float64P("tensor_val", "v", 1, "what to set, or to scale by")
-	var given dnn.Factors
+	var given dnn.ElementwiseFactors
 	f.Float64VarP(&given.A, "alpha1", "A", 1, "the factor of A")
 	f.Float64VarP(&given.B, "alpha2", "B", 1, "the factor of B")
 	f.Float64VarP(&given.C, "beta", "G", 0, "the factor of C")
@@ -39,7 +39,7 @@ func defineTensorOp(f flags) func(*session) error {
 		}
 		plan, planErr := dnn.NewElementwise(s.dev, d, s.h.Option())
 		a := dnn.ElementwiseArgs{A: s.input(d.A), B: s.input(d.B), C: s.input(l), Value: *value}
-		if factors != (dnn.Factors{A: 1, B: 1}) {
+		if factors != (dnn.ElementwiseFactors{A: 1, B: 1}) {
 			a.Factors = &factors
 		}
 		if way.backward {

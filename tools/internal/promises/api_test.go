@@ -74,7 +74,11 @@ func (d *description) add(name, format string, args ...any) {
 func (d *description) object(object types.Object) {
 	switch o := object.(type) {
 	case *types.Const:
-		d.add(o.Name(), "const %s = %s", d.text(o.Type()), o.Val().ExactString())
+		if strings.HasPrefix(o.Name(), "Max") && o.Type() == types.Typ[types.UntypedInt] {
+			d.add(o.Name(), "const, a limit that may rise")
+		} else {
+			d.add(o.Name(), "const %s = %s", d.text(o.Type()), o.Val().ExactString())
+		}
 	case *types.Var:
 		d.add(o.Name(), "var %s", d.text(o.Type()))
 	case *types.Func:
@@ -93,7 +97,7 @@ func (d *description) declaration(name string, t types.Type) {
 	switch u := t.Underlying().(type) {
 	case *types.Struct:
 		d.add(name, "%s struct", kind)
-		if types.Comparable(t) {
+		if types.Comparable(t) && !isHeldByPointer(t) {
 			d.add(name, "is comparable")
 		}
 		for field := range u.Fields() {
@@ -122,6 +126,11 @@ func (d *description) declaration(name string, t types.Type) {
 			d.add(name+"."+m.Name(), "pointer method %s", d.text(m.Type()))
 		}
 	}
+}
+
+// isHeldByPointer reports whether t's methods are all on its pointer, as an opaque object's are.
+func isHeldByPointer(t types.Type) bool {
+	return types.NewMethodSet(t).Len() == 0 && types.NewMethodSet(types.NewPointer(t)).Len() > 0
 }
 
 func (d *description) parameters(list *types.TypeParamList) string {
