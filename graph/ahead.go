@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime/debug"
 	"slices"
-	"sync"
 
 	"github.com/shale-go/shale/graph/internal/cover"
 	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile"
 )
 
 // ahead is what compiling a model ahead of time gives: a saved program's disposable part.
@@ -107,60 +104,4 @@ func axisNames(inputs []Port) map[cover.Axis]string {
 		}
 	}
 	return names
-}
-
-// savedTuning is a Store that puts a saved program's entries behind the caller's, and notes which are used.
-type savedTuning struct {
-	caller tensile.Store // may be nil
-	saved  map[string]string
-	mutex  sync.Mutex
-	used   map[string]string
-}
-
-func (s *settings) attachTuning(m *Model) *savedTuning {
-	t := &savedTuning{caller: tensile.Combine(s.planOptions...).Store(), used: map[string]string{}}
-	if m.ahead != nil {
-		t.saved = m.ahead.tuning
-	}
-	s.planOptions = append(slices.Clip(s.planOptions), tensile.WithStore(t))
-	return t
-}
-
-func (t *savedTuning) Get(key string) (value string, ok bool) {
-	if t.caller != nil {
-		value, ok = t.caller.Get(key)
-	}
-	if !ok {
-		value, ok = t.saved[key]
-	}
-	if ok {
-		t.mutex.Lock()
-		defer t.mutex.Unlock()
-		t.used[key] = value
-	}
-	return value, ok
-}
-
-func (t *savedTuning) Put(key, value string) {
-	if t.caller != nil {
-		t.caller.Put(key, value)
-	}
-}
-
-// release is set by make dist, for which the go command records no version.
-var release string
-
-// version returns this module's.
-func version() string {
-	if release != "" {
-		return release
-	}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range info.Deps {
-			if module.Path == "github.com/shale-go/shale/graph" {
-				return module.Version
-			}
-		}
-	}
-	return "(devel)"
 }

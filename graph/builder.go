@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
-	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -119,7 +117,7 @@ func (b *Builder) Output(name string, value Ref) {
 // Model returns the model as it stands. What is added later does not change it.
 func (b *Builder) Model() (*Model, error) {
 	if b.outer != nil {
-		return nil, fmt.Errorf("%w: a body is no model; give it to an operator as an attribute", hipgo.ErrInvalid)
+		return nil, fmt.Errorf("%w: a body is no model; give it to an operator as an attribute", ErrInvalid)
 	}
 	return checked(&proto.Model{Opsets: maps.Clone(b.opsets), Graph: new(b.graph)}, b.err)
 }
@@ -155,25 +153,13 @@ func (b *Builder) nameOf(ref Ref) string {
 	return ref.name
 }
 
-func (b *Builder) stored(name string, t tensor.Tensor) *proto.Tensor {
-	stored, err := store(name, t)
+func (b *Builder) stored(name string, t tensor.Tensor) (stored *proto.Tensor) {
+	content, err := proto.EncodeTensor(name, t)
+	if err == nil {
+		stored, err = proto.DecodeTensor(content)
+	}
 	if err != nil {
 		b.fail("%s: %w", name, err)
 	}
 	return stored
-}
-
-func store(name string, t tensor.Tensor) (*proto.Tensor, error) {
-	if t.Err() == nil && !t.IsDense() {
-		dense := tensor.New(t.DType(), t.Shape()...)
-		if err := tensile.Copy(nil, dense, t); err != nil {
-			return nil, err
-		}
-		t = dense
-	}
-	content, err := proto.EncodeTensor(name, t)
-	if err != nil {
-		return nil, err
-	}
-	return proto.DecodeTensor(content)
 }

@@ -35,7 +35,7 @@ func Calibrate(ctx context.Context, m *Model, config CalibrateConfig, opts ...Op
 	}
 	if len(config.Samples) == 0 || !(config.MaxError >= 0) {
 		return nil, fmt.Errorf("%w: calibration needs a sample, and a MaxError of 0 or more; it has %d and %v",
-			hipgo.ErrInvalid, len(config.Samples), config.MaxError)
+			ErrInvalid, len(config.Samples), config.MaxError)
 	}
 	c := calibrator{model: m, samples: config.Samples}
 	c.settings = settings{lasting: lasting{Shapes: s.Shapes, Outputs: s.Outputs}, device: s.device, limits: s.limits}

@@ -3,8 +3,6 @@ package graph
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/shale-go/shale/graph/internal/errs"
@@ -15,6 +13,7 @@ import (
 	"github.com/shale-go/shale/graph/internal/pass"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // Compile optimises a model and loads its weights onto a device. The program
@@ -40,18 +39,6 @@ func CompileContext(ctx context.Context, m *Model, opts ...Option) (*Program, er
 	return compile(ctx, m, s)
 }
 
-func settingsFor(m *Model, opts []Option) (*settings, error) {
-	if m == nil || m.proto == nil {
-		return nil, fmt.Errorf("%w: there is no model; get one from Load", hipgo.ErrInvalid)
-	}
-	s := &settings{lasting: m.options, limits: m.limits}
-	s.Shapes = maps.Clone(s.Shapes)
-	for _, apply := range opts {
-		apply(s)
-	}
-	return s, s.check(m)
-}
-
 func compile(ctx context.Context, m *Model, s *settings) (_ *Program, err error) {
 	defer errs.Recover(&err)
 	model := *m.proto
@@ -67,22 +54,6 @@ func compile(ctx context.Context, m *Model, s *settings) (_ *Program, err error)
 	}
 	p.inputs, p.outputs = inferredPorts(p.exec.Inputs, m.Inputs()), inferredPorts(p.exec.Outputs, m.Outputs())
 	return p, nil
-}
-
-func (s *settings) check(m *Model) error {
-	if s.device != nil && s.threads != 0 {
-		return fmt.Errorf("%w: WithThreads cannot change a device; open that with hipgo.WithThreads", hipgo.ErrInvalid)
-	}
-	inputs := m.Inputs()
-	for name, shape := range s.Shapes {
-		if !slices.ContainsFunc(inputs, func(p Port) bool { return p.Name == name }) {
-			return fmt.Errorf("%w: the model has no input %q to give a shape; its inputs are %q", ErrName, name, inputs)
-		}
-		if slices.ContainsFunc(shape, func(size int) bool { return size < -1 }) {
-			return fmt.Errorf("input %q: %w: %v has a negative size other than -1", name, ErrShape, shape)
-		}
-	}
-	return errors.Join(s.limits.check(), s.Precision.check(hipgo.ErrInvalid), m.checkValues(s.Outputs))
 }
 
 func (p *Program) load(g *ir.Graph, s *settings) (err error) {
@@ -107,28 +78,20 @@ func (p *Program) load(g *ir.Graph, s *settings) (err error) {
 	return err
 }
 
-// inferredPorts describes what the compiler found, with the model's names for the axes that vary.
-func inferredPorts(found []exec.Port, declared []Port) []Port {
-	shapes := make(map[string][]Dim)
-	for _, port := range declared {
-		shapes[port.Name] = port.Shape
+func (s *settings) passes(target hipgo.Target) []pass.Pass {
+	passes := pass.Pipeline
+	if s.onLayers != nil {
+		passes = pass.WithLayers(s.onLayers)
+	} else if s.Calibration != nil {
+		passes = pass.WithLayers(s.Calibration.quantize)
 	}
-	ports := make([]Port, len(found))
-	for i, port := range found {
-		if c := port.Container; c != nil {
-			ports[i] = Port{Name: port.Name, DType: c.DType, Shape: dimsOf(c.Shape), Sequence: c.Sequence, Optional: c.Optional}
-			continue
-		}
-		ports[i] = Port{Name: port.Name, DType: port.DType, Shape: make([]Dim, port.Rank())}
-		for axis, d := range port.Shape {
-			dim := Dim{Size: -1}
-			if size, fixed := d.Int(); fixed {
-				dim.Size = int(size)
-			} else if named := shapes[port.Name]; len(named) == port.Rank() {
-				dim.Name = named[axis].Name
-			}
-			ports[i].Shape[axis] = dim
-		}
+	switch {
+	case s.Unoptimized:
+		return nil
+	case s.Precision == Float16:
+		return pass.WithHalves(passes, tensor.Float16, target)
+	case s.Precision == BFloat16:
+		return pass.WithHalves(passes, tensor.BFloat16, target)
 	}
-	return ports
+	return passes
 }

@@ -3,7 +3,6 @@ package graph
 import (
 	"fmt"
 
-	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -26,7 +25,7 @@ func WithLimits(l Limits) Option { return func(s *settings) { s.limits = l } }
 
 func (l Limits) check() error {
 	if min(l.Nodes, l.Nesting, l.Rank, l.Memory) < 0 || l.Rank > tensor.MaxRank {
-		return fmt.Errorf("%w: the limits are %+v; none may be negative, and Rank is at most %d", hipgo.ErrInvalid, l, tensor.MaxRank)
+		return fmt.Errorf("%w: the limits are %+v; none may be negative, and Rank is at most %d", ErrInvalid, l, tensor.MaxRank)
 	}
 	return nil
 }

@@ -65,9 +65,7 @@ func loadFile(fsys fs.FS, name string, opts []Option) (*Model, error) {
 
 func decode(file *proto.File, opts []Option) (m *Model, err error) {
 	var s settings
-	for _, apply := range opts {
-		apply(&s)
-	}
+	s.apply(opts)
 	if err := s.limits.check(); err != nil {
 		return nil, err
 	}

@@ -27,10 +27,7 @@ type Node struct {
 func (m *Model) Nodes() ([]Node, error) {
 	var nodes []Node
 	err := onnx.InOrder(m.proto.Graph.Nodes, func(n *proto.Node) {
-		node := Node{Name: onnx.NameOf(n), Op: n.OpType, Inputs: slices.Clone(onnx.NamesRead(n)), Outputs: slices.Clone(n.Outputs)}
-		if n.Domain != "" {
-			node.Op = n.Domain + "." + n.OpType
-		}
+		node := Node{Name: onnx.NameOf(n), Op: onnx.OperatorOf(n), Inputs: slices.Clone(onnx.NamesRead(n)), Outputs: slices.Clone(n.Outputs)}
 		for _, a := range n.Attributes {
 			node.Attributes = append(node.Attributes, a.Name+"="+attributeText(a))
 		}
@@ -89,26 +86,4 @@ func listText[T any](format string, list []T) string {
 		return fmt.Sprintf(format, list[0])
 	}
 	return fmt.Sprintf(format, list)
-}
-
-// checkValues refuses a name that is neither a node's output nor the model's.
-func (m *Model) checkValues(names []string) error {
-	if len(names) == 0 {
-		return nil
-	}
-	known := map[string]bool{}
-	for _, n := range m.proto.Graph.Nodes {
-		for _, name := range n.Outputs {
-			known[name] = name != ""
-		}
-	}
-	for _, out := range m.proto.Graph.Outputs {
-		known[out.Name] = true
-	}
-	for _, name := range names {
-		if !known[name] {
-			return fmt.Errorf("%w: no node of the model computes %q", ErrName, name)
-		}
-	}
-	return nil
 }

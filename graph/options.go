@@ -1,7 +1,10 @@
 package graph
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/shale-go/shale/graph/internal/ir"
@@ -9,7 +12,8 @@ import (
 	"github.com/shale-go/shale/tensile"
 )
 
-// An Option changes how [Compile] works.
+// An Option changes how [Compile] works. [Load], [Save] and [Calibrate] take those that concern
+// them too. Of two that set the same thing the later holds, and nil changes nothing.
 type Option func(*settings)
 
 type settings struct {
@@ -78,3 +82,59 @@ func WithPlanOptions(opts ...tensile.Option) Option {
 // WithDump writes the compiler's instructions to w as imported, and again after
 // each pass. The text is for people, and may change in any release.
 func WithDump(w io.Writer) Option { return func(s *settings) { s.dump = w } }
+
+func settingsFor(m *Model, opts []Option) (*settings, error) {
+	if m == nil || m.proto == nil {
+		return nil, fmt.Errorf("%w: there is no model; get one from Load", ErrInvalid)
+	}
+	s := &settings{lasting: m.options, limits: m.limits}
+	s.Shapes = maps.Clone(s.Shapes)
+	s.apply(opts)
+	return s, s.check(m)
+}
+
+func (s *settings) apply(opts []Option) {
+	for _, option := range opts {
+		if option != nil {
+			option(s)
+		}
+	}
+}
+
+func (s *settings) check(m *Model) error {
+	if s.device != nil && s.threads != 0 {
+		return fmt.Errorf("%w: WithThreads cannot change a device; open that with hipgo.WithThreads", ErrInvalid)
+	}
+	inputs := m.Inputs()
+	for name, shape := range s.Shapes {
+		if !slices.ContainsFunc(inputs, func(p Port) bool { return p.Name == name }) {
+			return fmt.Errorf("%w: the model has no input %q to give a shape; its inputs are %q", ErrName, name, inputs)
+		}
+		if slices.ContainsFunc(shape, func(size int) bool { return size < -1 }) {
+			return fmt.Errorf("input %q: %w: %v has a negative size other than -1", name, ErrShape, shape)
+		}
+	}
+	return errors.Join(s.limits.check(), s.Precision.check(ErrInvalid), m.checkValues(s.Outputs))
+}
+
+// checkValues refuses a name that is neither a node's output nor the model's.
+func (m *Model) checkValues(names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, n := range m.proto.Graph.Nodes {
+		for _, name := range n.Outputs {
+			known[name] = name != ""
+		}
+	}
+	for _, out := range m.proto.Graph.Outputs {
+		known[out.Name] = true
+	}
+	for _, name := range names {
+		if !known[name] {
+			return fmt.Errorf("%w: no node of the model computes %q", ErrName, name)
+		}
+	}
+	return nil
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -128,6 +129,32 @@ func clonePorts(ports []Port) []Port {
 	ports = slices.Clone(ports)
 	for i := range ports {
 		ports[i].Shape = slices.Clone(ports[i].Shape)
+	}
+	return ports
+}
+
+// inferredPorts describes what the compiler found, with the model's names for the axes that vary.
+func inferredPorts(found []exec.Port, declared []Port) []Port {
+	shapes := make(map[string][]Dim)
+	for _, port := range declared {
+		shapes[port.Name] = port.Shape
+	}
+	ports := make([]Port, len(found))
+	for i, port := range found {
+		if c := port.Container; c != nil {
+			ports[i] = Port{Name: port.Name, DType: c.DType, Shape: dimsOf(c.Shape), Sequence: c.Sequence, Optional: c.Optional}
+			continue
+		}
+		ports[i] = Port{Name: port.Name, DType: port.DType, Shape: make([]Dim, port.Rank())}
+		for axis, d := range port.Shape {
+			dim := Dim{Size: -1}
+			if size, fixed := d.Int(); fixed {
+				dim.Size = int(size)
+			} else if named := shapes[port.Name]; len(named) == port.Rank() {
+				dim.Name = named[axis].Name
+			}
+			ports[i].Shape[axis] = dim
+		}
 	}
 	return ports
 }

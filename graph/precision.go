@@ -2,10 +2,6 @@ package graph
 
 import (
 	"fmt"
-
-	"github.com/shale-go/shale/graph/internal/pass"
-	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // A Precision says how a program may store and multiply a model's float32 values.
@@ -40,22 +36,4 @@ func (p Precision) check(kind error) error {
 		return nil
 	}
 	return fmt.Errorf("%w: the precision %q is none of %s, %s, %s and %s", kind, p, Float32, TF32, Float16, BFloat16)
-}
-
-func (s *settings) passes(target hipgo.Target) []pass.Pass {
-	passes := pass.Pipeline
-	if s.onLayers != nil {
-		passes = pass.WithLayers(s.onLayers)
-	} else if s.Calibration != nil {
-		passes = pass.WithLayers(s.Calibration.quantize)
-	}
-	switch {
-	case s.Unoptimized:
-		return nil
-	case s.Precision == Float16:
-		return pass.WithHalves(passes, tensor.Float16, target)
-	case s.Precision == BFloat16:
-		return pass.WithHalves(passes, tensor.BFloat16, target)
-	}
-	return passes
 }

@@ -68,7 +68,7 @@ func (p *Program) Run(ctx context.Context, in Values) (Values, error) {
 // returns. After an error their content is undefined.
 func (p *Program) RunInto(ctx context.Context, in, out Values) error {
 	if out == nil {
-		return fmt.Errorf("%w: the map of outputs is nil; make one, or call Run", hipgo.ErrInvalid)
+		return fmt.Errorf("%w: the map of outputs is nil; make one, or call Run", ErrInvalid)
 	}
 	return p.exec.Run(ctx, in, out, nil)
 }

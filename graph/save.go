@@ -48,7 +48,7 @@ func Save(ctx context.Context, path string, m *Model, config SaveConfig, opts ..
 		return nil, err
 	}
 	if m.ahead == nil && m.proto.LiesIn(path) {
-		return nil, fmt.Errorf("saving %s: %w: that file is a part of the model; name another", path, hipgo.ErrInvalid)
+		return nil, fmt.Errorf("saving %s: %w: that file is a part of the model; name another", path, ErrInvalid)
 	}
 	w, err := archive.Create(path) // first, since compiling can take minutes
 	if err != nil {

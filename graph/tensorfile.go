@@ -23,14 +23,9 @@ func ReadTensor(r io.Reader) (name string, t tensor.Tensor, err error) {
 	return decoded.Name, t, err
 }
 
-// WriteTensor writes a dense tensor in host memory as an ONNX TensorProto.
+// WriteTensor writes a tensor in host memory as an ONNX TensorProto.
 func WriteTensor(w io.Writer, name string, t tensor.Tensor) error {
-	content, err := proto.EncodeTensor(name, t)
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(content)
-	return err
+	return WriteValue(w, Port{Name: name}, t)
 }
 
 // ReadValue reads the value of a port: a TensorProto, a SequenceProto or an
@@ -47,7 +42,7 @@ func ReadValue(r io.Reader, port Port) (tensor.Value, error) {
 	return v, nil
 }
 
-// WriteValue writes what [ReadValue] reads. The tensors must be dense, and in host memory.
+// WriteValue writes what [ReadValue] reads. The tensors must be in host memory.
 func WriteValue(w io.Writer, port Port, v tensor.Value) error {
 	content, err := proto.EncodeValue(port.declaration(), v)
 	if err != nil {

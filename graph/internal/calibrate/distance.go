@@ -3,7 +3,7 @@ package calibrate
 import (
 	"math"
 
-	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/graph/internal/fold"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -91,7 +91,6 @@ func numbersOf(v tensor.Value) []float64 {
 	if !ok {
 		return nil
 	}
-	floats := make([]float64, t.Len())
-	_ = tensile.Copy(nil, tensor.From(floats).Reshape(t.Shape()...), t) // the shapes agree, and both are on the host
+	floats, _ := fold.Floats(t) // a run's outputs are on the host
 	return floats
 }

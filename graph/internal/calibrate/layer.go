@@ -8,8 +8,9 @@ package calibrate
 import (
 	"fmt"
 	"math"
+	"slices"
 
-	"github.com/shale-go/shale/graph/internal/exec"
+	"github.com/shale-go/shale/graph/internal/fold"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -88,16 +89,11 @@ func (l *Layer) isConv() bool {
 
 func (l *Layer) isPadded() bool {
 	conv, _ := l.instr.Op.(ir.Conv)
-	for _, s := range conv.Slides {
-		if s.Before != sym.Zero || s.After != sym.Zero {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(conv.Slides, ir.Slide.IsPadded)
 }
 
 func (l *Layer) weights() []float32 {
-	data, err := exec.LoaderOf(l.instr.Args[1]).Read(l.instr.Args[1].Type)
+	data, err := fold.LoaderOf(l.instr.Args[1]).Read(l.instr.Args[1].Type)
 	ir.Rethrow(l.instr.Blame(err))
 	floats, _ := tensor.Data[float32](data)
 	return floats

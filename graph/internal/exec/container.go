@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/hipgo"
@@ -119,7 +120,7 @@ func (s *session) pack(c *ir.Container, v tensor.Value) (elements, table tensor.
 	if v == nil {
 		present = 0
 	}
-	if elements, err = newOnHost(new(tensor.Dense(c.DType, present, count))); err != nil {
+	if elements, err = limit.NewOnHost(tensor.Dense(c.DType, present, count)); err != nil {
 		return elements, table, err
 	}
 	start := 0

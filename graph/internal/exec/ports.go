@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/shale-go/shale/graph/internal/errs"
+	"github.com/shale-go/shale/graph/internal/limit"
 	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/hipgo"
@@ -165,7 +166,7 @@ func copyOnHost(dst, src hipgo.Span) error {
 func (s *session) acceptOutputs(out Values, layouts []tensor.Layout) error {
 	for i, port := range s.program.Outputs {
 		if out[port.Name] == nil {
-			made, err := newOnHost(&layouts[i])
+			made, err := limit.NewOnHost(layouts[i])
 			if err != nil {
 				return fmt.Errorf("output %q: %w", port.Name, err)
 			}
@@ -176,14 +177,6 @@ func (s *session) acceptOutputs(out Values, layouts []tensor.Layout) error {
 		}
 	}
 	return nil
-}
-
-// newOnHost refuses what cannot fit, since Go's allocator would end the process.
-func newOnHost(l *tensor.Layout) (tensor.Tensor, error) {
-	if total := hipgo.Host().Properties().Memory; total > 0 && l.Extent() > total {
-		return tensor.Tensor{}, fmt.Errorf("%w: %v is larger than the host's memory", hipgo.ErrOutOfMemory, *l)
-	}
-	return tensor.New(l.DType(), l.Shape()...), nil
 }
 
 func (s *session) acceptOutput(region int, v tensor.Value, want *tensor.Layout) error {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"context"
 	"math/rand/v2"
 	"testing"
 
@@ -16,7 +17,7 @@ const side = 4
 
 // branchingGraph mixes maps, products, and concatenations whose parts are computed in place and then read in slices.
 func branchingGraph(random *rand.Rand) *ir.Graph {
-	g := new(ir.Graph)
+	g := &ir.Graph{Bounds: &ir.Bounds{Context: context.Background()}}
 	b := ir.NewBuilder(g)
 	values, outputs := []*ir.Value{b.Input(0, "x", tensor.Float32, []int{side, side})}, 0
 	pick := func() *ir.Value {

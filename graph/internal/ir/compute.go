@@ -10,6 +10,17 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
+// Inputs are those of an expression in the making, numbered as they are first read.
+type Inputs []*Value
+
+// Read returns the expression that reads v.
+func (list *Inputs) Read(v *Value) expr.Expr {
+	if !slices.Contains(*list, v) {
+		*list = append(*list, v)
+	}
+	return expr.Arg(slices.Index(*list, v), v.DType)
+}
+
 // Map evaluates e for each element of its inputs, broadcast together, and stores it as dtype.
 func (b *Builder) Map(dtype tensor.DType, e expr.Expr, inputs ...*Value) *Value {
 	t := Type{dtype, b.shapeOf(inputs)}

@@ -151,6 +151,9 @@ type Slide struct {
 	Before, After          sym.Dim // the padding
 }
 
+// IsPadded reports whether the window may reach outside the axis.
+func (s Slide) IsPadded() bool { return s.Before != sym.Zero || s.After != sym.Zero }
+
 // Reach returns how many positions lie from the first tap to the last.
 func (s Slide) Reach() int { return (s.Taps-1)*s.Dilation + 1 }
 

@@ -36,9 +36,17 @@ func (l Limits) Fits(dev *hipgo.Device, what string, bytes int) error {
 		return fmt.Errorf("%w: %w: %s would take %d bytes, and the limit on memory is %d", errs.ErrLimit, hipgo.ErrOutOfMemory, what, bytes, l.Memory)
 	}
 	if total := dev.Properties().Memory; total > 0 && bytes > total {
-		return fmt.Errorf("%w: %s would take %d bytes, and %v has %d", hipgo.ErrOutOfMemory, what, bytes, dev, total)
+		return fmt.Errorf("%w: %w: %s would take %d bytes, and %v has %d", errs.ErrLimit, hipgo.ErrOutOfMemory, what, bytes, dev, total)
 	}
 	return nil
+}
+
+// NewOnHost is [tensor.New] for a dense layout, and refuses what cannot fit, since Go's allocator would end the process.
+func NewOnHost(l tensor.Layout) (tensor.Tensor, error) {
+	if err := cmp.Or(l.Err(), Limits{}.Fits(hipgo.Host(), "a tensor", l.Extent())); err != nil {
+		return tensor.Tensor{}, err
+	}
+	return tensor.New(l.DType(), l.Shape()...), nil
 }
 
 // Sum adds sizes in bytes, and stays at the largest int rather than overflow.

@@ -1,15 +1,12 @@
 package lower
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"runtime"
-	"sync"
-	"sync/atomic"
 
-	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/graph/internal/ir"
+	"github.com/shale-go/shale/graph/internal/parallel"
 	"github.com/shale-go/shale/tensile"
 )
 
@@ -17,11 +14,6 @@ import (
 type load struct {
 	in  *ir.Instr
 	run func(*tensile.Handle) error
-}
-
-func (l load) finish(h *tensile.Handle) (err error) {
-	defer errs.Recover(&err)
-	return errors.Join(l.run(h), h.Sync())
 }
 
 // maxLoaders bounds the weights that pass through the host's memory at once.
@@ -33,30 +25,22 @@ func (l *lowering) loadAll() error {
 	if err := l.Limits.Fits(l.Device, "the weights", l.stored.bytes); err != nil {
 		return err
 	}
-	loads := l.stored.loads
-	failures := make([]error, len(loads))
-	var next atomic.Int64
-	work := func(h *tensile.Handle) {
-		for i := int(next.Add(1)) - 1; i < len(loads); i = int(next.Add(1)) - 1 {
-			if failures[i] = cmp.Or(l.handle.Stream().Err(), loads[i].in.Blame(loads[i].finish(h))); failures[i] != nil {
-				next.Store(int64(len(loads)))
-			}
+	handles := []*tensile.Handle{l.handle}
+	for l.Device.Target().IsGPU() && len(handles) < min(runtime.GOMAXPROCS(0), maxLoaders, len(l.stored.loads)) {
+		h, err := tensile.NewHandle(l.Device)
+		if err != nil {
+			break // the others do its share
 		}
+		defer h.Close()
+		handles = append(handles, h)
 	}
-	var helpers sync.WaitGroup
-	if l.Device.Target().IsGPU() {
-		for range min(runtime.GOMAXPROCS(0), maxLoaders, len(loads)) - 1 {
-			helpers.Go(func() {
-				if h, err := tensile.NewHandle(l.Device); err == nil { // or else the others do its share
-					defer h.Close()
-					work(h)
-				}
-			})
+	return parallel.Do(len(l.stored.loads), len(handles), func(i, worker int) error {
+		if err := l.handle.Stream().Err(); err != nil {
+			return err
 		}
-	}
-	work(l.handle)
-	helpers.Wait()
-	return cmp.Or(failures...)
+		load, h := l.stored.loads[i], handles[worker]
+		return load.in.Blame(errors.Join(load.run(h), h.Sync()))
+	})
 }
 
 // own makes the program close something.

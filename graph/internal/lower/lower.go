@@ -97,9 +97,8 @@ func Lower(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, er
 		return nil, err
 	}
 	defer handle.Close()
-	bounds := g.Bounds.OrNone()
-	handle.Stream().SetContext(bounds.Context)
-	shared := &Shared{Device: dev, Limits: bounds.Limits, planOptions: opts, slots: map[sym.Dim]int{}, plans: map[planKey]*planned{}}
+	handle.Stream().SetContext(g.Bounds.Context)
+	shared := &Shared{Device: dev, Limits: g.Bounds.Limits, planOptions: opts, slots: map[sym.Dim]int{}, plans: map[planKey]*planned{}}
 	l := &lowering{Program: &Program{Shared: shared}, handle: handle, stored: newStored()}
 	p, err := l.graph(g)
 	if err == nil {

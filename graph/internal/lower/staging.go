@@ -15,8 +15,7 @@ import (
 type staging []io.Closer
 
 func (s *staging) tensor(t ir.Type) (tensor.Tensor, error) {
-	shape, _ := sym.Ints(t.Shape)
-	layout := tensor.Dense(t.DType, shape...)
+	layout := t.Layout()
 	buffer, err := hipgo.Host().Alloc(layout.Extent())
 	if err != nil {
 		return tensor.Tensor{}, err

@@ -24,7 +24,7 @@ var activations = family{
 	"Sigmoid":         byName,
 	"Softplus":        byName,
 	"Softsign":        byName,
-	"Swish":           configured(swish),
+	"Swish":           swish(1),
 	"Tanh":            byName,
 	"ThresholdedRelu": byName,
 }
@@ -71,8 +71,11 @@ func softplus(x expr.Expr) expr.Expr {
 	return expr.Add(expr.ReLU(x), expr.Log1p(expr.Exp(expr.Neg(expr.Abs(x)))))
 }
 
-func swish(n *node, x expr.Expr) expr.Expr {
-	return expr.Mul(x, expr.Sigmoid(scaled(x, n.float("alpha", 1))))
+// swish takes the default of its attribute alpha.
+func swish(alpha float64) importer {
+	return configured(func(n *node, x expr.Expr) expr.Expr {
+		return expr.Mul(x, expr.Sigmoid(scaled(x, n.float("alpha", alpha))))
+	})
 }
 
 func softsign(x expr.Expr) expr.Expr { return expr.Div(x, expr.Add(like(x, 1), expr.Abs(x))) }

@@ -145,9 +145,6 @@ func (n *node) byHeads(x, y *ir.Value) *ir.Value {
 	return n.Reshape(n.MatMul(n.Reshape(x, x.Dim(0), y.Dim(1), rows, x.Dim(3)), y), ir.With(x.Shape, 3, y.Dim(3))...)
 }
 
-// fitted requires that v broadcasts to the shape of x, and returns it so.
-func (n *node) fitted(v, x *ir.Value) *ir.Value { return n.Broadcast(v, x.Shape...) }
-
 // splitHeads turns [batch, length, heads·width] into [batch, heads, length, width],
 // given the attribute that counts the heads. A tensor of four axes is that already.
 func (n *node) splitHeads(x *ir.Value, attribute string) *ir.Value {

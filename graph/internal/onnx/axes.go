@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -44,7 +45,7 @@ func (n *node) spread(axes, values, otherwise []sym.Dim) []sym.Dim {
 
 // mask returns, for each of rank axes, 1 if it is listed and else 0.
 func (n *node) mask(axes []sym.Dim, rank int) []sym.Dim {
-	return n.spread(axes, repeat(sym.One, len(axes)), repeat(sym.Zero, rank))
+	return n.spread(axes, ir.Ones(len(axes)), repeat(sym.Zero, rank))
 }
 
 // without returns shape less the count axes that mask marks.
@@ -63,7 +64,7 @@ func without(shape, mask []sym.Dim, count int) []sym.Dim {
 
 // withOnes returns shape with an axis of length 1 wherever mask marks one.
 func withOnes(shape, mask []sym.Dim) []sym.Dim {
-	result := repeat(sym.One, len(mask))
+	result := ir.Ones(len(mask))
 	next := sym.Zero // axis of shape
 	for k := range result {
 		taken := sym.Not(mask[k])
@@ -94,10 +95,8 @@ func (n *node) lengths(dims []sym.Dim) []sym.Dim {
 	return result
 }
 
-func repeat[T any](x T, count int) []T {
-	list := make([]T, count)
-	for i := range list {
-		list[i] = x
-	}
-	return list
+// quotient requires that b divides a.
+func (n *node) quotient(a, b sym.Dim) sym.Dim {
+	n.Require(sym.Equal(sym.Mod(a, b), sym.Zero), "an axis of length %v does not divide by %v", a, b)
+	return sym.Div(a, b)
 }

@@ -12,14 +12,6 @@ import (
 	"github.com/shale-go/shale/hipgo"
 )
 
-// qualified returns an operator's key in the tables.
-func qualified(domain, name string) string {
-	if domain == "" {
-		return name
-	}
-	return domain + "." + name
-}
-
 type functionKey struct{ domain, name, overload string }
 
 func functionsOf(m *proto.Model) map[functionKey]*proto.Function {
@@ -44,7 +36,7 @@ func Check(m *proto.Model) error {
 	visited := make(map[*proto.Function]bool)
 	for pending := slices.Clone(m.Graph.Nodes); len(pending) > 0; pending = pending[1:] {
 		n := pending[0]
-		name := qualified(n.Domain, n.OpType)
+		name := OperatorOf(n)
 		switch f := functions[functionKey{n.Domain, n.OpType, n.Overload}]; {
 		case f == nil && operators[name] == nil:
 			missing[name] = append(missing[name], n)

@@ -1,8 +1,6 @@
 package onnx
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/expr"
@@ -12,7 +10,7 @@ import (
 // A formula is a Map in the making, which numbers its inputs as they are read.
 type formula struct {
 	n      *node
-	inputs []*ir.Value
+	inputs ir.Inputs
 }
 
 // compute returns the Map of the expression that build makes, stored as dtype.
@@ -23,12 +21,7 @@ func (n *node) compute(dtype tensor.DType, build func(f *formula) expr.Expr) *ir
 }
 
 // read is an element of v.
-func (f *formula) read(v *ir.Value) expr.Expr {
-	if !slices.Contains(f.inputs, v) {
-		f.inputs = append(f.inputs, v)
-	}
-	return expr.Arg(slices.Index(f.inputs, v), v.DType)
-}
+func (f *formula) read(v *ir.Value) expr.Expr { return f.inputs.Read(v) }
 
 // as is an element of v, converted.
 func (f *formula) as(t tensor.DType, v *ir.Value) expr.Expr { return expr.Cast(f.read(v), t) }

@@ -24,7 +24,7 @@ func gather(n *node) *ir.Value {
 	// One position that is known before the run is a view.
 	index, length := indices.Ints[0], x.Shape[axis]
 	n.Require(sym.And(sym.LessEqual(sym.Neg(length), index), sym.Less(index, length)), "index %v is outside an axis of length %v", index, length)
-	return n.Squeeze(n.Slice(x, axis, fromEnd(index, length), sym.One, sym.One), axis)
+	return n.Squeeze(n.part(x, axis, fromEnd(index, length), sym.One), axis)
 }
 
 func gatherElements(n *node) *ir.Value {
@@ -36,7 +36,7 @@ func gatherElements(n *node) *ir.Value {
 	for other, length := range indices.Shape {
 		if other != axis {
 			n.Require(sym.LessEqual(length, x.Shape[other]), "its indices are %v long where its data is %v", length, x.Shape[other])
-			x = n.Slice(x, other, sym.Zero, length, sym.One)
+			x = n.part(x, other, sym.Zero, length)
 		}
 	}
 	return n.takeAlong(x, axis, indices)

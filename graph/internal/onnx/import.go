@@ -7,11 +7,10 @@
 package onnx
 
 import (
-	"cmp"
 	"runtime"
 
 	"github.com/shale-go/shale/graph/internal/errs"
-	"github.com/shale-go/shale/graph/internal/exec"
+	"github.com/shale-go/shale/graph/internal/fold"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
 )
@@ -57,14 +56,6 @@ func (im *importing) stored(t *proto.Tensor) *ir.Value {
 	layout, err := t.Layout()
 	im.Must(err)
 	return im.Constant(t.Name, ir.TypeOf(layout), t.ReadInto)
-}
-
-// NameOf returns a node's name, or that of its first output if it has none.
-func NameOf(n *proto.Node) string {
-	if len(n.Outputs) == 0 {
-		return n.Name
-	}
-	return cmp.Or(n.Name, n.Outputs[0])
 }
 
 func (s *scope) importNode(p *proto.Node) {
@@ -121,7 +112,7 @@ func (n *node) build() {
 	if n.opset == 0 {
 		n.invalid("the model imports no opset for its domain %q", p.Domain)
 	}
-	n.setOutput(0, operators[qualified(p.Domain, p.OpType)](n))
+	n.setOutput(0, operators[OperatorOf(p)](n))
 }
 
 // fold computes v now if it is a small constant, so that later nodes can look at it.
@@ -129,7 +120,7 @@ func (n *node) fold(v *ir.Value) *ir.Value {
 	if _, done := ir.DefinedBy[ir.Literal](v); done || !v.Constant || !v.IsSmall() {
 		return v
 	}
-	return exec.Fold(n.Builder, v)
+	return fold.Constant(n.Builder, v)
 }
 
 // call expands a function that the model defines.

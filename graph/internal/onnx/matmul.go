@@ -30,13 +30,10 @@ func (n *node) matMul(x, y *ir.Value) *ir.Value {
 
 // matrix returns an input of two axes, transposed if that attribute is set.
 func (n *node) matrix(i int, transposed string) *ir.Value {
-	if n.in(i).Rank() != 2 {
-		n.Fail(tensor.ErrShape, "its input %d is %v, and must be a matrix", i, n.in(i).Type)
-	}
 	if n.flag(transposed) {
-		return n.Transpose(n.in(i), 1, 0)
+		return n.Transpose(n.exactly(i, 2), 1, 0)
 	}
-	return n.in(i)
+	return n.exactly(i, 2)
 }
 
 func gemm(n *node) *ir.Value {

@@ -1,8 +1,6 @@
 package onnx
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
@@ -52,6 +50,30 @@ func (n *node) ranked(i, least int) *ir.Value {
 	return n.in(i)
 }
 
+// exactly is in for an input that must have just so many axes.
+func (n *node) exactly(i, rank int) *ir.Value {
+	if n.in(i).Rank() != rank {
+		n.Fail(tensor.ErrShape, "its input %d is %v, and must have %d axes", i, n.in(i).Type, rank)
+	}
+	return n.in(i)
+}
+
+// floats is in for an input that must be floating-point.
+func (n *node) floats(i int) *ir.Value {
+	if !n.in(i).DType.IsFloat() {
+		n.Fail(tensor.ErrDType, "its input %d must be floating-point, not %v", i, n.in(i).DType)
+	}
+	return n.in(i)
+}
+
+// given returns an input, or nil if it is left out or, as exporters also write that, empty.
+func (n *node) given(i int) *ir.Value {
+	if v := n.optional(i); v != nil && v.Len() != sym.Zero {
+		return v
+	}
+	return nil
+}
+
 // all returns the inputs of an operator that takes one or more.
 func (n *node) all() []*ir.Value {
 	for i := range max(len(n.inputs), 1) {
@@ -67,88 +89,6 @@ func (n *node) setOutput(i int, v *ir.Value) {
 	if n.wants(i) {
 		n.outputs[i] = v
 	}
-}
-
-// attribute returns an attribute, or nil. In a function, it follows a reference to the caller's.
-func (n *node) attribute(name string) *proto.Attribute {
-	a := n.proto.Attribute(name)
-	if a == nil || a.Ref == "" || n.caller == nil {
-		return a
-	}
-	if given := n.caller.attribute(a.Ref); given != nil {
-		return given
-	}
-	return (&proto.Node{Attributes: n.function.Defaults}).Attribute(a.Ref)
-}
-
-func (n *node) has(name string) bool { return n.attribute(name) != nil }
-
-// need fails unless the node has an attribute.
-func (n *node) need(name string) *proto.Attribute {
-	if !n.has(name) {
-		n.invalid("its attribute %s is missing", name)
-	}
-	return n.attribute(name)
-}
-
-// first returns a list's first element. Some writers leave out a value that is zero.
-func first[T any](list []T) (value T) {
-	if len(list) > 0 {
-		value = list[0]
-	}
-	return value
-}
-
-func (n *node) int(name string, otherwise int) int {
-	if a := n.attribute(name); a != nil {
-		return int(first(a.Ints))
-	}
-	return otherwise
-}
-
-func (n *node) flag(name string) bool { return n.int(name, 0) != 0 }
-
-func (n *node) float(name string, otherwise float64) float64 {
-	if a := n.attribute(name); a != nil {
-		return float64(first(a.Floats))
-	}
-	return otherwise
-}
-
-// choice returns a string attribute that must be one of choices, the first being the default.
-func (n *node) choice(name string, choices ...string) string {
-	if !n.has(name) || first(n.need(name).Strings) == "" {
-		return choices[0]
-	}
-	text := first(n.need(name).Strings)
-	if !slices.Contains(choices, text) {
-		n.invalid("its %s is %q, and must be one of %q", name, text, choices)
-	}
-	return text
-}
-
-// ints returns a list of integers, which is nil if the attribute is absent.
-func (n *node) ints(name string) []int {
-	a := n.attribute(name)
-	if a == nil {
-		return nil
-	}
-	list := make([]int, len(a.Ints))
-	for i, x := range a.Ints {
-		list[i] = int(x)
-	}
-	return list
-}
-
-func (n *node) dtype(name string) tensor.DType {
-	a := n.need(name)
-	code := proto.DataType(first(a.Ints))
-	if len(a.Strings) > 0 {
-		code = proto.DataTypeNamed(a.Strings[0])
-	}
-	dtype, err := code.DType()
-	n.Must(err)
-	return dtype
 }
 
 // sizes returns integers that old opsets give as an attribute and new ones as
@@ -176,4 +116,41 @@ func (n *node) neededSizes(input int, attribute string) []sym.Dim {
 func (n *node) scalar(i int) *ir.Value {
 	n.Same(n.in(i).Len(), sym.One, "an input has %v elements, and must have %v")
 	return n.Reshape(n.in(i))
+}
+
+// size returns an input of one integer, for use as a size.
+func (n *node) size(i int) sym.Dim { return n.number(n.scalar(i)) }
+
+// number returns the one integer in v, for use as a size.
+func (n *node) number(v *ir.Value) sym.Dim { return n.Ints(n.fold(v))[0] }
+
+// fixed returns a size that must not vary.
+func (n *node) fixed(d sym.Dim, what string) int {
+	known, ok := d.Int()
+	if !ok {
+		n.unsupported("%s varies; fix the inputs' shapes when compiling", what)
+	}
+	return int(known)
+}
+
+// setOutputs gives n all its outputs, and returns the first.
+func (n *node) setOutputs(values []*ir.Value) *ir.Value {
+	for i, v := range values {
+		n.setOutput(i, v)
+	}
+	return first(values)
+}
+
+// refuse fails if the node has any input from first on, or sets any of the attributes.
+func (n *node) refuse(first int, attributes ...string) {
+	for i := first; i < len(n.inputs); i++ {
+		if n.optional(i) != nil {
+			n.unsupported("its input %d", i)
+		}
+	}
+	for _, name := range attributes {
+		if n.flag(name) {
+			n.unsupported("its attribute %s", name)
+		}
+	}
 }

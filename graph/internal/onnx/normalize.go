@@ -70,7 +70,7 @@ func (n *node) epsilon() float64 { return n.float("epsilon", 1e-5) }
 
 // moments returns the mean and the variance along the axes where shape has length 1.
 func (n *node) moments(x *ir.Value, shape []sym.Dim) (mean, variance *ir.Value) {
-	x = n.Cast(x, x.DType.Compute())
+	x = n.widened(x)
 	mean = n.Mean(x, shape)
 	return mean, n.Mean(n.Unary(square, n.Binary(expr.Sub, x, mean)), shape)
 }
@@ -140,11 +140,7 @@ func instanceNorm(n *node) *ir.Value {
 }
 
 func groupNorm(n *node) *ir.Value {
-	x, count := n.ranked(0, 2), n.int("num_groups", 0)
-	if count < 1 {
-		n.invalid("its num_groups is %d, and must be positive", count)
-	}
-	groups := sym.Const(count)
+	x, groups := n.ranked(0, 2), sym.Const(n.positive("num_groups", 0))
 	y := n.Reshape(x, slices.Concat([]sym.Dim{x.Dim(0), groups, n.quotient(x.Dim(1), groups)}, x.Shape[2:])...)
 	if y = n.LayerNorm(y, 2, n.epsilon()); n.opset >= 21 { // before, scale and bias were by group
 		y = n.Reshape(y, x.Shape...)

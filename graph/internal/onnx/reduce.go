@@ -49,7 +49,7 @@ func reduction(reduce reducer) importer {
 		if len(axes) == 0 && !n.flag("noop_with_empty_axes") {
 			axes = sym.Consts(ir.Axes(0, x.Rank())...)
 		}
-		y := reduce(n, x, n.spread(axes, repeat(sym.One, len(axes)), x.Shape))
+		y := reduce(n, x, n.spread(axes, ir.Ones(len(axes)), x.Shape))
 		if n.int("keepdims", 1) != 0 {
 			return y
 		}
@@ -116,7 +116,7 @@ func product(n *node, x *ir.Value, shape []sym.Dim) *ir.Value {
 // sumOf is after(Σ before(x)), without rounding on the way. A nil function changes nothing.
 func sumOf(before, after func(x expr.Expr) expr.Expr) reducer {
 	return func(n *node, x *ir.Value, shape []sym.Dim) *ir.Value {
-		y := n.Cast(x, x.DType.Compute())
+		y := n.widened(x)
 		if before != nil {
 			y = n.Unary(before, y)
 		}

@@ -23,7 +23,7 @@ var runtimeFusions = family{
 	"com.microsoft.FusedMatMul":                      fusedMatMul,
 	"com.microsoft.Gelu":                             unary(expr.GELU),
 	"com.microsoft.GemmFastGelu":                     gemmFastGelu,
-	"com.microsoft.QuickGelu":                        configured(quickGelu),
+	"com.microsoft.QuickGelu":                        swish(1.702),
 	"com.microsoft.SkipLayerNormalization":           skipLayerNorm,
 	"com.microsoft.SkipSimplifiedLayerNormalization": skipRMSNorm,
 }
@@ -31,13 +31,9 @@ var runtimeFusions = family{
 // biased is the first input, plus the second if there is one.
 func (n *node) biased() *ir.Value { return n.plusOptional(n.in(0), n.optional(1)) }
 
-func quickGelu(n *node, x expr.Expr) expr.Expr {
-	return expr.Mul(x, expr.Sigmoid(scaled(x, n.float("alpha", 1.702))))
-}
-
 func biasSplitGelu(n *node) *ir.Value {
 	half := n.quotient(n.ranked(0, 1).Dim(-1), sym.Const(2))
-	parts := n.pieces(n.biased(), half, half)
+	parts := n.cut(n.biased(), n.in(0).Rank()-1, half, half)
 	return n.Binary(expr.Mul, parts[0], n.Unary(expr.GELU, parts[1]))
 }
 

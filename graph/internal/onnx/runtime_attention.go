@@ -9,37 +9,6 @@ import (
 
 // These are ONNX Runtime's own attention operators.
 
-// refuse fails if the node has any input from first on, or sets any of the attributes.
-func (n *node) refuse(first int, attributes ...string) {
-	for i := first; i < len(n.inputs); i++ {
-		if n.optional(i) != nil {
-			n.unsupported("its input %d", i)
-		}
-	}
-	for _, name := range attributes {
-		if n.flag(name) {
-			n.unsupported("its attribute %s", name)
-		}
-	}
-}
-
-// pieces cuts x's last axis into parts of the given lengths.
-func (n *node) pieces(x *ir.Value, lengths ...sym.Dim) (parts []*ir.Value) {
-	n.Same(x.Dim(-1), sym.Sum(lengths...), "an axis of length %v must hold queries, keys and values of %v in all")
-	for i, length := range lengths {
-		parts = append(parts, n.part(x, x.Rank()-1, sym.Sum(lengths[:i]...), length))
-	}
-	return parts
-}
-
-// plusOptional adds y, unless that is nil.
-func (n *node) plusOptional(x, y *ir.Value) *ir.Value {
-	if y == nil {
-		return x
-	}
-	return n.Binary(expr.Add, x, n.fitted(y, x))
-}
-
 // projectedAttention has the projection of its input to queries, keys and values in it.
 func projectedAttention(n *node) *ir.Value {
 	n.refuse(6, "past_present_share_buffer", "do_rotary")
@@ -48,7 +17,7 @@ func projectedAttention(n *node) *ir.Value {
 	if n.has("qkv_hidden_sizes") {
 		widths = sym.Consts(n.perAxis("qkv_hidden_sizes", 3, 1)...)
 	}
-	parts := n.pieces(projected, widths...)
+	parts := n.cut(projected, 2, widths...)
 	a := &attention{q: n.splitHeads(parts[0], "num_heads"), k: n.splitHeads(parts[1], "num_heads"), v: n.splitHeads(parts[2], "num_heads")}
 	past := sym.Zero
 	if n.optional(4) != nil {
@@ -79,7 +48,7 @@ func multiHeadAttention(n *node) *ir.Value {
 	}
 	if n.optional(3) != nil {
 		width := func(i int) sym.Dim { return sym.Mul(parts[i].Dim(1), parts[i].Dim(3)) }
-		for i, bias := range n.pieces(n.exactly(3, 1), width(0), width(1), width(2)) {
+		for i, bias := range n.cut(n.exactly(3, 1), 0, width(0), width(1), width(2)) {
 			if x := n.optional(i); x == nil || x.Rank() != 4 { // keys and values of four axes have theirs already
 				parts[i] = n.plusOptional(parts[i], n.Reshape(bias, parts[i].Dim(1), sym.One, parts[i].Dim(3)))
 			}
@@ -170,7 +139,7 @@ func (n *node) groupedHeads() *attention {
 	if parts[1] == nil || parts[2] == nil {
 		heads, shared := sym.Const(n.positive("num_heads", 0)), sym.Const(n.positive("kv_num_heads", 0))
 		width := n.quotient(parts[0].Dim(2), sym.Sum(heads, shared, shared))
-		parts = n.pieces(parts[0], sym.Mul(heads, width), sym.Mul(shared, width), sym.Mul(shared, width))
+		parts = n.cut(parts[0], 2, sym.Mul(heads, width), sym.Mul(shared, width), sym.Mul(shared, width))
 	}
 	return &attention{q: n.splitHeads(parts[0], "num_heads"), k: n.splitHeads(parts[1], "kv_num_heads"), v: n.splitHeads(parts[2], "kv_num_heads")}
 }
@@ -180,17 +149,4 @@ func (n *node) groupedPositions(starts *ir.Value, count sym.Dim) *ir.Value {
 		return n.in(9)
 	}
 	return n.Binary(expr.Add, n.Unsqueeze(starts, 1, 1), n.Iota(count))
-}
-
-func runtimeRotaryEmbedding(n *node) *ir.Value {
-	n.refuse(4, "is_packed_batching")
-	x, positions := n.in(0), n.in(1)
-	if x.Rank() == 3 && n.int("num_heads", 0) == 0 {
-		width := sym.Mul(n.in(2).Dim(1), sym.Const(2))
-		x = n.Transpose(n.splitAxis(x, 2, n.quotient(x.Dim(2), width), width), 0, 2, 1, 3)
-	}
-	if x = n.splitHeads(x, "num_heads"); positions.Rank() < 2 { // the first, from which the others count on
-		positions = n.Unsqueeze(n.Binary(expr.Add, n.scalar(1), n.Iota(x.Dim(2))), 0, 1)
-	}
-	return n.rotateInput(x, n.lookUp(n.in(2), n.in(3), positions, n.flag("interleaved")))
 }

@@ -151,16 +151,3 @@ func matMulNBits(n *node) *ir.Value {
 	}
 	return n.plusOptional(n.matMul(n.ranked(0, 1), n.Transpose(n.dequantizeBlocks(m), 1, 0)), n.optional(5))
 }
-
-// unpacked splits the bytes of an input into rows of numbers of so many bits, the lowest first.
-func (n *node) unpacked(i int, rows sym.Dim, bits int) *ir.Value {
-	x := n.in(i)
-	if x.DType != tensor.Uint8 {
-		n.Fail(tensor.ErrDType, "its input %d is %v, and must be uint8", i, x.Type)
-	}
-	x = n.Reshape(x, rows, n.quotient(x.Len(), rows), sym.One)
-	return n.mergeAxes(n.compute(tensor.Uint8, func(f *formula) expr.Expr {
-		shift := expr.Mul(f.as(tensor.Int32, n.Iota(sym.Const(8/bits))), expr.Int(tensor.Int32, int64(bits)))
-		return expr.And(expr.ShiftRight(f.as(tensor.Int32, x), shift), expr.Int(tensor.Int32, 1<<bits-1))
-	}), 1, 3)
-}

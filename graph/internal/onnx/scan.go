@@ -104,7 +104,7 @@ func (s scanner) batches(n *node, inputs []*ir.Value) []*ir.Value {
 		length := in.length(in.Ints(in.Cast(in.rows([]*ir.Value{lengths}, member)[0], tensor.Int64))[0])
 		in.Require(sym.LessEqual(length, longest), "a sequence of length %v is in inputs of length %v", length, longest)
 		for i := s.states; i < len(rows); i++ {
-			rows[i] = in.Slice(rows[i], 0, sym.Zero, length, sym.One)
+			rows[i] = in.part(rows[i], 0, sym.Zero, length)
 		}
 		outputs := s.scan(in.node, rows)
 		for i := s.states; i < len(outputs); i++ {

@@ -1,10 +1,6 @@
 package onnx
 
 import (
-	"fmt"
-	"maps"
-	"slices"
-
 	"github.com/shale-go/shale/graph/internal/errs"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
@@ -75,73 +71,3 @@ func (s *scope) needed(name string) *ir.Value {
 }
 
 func (s *scope) importNodes() { s.Must(InOrder(s.nodes, s.importNode)) }
-
-// InOrder visits each node after those that it reads: some exporters list
-// them out of order. It keeps its own stack, which a long chain cannot overflow.
-func InOrder(nodes []*proto.Node, visit func(*proto.Node)) error {
-	producers := make(map[string]*proto.Node)
-	for _, n := range nodes {
-		for _, name := range n.Outputs {
-			producers[name] = n
-		}
-	}
-	delete(producers, "")
-	started, done := make(map[*proto.Node]bool), make(map[*proto.Node]bool)
-	pending := slices.Clone(nodes)
-	for slices.Reverse(pending); len(pending) > 0; {
-		n := pending[len(pending)-1]
-		if started[n] {
-			if pending = pending[:len(pending)-1]; !done[n] {
-				visit(n)
-			}
-			done[n] = true
-			continue
-		}
-		started[n] = true
-		for _, name := range slices.Backward(NamesRead(n)) {
-			switch producer := producers[name]; {
-			case producer == nil || done[producer]:
-			case started[producer]:
-				return fmt.Errorf("%w: %q depends on itself", errs.ErrModel, name)
-			default:
-				pending = append(pending, producer)
-			}
-		}
-	}
-	return nil
-}
-
-// NamesRead lists a node's inputs, and the names that its subgraphs take from around them.
-func NamesRead(n *proto.Node) []string {
-	names := n.Inputs
-	for _, a := range n.Attributes {
-		if a.Graph != nil {
-			names = slices.Concat(names, outerNames(a.Graph))
-		}
-	}
-	return names
-}
-
-func outerNames(g *proto.Graph) []string {
-	names := make(map[string]bool)
-	for _, out := range g.Outputs {
-		names[out.Name] = true
-	}
-	for _, n := range g.Nodes {
-		for _, name := range NamesRead(n) {
-			names[name] = true
-		}
-	}
-	for _, n := range g.Nodes {
-		for _, name := range n.Outputs {
-			delete(names, name)
-		}
-	}
-	for _, in := range g.Inputs {
-		delete(names, in.Name)
-	}
-	for _, t := range g.Initializers {
-		delete(names, t.Name)
-	}
-	return slices.Sorted(maps.Keys(names))
-}

@@ -14,7 +14,7 @@ var sequences = family{
 	"ConcatFromSequence": concatFromSequence,
 	"SequenceAt":         sequenceAt,
 	"SequenceConstruct":  func(n *node) *ir.Value { return n.sequenceOf(n.in(0).DType, n.all()...).value() },
-	"SequenceEmpty":      sequenceEmpty,
+	"SequenceEmpty":      func(n *node) *ir.Value { return emptySequence(n.dtypeOr("dtype", tensor.Float32)).value() },
 	"SequenceErase":      sequenceErase,
 	"SequenceInsert":     sequenceInsert,
 	"SequenceLength":     func(n *node) *ir.Value { return n.Size(tensor.Int64, n.sequence(n.anything(0)).length()) },
@@ -30,13 +30,6 @@ func (n *node) sequence(v *ir.Value) container {
 		n.Fail(tensor.ErrDType, "it is given a tensor where it needs a sequence")
 	}
 	return c
-}
-
-func sequenceEmpty(n *node) *ir.Value {
-	if n.has("dtype") {
-		return emptySequence(n.dtype("dtype")).value()
-	}
-	return emptySequence(tensor.Float32).value()
 }
 
 // position returns the place in c that an input names, from its start and at most last.
@@ -58,9 +51,9 @@ func sequenceAt(n *node) *ir.Value {
 
 // locate reads, from a table, where the tensor at a position starts, and then so many rows from its own.
 func (n *node) locate(table *ir.Value, position sym.Dim, rows int) (start sym.Dim, row []sym.Dim) {
-	counts := n.Slice(n.Slice(table, 0, sym.Zero, position, sym.One), 1, sym.Const(ir.TableCount), sym.One, sym.One)
+	counts := n.part(n.part(table, 0, sym.Zero, position), 1, sym.Const(ir.TableCount), sym.One)
 	sum := n.Reshape(n.Reduce(problem.Sum, counts, ir.Ones(2)), sym.One)
-	own := n.Reshape(n.Slice(table, 0, position, sym.Const(rows), sym.One), sym.Const(rows*ir.TableWidth))
+	own := n.Reshape(n.part(table, 0, position, sym.Const(rows)), sym.Const(rows*ir.TableWidth))
 	read := each(n.Ints(n.fold(n.Concat(0, sum, own))), func(d sym.Dim) sym.Dim { return sym.Max(d, sym.Zero) })
 	return read[0], read[1:]
 }
@@ -88,7 +81,7 @@ func (n *node) member(c container, position sym.Dim) *ir.Value {
 			}
 		}
 	}
-	return n.Reshape(n.Slice(elements, 0, start, sym.Product(shape...), sym.One), shape...)
+	return n.Reshape(n.part(elements, 0, start, sym.Product(shape...)), shape...)
 }
 
 // splice returns c with none or one of its tensors, from a position on, replaced by those of added.
@@ -108,8 +101,8 @@ func (n *node) splice(c container, position sym.Dim, removed int, added ...*ir.V
 	}
 	replace := func(x *ir.Value, start, count sym.Dim, part *ir.Value) *ir.Value {
 		end := sym.Add(start, count)
-		after := n.Slice(x, 0, end, sym.Max(sym.Sub(x.Dim(0), end), sym.Zero), sym.One)
-		return n.Concat(0, n.Slice(x, 0, sym.Zero, start, sym.One), part, after)
+		after := n.part(x, 0, end, sym.Max(sym.Sub(x.Dim(0), end), sym.Zero))
+		return n.Concat(0, n.part(x, 0, sym.Zero, start), part, after)
 	}
 	newElements, newRows := n.pack(insert)
 	result.elements = n.Unsqueeze(replace(elements, start, count, newElements), 0, 1)
@@ -139,13 +132,7 @@ func splitToSequence(n *node) *ir.Value {
 	x, split := n.in(0), n.optional(1)
 	axis := n.axis(0, x.Rank())
 	if split != nil && split.Rank() > 0 && split.Len().IsConst() {
-		lengths, start := n.lengths(n.sizes(1, "")), sym.Zero
-		n.Same(x.Shape[axis], sym.Sum(lengths...), "an axis of length %v cannot be split into parts that add up to %v")
-		var parts []*ir.Value
-		for _, length := range lengths {
-			parts, start = append(parts, n.Slice(x, axis, start, length, sym.One)), sym.Add(start, length)
-		}
-		return n.sequenceOf(x.DType, parts...).value()
+		return n.sequenceOf(x.DType, n.cut(x, axis, n.lengths(n.sizes(1, ""))...)...).value()
 	}
 	if split != nil && split.Rank() > 0 {
 		return n.splitByList(x, axis, n.Cast(n.Reshape(split, split.Len()), tensor.Int64))
@@ -160,7 +147,7 @@ func splitToSequence(n *node) *ir.Value {
 		if size != sym.One {
 			length = sym.Max(sym.Min(size, sym.Sub(x.Shape[axis], start)), sym.Zero)
 		}
-		if x = n.Slice(x, axis, start, length, sym.One); split == nil && n.int("keepdims", 1) == 0 {
+		if x = n.part(x, axis, start, length); split == nil && n.int("keepdims", 1) == 0 {
 			return n.Squeeze(x, axis)
 		}
 		return x
@@ -179,8 +166,8 @@ func (n *node) splitByList(x *ir.Value, axis int, lengths *ir.Value) *ir.Value {
 	results := n.loop(lengths.Len(), []*ir.Value{emptySequence(x.DType).value(), x}, func(in inner, number *ir.Value, carried []*ir.Value) ir.Trip {
 		length, rest := in.length(in.Ints(in.Take(in.capture(lengths), 0, number))[0]), carried[1]
 		left := in.length(sym.Sub(rest.Shape[axis], length))
-		parts := in.appended(carried[0], in.Slice(rest, axis, sym.Zero, length, sym.One))
-		return ir.Trip{Carried: []*ir.Value{parts, in.Slice(rest, axis, length, left, sym.One)}}
+		parts := in.appended(carried[0], in.part(rest, axis, sym.Zero, length))
+		return ir.Trip{Carried: []*ir.Value{parts, in.part(rest, axis, length, left)}}
 	})
 	n.Require(sym.Equal(results[1].Shape[axis], sym.Zero), "its lengths leave %v positions over", results[1].Shape[axis])
 	return results[0]
@@ -210,7 +197,7 @@ func concatFromSequence(n *node) *ir.Value {
 		})
 		return n.MoveAxis(stack[0], 0, axis)
 	}
-	none := n.Slice(head, axis, sym.Zero, sym.Zero, sym.One)
+	none := n.part(head, axis, sym.Zero, sym.Zero)
 	return n.loop(c.length(), []*ir.Value{none}, func(in inner, number *ir.Value, joined []*ir.Value) ir.Trip {
 		return ir.Trip{Carried: []*ir.Value{in.Concat(axis, joined[0], at(in, number))}}
 	})[0]

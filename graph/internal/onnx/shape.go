@@ -137,23 +137,8 @@ func tile(n *node) *ir.Value {
 	return x
 }
 
-// blocks returns the image of DepthToSpace or SpaceToDepth, and the side of its blocks.
-func (n *node) blocks() (x *ir.Value, side sym.Dim) {
-	size := n.int("blocksize", 0)
-	if n.in(0).Rank() != 4 || size < 1 || size > maxWindow {
-		n.invalid("it needs an image of 4 axes and a positive blocksize, and has %v and %d", n.in(0).Type, size)
-	}
-	return n.in(0), sym.Const(size)
-}
-
-// quotient requires that b divides a.
-func (n *node) quotient(a, b sym.Dim) sym.Dim {
-	n.Require(sym.Equal(sym.Mod(a, b), sym.Zero), "an axis of length %v does not divide by %v", a, b)
-	return sym.Div(a, b)
-}
-
 func depthToSpace(n *node) *ir.Value {
-	x, side := n.blocks()
+	x, side := n.exactly(0, 4), sym.Const(n.positive("blocksize", 0))
 	batch, channels, height, width := x.Dim(0), n.quotient(x.Dim(1), sym.Mul(side, side)), x.Dim(2), x.Dim(3)
 	if n.choice("mode", "DCR", "CRD") == "DCR" {
 		x = n.Transpose(n.Reshape(x, batch, side, side, channels, height, width), 0, 3, 4, 1, 5, 2)
@@ -164,7 +149,7 @@ func depthToSpace(n *node) *ir.Value {
 }
 
 func spaceToDepth(n *node) *ir.Value {
-	x, side := n.blocks()
+	x, side := n.exactly(0, 4), sym.Const(n.positive("blocksize", 0))
 	batch, channels, height, width := x.Dim(0), x.Dim(1), n.quotient(x.Dim(2), side), n.quotient(x.Dim(3), side)
 	x = n.Transpose(n.Reshape(x, batch, channels, height, side, width, side), 0, 3, 5, 1, 2, 4)
 	return n.Reshape(x, batch, sym.Product(channels, side, side), height, width)

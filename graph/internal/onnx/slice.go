@@ -24,11 +24,11 @@ func slice(n *node) *ir.Value {
 		axes = sym.Consts(ir.Axes(0, len(starts))...)
 	}
 	if steps == nil {
-		steps = repeat(sym.One, len(starts))
+		steps = ir.Ones(len(starts))
 	}
 	starts = n.spread(axes, starts, repeat(sym.Zero, x.Rank()))
 	ends = n.spread(axes, ends, x.Shape)
-	steps = n.spread(axes, steps, repeat(sym.One, x.Rank()))
+	steps = n.spread(axes, steps, ir.Ones(x.Rank()))
 	for axis, length := range x.Shape {
 		step := sym.Clamp(steps[axis], sym.Const(-sym.MaxSize), sym.Const(sym.MaxSize))
 		backwards := sym.Less(step, sym.Zero) // which moves both limits down by 1
@@ -52,13 +52,7 @@ func split(n *node) *ir.Value {
 	if len(lengths) != parts {
 		n.invalid("it has %d lengths for %d outputs", len(lengths), parts)
 	}
-	n.Same(x.Shape[axis], sym.Sum(lengths...), "an axis of length %v cannot be split into parts that add up to %v")
-	start := sym.Zero
-	for i, length := range lengths {
-		n.setOutput(i, n.Slice(x, axis, start, length, sym.One))
-		start = sym.Add(start, length)
-	}
-	return first(n.outputs)
+	return n.setOutputs(n.cut(x, axis, lengths...))
 }
 
 func pad(n *node) *ir.Value {
@@ -75,7 +69,7 @@ func pad(n *node) *ir.Value {
 	for axis := range x.Rank() {
 		// Negative padding crops.
 		head, tail := sym.Max(sym.Neg(before[axis]), sym.Zero), sym.Max(sym.Neg(after[axis]), sym.Zero)
-		x = n.Slice(x, axis, head, n.length(sym.Sub(x.Shape[axis], sym.Add(head, tail))), sym.One)
+		x = n.part(x, axis, head, n.length(sym.Sub(x.Shape[axis], sym.Add(head, tail))))
 		if head, tail = sym.Max(before[axis], sym.Zero), sym.Max(after[axis], sym.Zero); head != sym.Zero || tail != sym.Zero {
 			x = n.padAxis(x, axis, head, tail)
 		}
@@ -124,11 +118,6 @@ func (n *node) padAxis(x *ir.Value, axis int, before, after sym.Dim) *ir.Value {
 	}
 	positions := n.Iota(sym.Sum(before, x.Shape[axis], after))
 	return n.Take(x, axis, n.Map(tensor.Int64, source, positions, n.Size(tensor.Int64, before), n.Size(tensor.Int64, x.Shape[axis])))
-}
-
-// positions returns the int64 tensor that holds, for each element of x, its position along an axis.
-func (n *node) positions(x *ir.Value, axis int) *ir.Value {
-	return n.counting(x.Shape[axis], x.Rank()-axis-1)
 }
 
 func trilu(n *node) *ir.Value {

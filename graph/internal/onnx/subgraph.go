@@ -37,14 +37,6 @@ func (in inner) capture(v *ir.Value) *ir.Value {
 	return c.value()
 }
 
-func each[From, To any](list []From, f func(From) To) []To {
-	mapped := make([]To, len(list))
-	for i, x := range list {
-		mapped[i] = f(x)
-	}
-	return mapped
-}
-
 // graph returns an attribute that is a subgraph of so many inputs and outputs.
 func (n *node) graph(name string, inputs, outputs int) *proto.Graph {
 	g := n.need(name).Graph
@@ -87,12 +79,4 @@ func (n *node) loop(trips sym.Dim, initial []*ir.Value, trip func(in inner, numb
 		return t
 	})
 	return append(fromTensors(forms, results), results[len(parts):]...)
-}
-
-// setOutputs gives n all its outputs, and returns the first.
-func (n *node) setOutputs(values []*ir.Value) *ir.Value {
-	for i, v := range values {
-		n.setOutput(i, v)
-	}
-	return first(values)
 }

@@ -5,72 +5,9 @@ import (
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
 )
-
-// exactly is in for an input that must have just so many axes.
-func (n *node) exactly(i, rank int) *ir.Value {
-	if n.in(i).Rank() != rank {
-		n.Fail(tensor.ErrShape, "its input %d is %v, and must have %d axes", i, n.in(i).Type, rank)
-	}
-	return n.in(i)
-}
-
-// floats is in for an input that must be floating-point.
-func (n *node) floats(i int) *ir.Value {
-	if !n.in(i).DType.IsFloat() {
-		n.Fail(tensor.ErrDType, "its input %d must be floating-point, not %v", i, n.in(i).DType)
-	}
-	return n.in(i)
-}
-
-// given returns an input, or nil if it is left out or, as exporters also write that, empty.
-func (n *node) given(i int) *ir.Value {
-	if v := n.optional(i); v != nil && v.Len() != sym.Zero {
-		return v
-	}
-	return nil
-}
-
-// size returns an input of one integer, for use as a size.
-func (n *node) size(i int) sym.Dim { return n.number(n.scalar(i)) }
-
-// number returns the one integer in v, for use as a size.
-func (n *node) number(v *ir.Value) sym.Dim { return n.Ints(n.fold(v))[0] }
-
-// fixed returns a size that must not vary.
-func (n *node) fixed(d sym.Dim, what string) int {
-	known, ok := d.Int()
-	if !ok {
-		n.unsupported("%s varies; fix the inputs' shapes when compiling", what)
-	}
-	return int(known)
-}
-
-// positive returns an attribute that counts something.
-func (n *node) positive(name string, otherwise int) int {
-	count := n.int(name, otherwise)
-	if count < 1 || count > maxWindow {
-		n.invalid("its %s is %d, and must be from 1 to 2^30", name, count)
-	}
-	return count
-}
-
-// floatList returns an attribute's floats, or none if it is absent.
-func (n *node) floatList(name string) []float32 {
-	if !n.has(name) {
-		return nil
-	}
-	return slices.Clone(n.need(name).Floats)
-}
-
-// dtypeOr is dtype for an attribute that may be absent.
-func (n *node) dtypeOr(name string, otherwise tensor.DType) tensor.DType {
-	if n.int(name, 0) == 0 {
-		return otherwise
-	}
-	return n.dtype(name)
-}
 
 // shaped requires that v has a shape, and returns it. The error calls it what.
 func (n *node) shaped(v *ir.Value, what string, shape ...sym.Dim) *ir.Value {
@@ -86,6 +23,16 @@ func (n *node) shaped(v *ir.Value, what string, shape ...sym.Dim) *ir.Value {
 // part takes count positions along an axis, from start on.
 func (n *node) part(x *ir.Value, axis int, start, count sym.Dim) *ir.Value {
 	return n.Slice(x, axis, start, count, sym.One)
+}
+
+// cut splits an axis into parts of the given lengths.
+func (n *node) cut(x *ir.Value, axis int, lengths ...sym.Dim) (parts []*ir.Value) {
+	n.Same(x.Dim(axis), sym.Sum(lengths...), "an axis of length %v cannot be split into parts that add up to %v")
+	start := sym.Zero
+	for _, length := range lengths {
+		parts, start = append(parts, n.part(x, axis, start, length)), sym.Add(start, length)
+	}
+	return parts
 }
 
 // at takes one position along an axis, and drops the axis.
@@ -132,3 +79,19 @@ func (n *node) filled(dtype tensor.DType, value float64, shape ...sym.Dim) *ir.V
 
 // widened is x in its compute type.
 func (n *node) widened(x *ir.Value) *ir.Value { return n.Cast(x, x.DType.Compute()) }
+
+// positions returns the int64 tensor that holds, for each element of x, its position along an axis.
+func (n *node) positions(x *ir.Value, axis int) *ir.Value {
+	return n.counting(x.Shape[axis], x.Rank()-axis-1)
+}
+
+// fitted requires that v broadcasts to the shape of x, and returns it so.
+func (n *node) fitted(v, x *ir.Value) *ir.Value { return n.Broadcast(v, x.Shape...) }
+
+// plusOptional adds y, unless that is nil.
+func (n *node) plusOptional(x, y *ir.Value) *ir.Value {
+	if y == nil {
+		return x
+	}
+	return n.Binary(expr.Add, x, n.fitted(y, x))
+}

@@ -84,11 +84,6 @@ func besides(v *ir.Value, f func(x, y expr.Expr) expr.Expr, c float64, commutes 
 	return nil
 }
 
-// castOf returns x if v is x, converted.
-func castOf(v *ir.Value) *ir.Value {
-	return unary(v, func(x expr.Expr) expr.Expr { return expr.Cast(x, v.DType) })
-}
-
 // holdsAll reports whether every value of the narrow type is one of the wide type.
 func holdsAll(wide, narrow tensor.DType) bool {
 	sameKind := wide.IsFloat() && narrow.IsFloat() || wide.IsInteger() && narrow.IsInteger()

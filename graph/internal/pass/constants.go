@@ -1,9 +1,8 @@
 package pass
 
 import (
-	"github.com/shale-go/shale/graph/internal/exec"
+	"github.com/shale-go/shale/graph/internal/fold"
 	"github.com/shale-go/shale/graph/internal/ir"
-	"github.com/shale-go/shale/tensile/expr"
 )
 
 // foldConstant makes a constant of what is computed from constants. Views of
@@ -13,10 +12,10 @@ func foldConstant(b *ir.Builder, in *ir.Instr) *ir.Value {
 	if !v.Constant || !computes(in) {
 		return nil
 	}
-	if x := unary(v, func(x expr.Expr) expr.Expr { return expr.Cast(x, v.DType) }); x != nil && x.IsQuantized() && v.DType.IsFloat() && !v.DType.IsNarrow() {
+	if x := castOf(v); x != nil && x.IsQuantized() && v.DType.IsFloat() && !v.DType.IsNarrow() {
 		return b.Converted(x, v.DType)
 	}
-	return exec.Fold(b, v)
+	return fold.Constant(b, v)
 }
 
 func computes(in *ir.Instr) bool {

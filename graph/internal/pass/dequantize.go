@@ -62,12 +62,10 @@ func transposed(b *ir.Builder, p *ir.Value, op ir.Transpose) *ir.Value {
 	return b.Transpose(b.Unsqueeze(p, 0, len(op.Perm)-p.Rank()), op.Perm...)
 }
 
-func isPadded(s ir.Slide) bool { return s.Before != sym.Zero || s.After != sym.Zero }
-
 // mayMissImage reports whether a window might lie wholly in the padding, where no level is its maximum.
 func mayMissImage(s ir.Slide) bool {
 	most := int64(s.Taps - 1)
-	return isPadded(s) && (s.Dilation > 1 || !s.Before.Within(0, most) || !s.After.Within(0, most))
+	return s.IsPadded() && (s.Dilation > 1 || !s.Before.Within(0, most) || !s.After.Within(0, most))
 }
 
 // averageLevels sums each window with a filter of ones, if all have the same divisor.
@@ -78,7 +76,7 @@ func averageLevels(b *ir.Builder, op ir.Pool, q quantized, t ir.Type) *ir.Value 
 	}
 	channels, fixed := t.Dim(1).Int()
 	taps, _ := sym.Product(shape[2:]...).Int()
-	if !fixed || channels == 0 || taps > ir.MaxByteDepth || op.Ceil || op.Op == dnn.AveragePool && slices.ContainsFunc(op.Slides, isPadded) {
+	if !fixed || channels == 0 || taps > ir.MaxByteDepth || op.Ceil || op.Op == dnn.AveragePool && slices.ContainsFunc(op.Slides, ir.Slide.IsPadded) {
 		return nil
 	}
 	conv := ir.Conv{Slides: op.Slides, Groups: int(channels)}

@@ -36,7 +36,7 @@ func distributeMap(b *ir.Builder, in *ir.Instr) *ir.Value {
 			case x.Dim(axis) != sym.One:
 				x = b.Slice(x, x.Rank()+axis, start, part.Dim(axis), sym.One)
 			}
-			return f.read(x), true
+			return f.inputs.Read(x), true
 		})
 		if !f.fits() {
 			return nil

@@ -1,15 +1,11 @@
 package pass
 
 import (
-	"cmp"
 	"math"
-	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/shale-go/shale/graph/internal/ir"
-	"github.com/shale-go/shale/graph/internal/sym"
+	"github.com/shale-go/shale/graph/internal/parallel"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -77,21 +73,14 @@ func largestConstant(e expr.Expr, known map[expr.Expr]float64) float64 {
 // largestOfEach returns largestOf for each instruction that is a stored constant. It reads several at once.
 func largestOfEach(g *ir.Graph) []float64 {
 	const maxReaders = 8
-	magnitudes, errs := make([]float64, len(g.Instrs)), make([]error, len(g.Instrs))
-	var next atomic.Int64
-	var readers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), maxReaders) {
-		readers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < len(g.Instrs); i = int(next.Add(1)) - 1 {
-				switch in := g.Instrs[i]; in.Op.(type) {
-				case ir.Literal, *ir.Weight:
-					magnitudes[i], errs[i] = largestOf(in.Result())
-				}
-			}
-		})
-	}
-	readers.Wait()
-	ir.Rethrow(cmp.Or(errs...))
+	magnitudes := make([]float64, len(g.Instrs))
+	ir.Rethrow(parallel.Do(len(g.Instrs), maxReaders, func(i, _ int) (err error) {
+		switch in := g.Instrs[i]; in.Op.(type) {
+		case ir.Literal, *ir.Weight:
+			magnitudes[i], err = largestOf(in.Result())
+		}
+		return err
+	}))
 	return magnitudes
 }
 
@@ -107,8 +96,7 @@ func largestOf(v *ir.Value) (float64, error) {
 		if q := weight.Quantized; q != nil && q.Scales.DType == v.DType { // a bound spares expanding it
 			stored, factor = q.Scales, 15
 		}
-		shape, _ := sym.Ints(stored.Shape)
-		layout := tensor.Dense(v.DType, shape...)
+		layout := stored.Layout()
 		buffer, err := hipgo.Host().Alloc(layout.Extent())
 		if err != nil {
 			return 0, err

@@ -3,7 +3,7 @@ package pass
 import (
 	"slices"
 
-	"github.com/shale-go/shale/graph/internal/exec"
+	"github.com/shale-go/shale/graph/internal/fold"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -143,14 +143,6 @@ func (h *halving) multipliesHalves(in *ir.Instr) bool {
 		(h.everywhere || h.operands && hasWeights(in))
 }
 
-func isContraction(in *ir.Instr) bool {
-	switch in.Op.(type) {
-	case ir.MatMul, ir.Conv, ir.ConvTranspose:
-		return true
-	}
-	return false
-}
-
 func hasWeights(in *ir.Instr) bool { return in.Args[0].Constant || in.Args[1].Constant }
 
 // smallestTable is the fewest elements for which a table counts as embeddings. Smaller
@@ -233,7 +225,7 @@ func (h *halving) copyOf(b *ir.Builder, v *ir.Value) *ir.Value {
 		case v.IsQuantized():
 			h.copies[v] = b.Converted(v, h.half)
 		case v.Constant:
-			h.copies[v] = exec.Fold(b, b.Cast(v, h.half))
+			h.copies[v] = fold.Constant(b, b.Cast(v, h.half))
 		default:
 			h.copies[v] = b.Cast(v, h.half)
 		}

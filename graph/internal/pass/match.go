@@ -122,3 +122,16 @@ func nodesOf(values ...*ir.Value) []ir.Node {
 	}
 	return nodes
 }
+
+func isContraction(in *ir.Instr) bool {
+	switch in.Op.(type) {
+	case ir.MatMul, ir.Conv, ir.ConvTranspose:
+		return true
+	}
+	return false
+}
+
+// castOf returns x if v is x, converted.
+func castOf(v *ir.Value) *ir.Value {
+	return unary(v, func(x expr.Expr) expr.Expr { return expr.Cast(x, v.DType) })
+}

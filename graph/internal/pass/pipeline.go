@@ -56,7 +56,7 @@ func rewrite(rule ir.Rule) func(*ir.Graph) { return func(g *ir.Graph) { g.Rewrit
 // before the first and after each, and verifies it.
 func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
 	for _, p := range slices.Concat([]Pass{{"import", func(*ir.Graph) {}}}, passes) {
-		if err := g.Bounds.OrNone().Context.Err(); err != nil {
+		if err := g.Bounds.Context.Err(); err != nil {
 			return err
 		}
 		if err := ir.Catch(func() { g.Each(p.Run) }); err != nil {
@@ -74,4 +74,23 @@ func Run(g *ir.Graph, passes []Pass, dump io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// WithLayers returns the Pipeline with a pass that sees the main graph's convolutions and products in their
+// last form, and still in float32. What that pass quantises is then found as in any quantised model.
+func WithLayers(run func(g *ir.Graph)) []Pass {
+	var main *ir.Graph
+	onMain := func(g *ir.Graph) {
+		if main == nil { // it comes before its bodies
+			main = g
+			run(g)
+		}
+	}
+	at := position(Pipeline, "unsigned")
+	shaping := Pipeline[position(Pipeline, "projections") : position(Pipeline, "batchnorm")+1]
+	return slices.Concat(Pipeline[:at], shaping, []Pass{{"calibration", onMain}}, Pipeline[at:])
+}
+
+func position(passes []Pass, name string) int {
+	return slices.IndexFunc(passes, func(p Pass) bool { return p.Name == name })
 }

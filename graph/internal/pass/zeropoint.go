@@ -82,7 +82,7 @@ func toSigned(x expr.Expr) expr.Expr { return expr.Add(x, expr.Int(tensor.Int8, 
 func padded(b *ir.Builder, x quantized, slides []ir.Slide) (*ir.Value, []ir.Slide) {
 	image, slides := x.levels, slices.Clone(slides)
 	for i, s := range slices.Backward(slides) {
-		if isPadded(s) {
+		if s.IsPadded() {
 			border := func(length sym.Dim) *ir.Value { return broadcast(b, x.zero, ir.With(image.Shape, 2+i, length)) }
 			image, slides[i].Before, slides[i].After = b.Concat(2+i, border(s.Before), image, border(s.After)), sym.Zero, sym.Zero
 		}

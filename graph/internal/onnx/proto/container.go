@@ -61,7 +61,7 @@ func EncodeValue(info ValueInfo, v tensor.Value) ([]byte, error) {
 	t, isTensor := v.(tensor.Tensor)
 	list, isSequence := v.(tensor.Sequence)
 	var members []tensor.Value
-	kind, number := uint64(kindTensor), protowire.Number(containerTensor)
+	kind, number := int64(kindTensor), protowire.Number(containerTensor)
 	switch {
 	case info.Optional:
 		if info.Sequence {
@@ -79,14 +79,15 @@ func EncodeValue(info ValueInfo, v tensor.Value) ([]byte, error) {
 	default:
 		return nil, fmt.Errorf("%w: a %T is not the kind of value that the port has", tensor.ErrDType, v)
 	}
-	b := protowire.AppendString(protowire.AppendTag(nil, containerName, protowire.BytesType), info.Name)
-	b = protowire.AppendVarint(protowire.AppendTag(b, containerKind, protowire.VarintType), kind)
+	var m message
+	m.texts(containerName, info.Name)
+	m.number(containerKind, kind)
 	for _, member := range members {
 		content, err := EncodeValue(ValueInfo{Sequence: info.Optional && info.Sequence}, member)
 		if err != nil {
 			return nil, err
 		}
-		b = protowire.AppendBytes(protowire.AppendTag(b, number, protowire.BytesType), content)
+		m.bytes(number, content)
 	}
-	return b, nil
+	return m, nil
 }

@@ -5,6 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/shale-go/shale/graph/internal/limit"
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/tensor"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -122,4 +125,38 @@ func encodeShape(shape []Dimension) (m message) {
 		m.bytes(1, dim)
 	}
 	return m
+}
+
+// EncodeTensor returns the TensorProto of a tensor in host memory.
+func EncodeTensor(name string, t tensor.Tensor) ([]byte, error) {
+	t, err := dense(t)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := t.Span().Bytes()
+	if err != nil {
+		return nil, err
+	}
+	if isPacked(t.DType()) {
+		raw = pack(raw, t.DType())
+	}
+	var m message
+	for _, size := range t.Shape() {
+		m.number(tensorDims, int64(size))
+	}
+	m.number(tensorType, int64(DataTypeOf(t.DType())))
+	m.texts(tensorName, name)
+	m.bytes(tensorRaw, raw)
+	return m, nil
+}
+
+func dense(t tensor.Tensor) (tensor.Tensor, error) {
+	if t.Err() != nil || t.IsDense() {
+		return t, t.Err()
+	}
+	copied, err := limit.NewOnHost(tensor.Dense(t.DType(), t.Shape()...))
+	if err != nil {
+		return t, err
+	}
+	return copied, tensile.Copy(nil, copied, t)
 }

@@ -208,27 +208,3 @@ func (d *decoder) readLists(into []byte, lists []field, layout tensor.Layout) {
 		d.fail(fmt.Errorf("it lists %d numbers, and %v has %d", filled/width, layout, len(into)/width))
 	}
 }
-
-// EncodeTensor returns the TensorProto of a dense tensor in host memory.
-func EncodeTensor(name string, t tensor.Tensor) ([]byte, error) {
-	if err := t.Err(); err != nil {
-		return nil, err
-	}
-	if !t.IsDense() {
-		return nil, fmt.Errorf("%w: %v is not dense; copy it to a dense tensor first", tensor.ErrShape, t.Layout)
-	}
-	raw, err := t.Span().Bytes()
-	if err != nil {
-		return nil, err
-	}
-	if isPacked(t.DType()) {
-		raw = pack(raw, t.DType())
-	}
-	var b []byte
-	for _, size := range t.Shape() {
-		b = protowire.AppendVarint(protowire.AppendTag(b, tensorDims, protowire.VarintType), uint64(size))
-	}
-	b = protowire.AppendVarint(protowire.AppendTag(b, tensorType, protowire.VarintType), uint64(DataTypeOf(t.DType())))
-	b = protowire.AppendString(protowire.AppendTag(b, tensorName, protowire.BytesType), name)
-	return protowire.AppendBytes(protowire.AppendTag(b, tensorRaw, protowire.BytesType), raw), nil
-}

@@ -1,10 +1,11 @@
-package exec
+// Package fold computes constants. There is no interpreter: each is a program, run on the CPU.
+package fold
 
 import (
 	"sync"
 
+	"github.com/shale-go/shale/graph/internal/exec"
 	"github.com/shale-go/shale/graph/internal/ir"
-	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -18,9 +19,8 @@ const maxRemembered = 1 << 16
 // it, a long chain would overflow the stack, and a ladder take exponential time.
 const maxWork = 32
 
-// Fold returns the constant v as a literal, or as a weight that is computed
-// when it is loaded. It runs on the CPU, as any program does.
-func Fold(b *ir.Builder, v *ir.Value) *ir.Value {
+// Constant returns the constant v as a literal, or as a weight that is computed when it is loaded.
+func Constant(b *ir.Builder, v *ir.Value) *ir.Value {
 	work := 1
 	for _, arg := range v.Def.Args {
 		if weight, ok := ir.DefinedBy[*ir.Weight](arg.Source()); ok {
@@ -47,6 +47,11 @@ func Numbers(v *ir.Value) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Floats(data)
+}
+
+// Floats returns the elements of a tensor in host memory.
+func Floats(data tensor.Tensor) ([]float64, error) {
 	numbers := make([]float64, data.Len())
 	return numbers, tensile.Copy(nil, tensor.From(numbers).Reshape(data.Shape()...), data)
 }
@@ -57,8 +62,7 @@ func LoaderOf(v *ir.Value) ir.Loader {
 	case *ir.Weight:
 		return op.Load
 	case ir.Reshape:
-		load := LoaderOf(v.Def.Args[0])
-		shape, _ := sym.Ints(v.Def.Args[0].Shape)
+		load, shape := LoaderOf(v.Def.Args[0]), v.Def.Args[0].Layout().Shape()
 		return func(into tensor.Tensor) error { return load(into.Reshape(shape...)) }
 	}
 	return func(into tensor.Tensor) error { return evaluate(v, into) }
@@ -80,10 +84,10 @@ func evaluate(v *ir.Value, into tensor.Tensor) error {
 	if err := ir.Catch(func() { g = ir.Extract(v) }); err != nil {
 		return err
 	}
-	p, err := New(g, hipgo.Host())
+	p, err := exec.New(g, hipgo.Host())
 	if err != nil {
 		return err
 	}
 	defer p.Close()
-	return p.Run(g.Bounds.OrNone().Context, nil, Values{"": into}, nil)
+	return p.Run(g.Bounds.Context, nil, exec.Values{"": into}, nil)
 }

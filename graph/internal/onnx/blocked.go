@@ -1,10 +1,7 @@
 package onnx
 
 import (
-	endian "encoding/binary"
-	"slices"
-
-	"github.com/shale-go/shale/graph/internal/exec"
+	"github.com/shale-go/shale/graph/internal/fold"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/expr"
@@ -31,10 +28,10 @@ func (n *node) quantizedWeight(expanded *ir.Value, m blocked) *ir.Value {
 		if v == nil {
 			return ir.Stored{}
 		}
-		return ir.Stored{Type: v.Type, Load: exec.LoaderOf(v)}
+		return ir.Stored{Type: v.Type, Load: fold.LoaderOf(v)}
 	}
 	q := &ir.Quantized{Levels: stored(m.levels), Scales: stored(m.scales), Zeros: stored(m.zeros), Axis: m.axis, Block: m.block}
-	return n.Emit(&ir.Weight{Name: n.name, Load: exec.LoaderOf(expanded), Work: 1, Quantized: q}, expanded.Type)
+	return n.Emit(&ir.Weight{Name: n.name, Load: fold.LoaderOf(expanded), Work: 1, Quantized: q}, expanded.Type)
 }
 
 // blocksOf reads the inputs of DequantizeLinear. One scale for each row is one block along the other axis.
@@ -60,55 +57,6 @@ func (n *node) blocksOf(axis int) (m blocked, ok bool) {
 		m.zeros = n.Reshape(zeros, shape...)
 	}
 	return m, true
-}
-
-// nibbles is unpacked for 4 bits. With centred, it takes 8 from each and gives int4.
-func (n *node) nibbles(i int, rows sym.Dim, centred bool) *ir.Value {
-	x, dtype := n.unpacked(i, rows, 4), tensor.Uint4
-	if centred {
-		dtype = tensor.Int4
-	}
-	if !x.Constant || x.IsSmall() {
-		return n.compute(dtype, func(f *formula) expr.Expr {
-			if centred {
-				return plus(f.read(x), -8)
-			}
-			return f.read(x)
-		})
-	}
-	// A Map with rows of two would take longer than all the rest of compiling.
-	pairs := ir.Stored{Type: n.in(i).Type, Load: exec.LoaderOf(n.in(i))}
-	return n.Constant(n.name, ir.Type{DType: dtype, Shape: x.Shape}, func(into tensor.Tensor) error {
-		memory, err := into.Span().Bytes()
-		if err != nil {
-			return err
-		}
-		shape, _ := sym.Ints(pairs.Shape)
-		memory = memory[:into.Len()]
-		err = pairs.Load(tensor.From(memory[len(memory)/2:], shape...))
-		spreadNibbles(memory, centred)
-		return err
-	})
-}
-
-// spreadNibbles gives a byte to each half of the bytes in the second half of memory.
-func spreadNibbles(memory []byte, centred bool) {
-	const ones = 0x0101010101010101
-	spread := func(pairs uint32) uint64 {
-		x := uint64(pairs)
-		x = (x | x<<16) & 0x0000ffff0000ffff
-		x = (x | x<<8) & 0x00ff00ff00ff00ff
-		if x = (x | x<<4) & (15 * ones); centred {
-			return (x + 0x78*ones) ^ 0x80*ones
-		}
-		return x
-	}
-	from := memory[len(memory)/2:]
-	for ; len(from) >= 4; from, memory = from[4:], memory[8:] {
-		endian.LittleEndian.PutUint64(memory, spread(endian.LittleEndian.Uint32(from)))
-	}
-	last := endian.LittleEndian.Uint32(slices.Concat(from, make([]byte, 4)))
-	copy(memory, endian.LittleEndian.AppendUint64(nil, spread(last)))
 }
 
 // take is Take. Of a quantised table whose blocks run along its rows, it expands only the rows that it gathers.
@@ -145,11 +93,11 @@ func (n *node) takeLevels(levels, indices *ir.Value) *ir.Value {
 	}
 	half := sym.CeilDiv(width, sym.Const(2))
 	if sym.Add(half, half) != width {
-		levels = n.Concat(1, levels, n.Slice(levels, 1, sym.Zero, sym.One, sym.One))
+		levels = n.Concat(1, levels, n.part(levels, 1, sym.Zero, sym.One))
 	}
-	pairs := exec.Fold(n.Builder, n.compute(tensor.Uint8, func(f *formula) expr.Expr {
+	pairs := fold.Constant(n.Builder, n.compute(tensor.Uint8, func(f *formula) expr.Expr {
 		from := func(start sym.Dim) expr.Expr {
-			return expr.Add(f.read(n.Slice(levels, 1, start, half, sym.One)), number(bias))
+			return expr.Add(f.read(n.part(levels, 1, start, half)), number(bias))
 		}
 		return expr.Or(from(sym.Zero), expr.ShiftLeft(from(half), number(4)))
 	}))
@@ -177,20 +125,6 @@ func gatherBlockQuantized(n *node) *ir.Value {
 		}
 	}
 	return n.take(n.dequantizeBlocks(blocked{levels, scales, zeros, axis, block}), gathered, n.in(1))
-}
-
-// levelsOf splits the bytes of an input into rows of as many bits as the node says. With centred, it takes half their range from each.
-func (n *node) levelsOf(i int, rows sym.Dim, centred bool) *ir.Value {
-	bits := n.int("bits", 4)
-	switch {
-	case bits == 4:
-		return n.nibbles(i, rows, centred)
-	case bits != 2 && bits != 8:
-		n.unsupported("weights of %d bits", bits)
-	case centred:
-		return n.compute(tensor.Int8, func(f *formula) expr.Expr { return plus(f.read(n.unpacked(i, rows, bits)), -float64(int(1)<<(bits-1))) })
-	}
-	return n.unpacked(i, rows, bits)
 }
 
 // leading is the start of x's last axis.

@@ -3,7 +3,7 @@ package pass
 import (
 	"slices"
 
-	"github.com/shale-go/shale/graph/internal/exec"
+	"github.com/shale-go/shale/graph/internal/fold"
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/sym"
 	"github.com/shale-go/shale/tensile/expr"
@@ -82,7 +82,7 @@ func numbers(b *ir.Builder, p *ir.Value) []float64 {
 	if floats, ok := p.Floats(); ok || !p.Constant {
 		return floats
 	}
-	floats, err := exec.Numbers(p)
+	floats, err := fold.Numbers(p)
 	b.Must(err)
 	return floats
 }

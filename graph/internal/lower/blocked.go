@@ -43,7 +43,8 @@ func (l *lowering) packQuantized(v *ir.Value) (packed *tensile.Packed, err error
 		packed, err = tensile.PackQuantized(l.handle, b)
 	}
 	if err == nil {
-		l.owned, l.stored.quantized[q] = append(l.owned, packed), packed
+		l.own(packed)
+		l.stored.quantized[q] = packed
 	}
 	return packed, err
 }
