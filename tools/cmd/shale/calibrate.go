@@ -15,6 +15,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // int8Flags say whether to quantise a model, and from what.
@@ -38,11 +39,11 @@ func (f *int8Flags) register(cmd *cobra.Command) {
 func (f *int8Flags) check() error {
 	for _, name := range []string{"calibration-dir", "keep-float", "max-error"} {
 		if f.asked(name) && !f.on {
-			return usagef("--%s needs --int8", name)
+			return cli.Usagef("--%s needs --int8", name)
 		}
 	}
 	if f.asked("max-error") && !(f.config.MaxError > 0) {
-		return usagef("--max-error %v: want more than 0", f.config.MaxError)
+		return cli.Usagef("--max-error %v: want more than 0", f.config.MaxError)
 	}
 	return nil
 }

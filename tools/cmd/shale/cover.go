@@ -8,6 +8,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // The value of --cover sizes dimensions and inputs by name, as in batch=3,mask=3x77.
@@ -24,7 +25,7 @@ func covering(ports []graph.Port, cover string) ([]graph.Port, error) {
 		for word := range strings.SplitSeq(part[equals+1:], "x") {
 			size, err := strconv.Atoi(word)
 			if err != nil || size < 0 || equals < 1 {
-				return nil, usagef("--cover %s: want DIMENSION=SIZE or INPUT=SIZExSIZE..., separated by commas", cover)
+				return nil, cli.Usagef("--cover %s: want DIMENSION=SIZE or INPUT=SIZExSIZE..., separated by commas", cover)
 			}
 			sizes = append(sizes, size)
 		}

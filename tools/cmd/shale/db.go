@@ -9,6 +9,7 @@ import (
 
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tunedb"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 func dbVerb() *cobra.Command {
@@ -17,7 +18,7 @@ func dbVerb() *cobra.Command {
 		Short:   "List, export or clear the tuning database",
 		Example: "  shale db list\n  shale db export > mine.logic",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return usagef("want list, export or clear") },
+		RunE:    func(*cobra.Command, []string) error { return cli.Usagef("want list, export or clear") },
 	}
 	cmd.AddCommand(
 		dbAction("list", "Print each entry's key and winner", listEntries),
@@ -38,7 +39,7 @@ func dbAction(name, short string, act func(io.Writer, *tunedb.DB) error) *cobra.
 		}
 		db, ok := store.(*tunedb.DB)
 		if !ok {
-			return usagef("--tuning %s: want a database", file.path)
+			return cli.Usagef("--tuning %s: want a database", file.path)
 		}
 		return act(cmd.OutOrStdout(), db)
 	}

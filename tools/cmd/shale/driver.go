@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // migraphx-driver's command lines work here. This file has what they need of the parser.
@@ -52,11 +54,11 @@ func registerFormat(flags *pflag.FlagSet) {
 	flags.Bool("onnx", false, "changes nothing: migraphx-driver needs it")
 }
 
-// A choice is a boolean flag that does something, so that of several the last counts.
+// registerChoice adds a boolean flag that does something, so that of several the last counts.
 func registerChoice(flags *pflag.FlagSet, name, usage string, choose func()) {
 	flags.BoolFunc(name, usage, func(value string) error {
 		if value != "true" {
-			return usagef("it takes no value")
+			return cli.Usagef("it takes no value")
 		}
 		choose()
 		return nil

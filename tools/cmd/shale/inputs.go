@@ -12,6 +12,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 	"github.com/shale-go/shale/tools/internal/npy"
 	"github.com/shale-go/shale/tools/internal/numbers"
 	"github.com/shale-go/shale/tools/internal/picture"
@@ -89,17 +90,14 @@ func (f *inputFlags) read(ports []graph.Port) (graph.Values, error) {
 
 func (f *inputFlags) check(ports []graph.Port) error {
 	if slices.Contains(f.picture.Std, 0) {
-		return usagef("--std must not be 0")
+		return cli.Usagef("--std must not be 0")
 	}
 	for name, size := range f.dims {
 		if size < 1 {
-			return usagef("--dim %s=%d: want a size of 1 or more", name, size)
+			return cli.Usagef("--dim %s=%d: want a size of 1 or more", name, size)
 		}
-		hasDim := func(p graph.Port) bool {
-			return slices.ContainsFunc(p.Shape, func(d graph.Dim) bool { return d.Name == name })
-		}
-		if !slices.ContainsFunc(ports, hasDim) {
-			return fmt.Errorf("the model has no dimension %q: its inputs are %s", name, listPorts(ports))
+		if err := requireDim(ports, name); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -114,9 +112,9 @@ func splitInput(arg string, ports []graph.Port) (graph.Port, string, error) {
 	}
 	name, _, ok := strings.Cut(arg, "=")
 	if !ok {
-		return graph.Port{}, "", usagef("--input %s: want NAME=FILE; the model's inputs are %s", arg, listPorts(ports))
+		return graph.Port{}, "", cli.Usagef("--input %s: want NAME=FILE; the model's inputs are %s", arg, listPorts(ports))
 	}
-	return graph.Port{}, "", fmt.Errorf("the model has no input %q: its inputs are %s", name, listPorts(ports))
+	return graph.Port{}, "", errNoInput(name, ports)
 }
 
 func (f *inputFlags) readFile(path string, port graph.Port) (tensor.Value, error) {
@@ -168,13 +166,4 @@ func (f *inputFlags) readImages(pattern string, port graph.Port) (tensor.Tensor,
 		return t, fmt.Errorf("making %v: %w", port.Shape, err)
 	}
 	return t, nil
-}
-
-// requireAll refuses values that lack one of the inputs.
-func requireAll(values graph.Values, ports []graph.Port) error {
-	missing := slices.DeleteFunc(slices.Clone(ports), func(p graph.Port) bool { return values[p.Name] != nil || p.Optional })
-	if len(missing) > 0 {
-		return fmt.Errorf("no value for %s: pass --input NAME=FILE or --input-dir DIR", listPorts(missing))
-	}
-	return nil
 }

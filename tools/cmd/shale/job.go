@@ -119,7 +119,7 @@ func (f *modelFlags) tuneIfAsked(ctx context.Context, dev *hipgo.Device, path st
 	if _, err := f.tuning.open(); err != nil {
 		return err
 	}
-	tuner := tuneFlags{subjectFlags{modelFlags: *f}, tensile.TuneConfig{}}
+	tuner := tuneFlags{subjectFlags: subjectFlags{modelFlags: *f}}
 	return tuner.tuneAll(ctx, dev, []string{path}, &tuneReport{out: os.Stderr, errs: os.Stderr})
 }
 

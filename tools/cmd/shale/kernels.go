@@ -9,6 +9,7 @@ import (
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 type kernelsFlags struct {
@@ -49,13 +50,13 @@ func (f *kernelsFlags) run(cmd *cobra.Command, args []string) error {
 	target := dev.Target()
 	if f.arch != "" {
 		if target, err = hipgo.TargetFor(f.arch); err != nil {
-			return usageError{err}
+			return cli.Usage(err)
 		}
 	}
 	numbered := cmd.Flags().Changed("solution")
 	sources := f.source || numbered
 	if sources && !target.IsGPU() {
-		return usagef("kernels for %s have no source: name a GPU with --arch or --device", target.Arch)
+		return cli.Usagef("kernels for %s have no source: name a GPU with --arch or --device", target.Arch)
 	}
 	work, err := f.gather(cmd.Context(), dev, args)
 	if err != nil {
@@ -77,7 +78,7 @@ func (f *kernelsFlags) run(cmd *cobra.Command, args []string) error {
 	for _, s := range subjects {
 		if numbered {
 			if f.solution < 1 || f.solution > len(s.solutions) {
-				return usagef("--solution %d: want 1 to %d for %s", f.solution, len(s.solutions), s.Subject)
+				return cli.Usagef("--solution %d: want 1 to %d for %s", f.solution, len(s.solutions), s.Subject)
 			}
 			s.Solution = s.solutions[f.solution-1]
 		}

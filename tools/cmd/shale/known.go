@@ -8,7 +8,9 @@ import (
 )
 
 // knownFailures are the test folders that are expected to fail.
-type knownFailures []struct{ pattern, reason string }
+type knownFailures []knownFailure
+
+type knownFailure struct{ pattern, reason string }
 
 // readKnownFailures reads lines of a pattern and a reason. No path gives none.
 func readKnownFailures(path string) (knownFailures, error) {
@@ -28,7 +30,7 @@ func readKnownFailures(path string) (knownFailures, error) {
 		if _, err := filepath.Match(words[0], ""); err != nil || len(words) == 1 {
 			return nil, fmt.Errorf("%s:%d: want a pattern for a folder's name, and then a reason", path, i+1)
 		}
-		known = append(known, knownFailures{{words[0], strings.Join(words[1:], " ")}}...)
+		known = append(known, knownFailure{words[0], strings.Join(words[1:], " ")})
 	}
 	return known, nil
 }

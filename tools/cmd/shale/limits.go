@@ -11,6 +11,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // limitFlags bound what a model may ask for.
@@ -27,7 +28,7 @@ func (f *limitFlags) load(path string) (*graph.Model, error) {
 	model, err := graph.Load(path, graph.WithLimits(f.Limits))
 	switch {
 	case errors.Is(err, hipgo.ErrInvalid):
-		return nil, usageError{err}
+		return nil, cli.Usage(err)
 	case errors.Is(err, graph.ErrLimit):
 		return nil, fmt.Errorf("%w\nThe flags --max-nodes and --max-nesting set these limits", err)
 	}

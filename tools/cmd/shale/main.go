@@ -17,10 +17,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shale-go/shale/tools/internal/blasverb"
+	"github.com/shale-go/shale/tools/internal/cli"
 	"github.com/shale-go/shale/tools/internal/dnnverb"
 )
 
-// verbs lists the subcommands. Each has a file of its own.
+// verbs lists the subcommands. Each has a file of its own name, but for params, which is a kind of read.
 var verbs = []func() *cobra.Command{
 	runVerb,
 	perfVerb,
@@ -36,11 +37,6 @@ var verbs = []func() *cobra.Command{
 	blasverb.Command,
 	dnnverb.Command,
 }
-
-// A usageError is a fault in the command line, not in what it names.
-type usageError struct{ error }
-
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // errReported is a failure whose causes are already on standard error.
 var errReported = errors.New("failed")
@@ -83,7 +79,7 @@ func main() {
 	cmd, err := root.ExecuteC()
 	switch {
 	case err == nil:
-	case !started || errors.As(err, new(usageError)) || errors.As(err, new(dnnverb.UsageError)) || errors.As(err, new(blasverb.UsageError)):
+	case !started || errors.As(err, new(cli.UsageError)):
 		fmt.Fprintf(os.Stderr, "shale: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		os.Exit(2)
 	case errors.Is(err, errReported):

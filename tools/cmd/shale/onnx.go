@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 func onnxVerb() *cobra.Command {
@@ -19,7 +20,7 @@ func onnxVerb() *cobra.Command {
 	list := cmd.Flags().BoolP("list", "l", false, "print each operator's name on a line")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !*list {
-			return usagef("want --list")
+			return cli.Usagef("want --list")
 		}
 		_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(graph.Operators(), "\n"))
 		return err

@@ -4,13 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
+	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/tools/internal/cli"
+	"github.com/shale-go/shale/tools/internal/rig"
 )
 
 // Without -n, timing goes on until it has both this many runs and this much time.
@@ -25,22 +28,6 @@ type perfFlags struct {
 	runs    int
 	callers int
 	json    bool
-}
-
-// A perfReport is what --json prints. Scripts rely on it, so it only gains fields.
-type perfReport struct {
-	Device       string            `json:"device"`
-	Threads      int               `json:"threads,omitempty"`
-	Inputs       []string          `json:"inputs"`
-	Runs         int               `json:"runs"`
-	Load         float64           `json:"load_ms"`
-	Min          float64           `json:"min_ms"`
-	Median       float64           `json:"median_ms"`
-	OnDevice     float64           `json:"device_ms,omitempty"`
-	Rate         float64           `json:"runs_per_s,omitempty"`
-	Arena        int               `json:"arena_bytes"`
-	Peak         int               `json:"peak_bytes,omitempty"`
-	Instructions []instructionTime `json:"instructions"`
 }
 
 func perfVerb() *cobra.Command {
@@ -64,10 +51,10 @@ func perfVerb() *cobra.Command {
 
 func (f *perfFlags) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("iterations") && f.runs < 1 {
-		return usagef("-n %d: want 1 or more", f.runs)
+		return cli.Usagef("-n %d: want 1 or more", f.runs)
 	}
 	if f.callers < 0 || f.callers > maxCallers {
-		return usagef("--callers %d: want 1 to %d", f.callers, maxCallers)
+		return cli.Usagef("--callers %d: want 1 to %d", f.callers, maxCallers)
 	}
 	j, err := f.prepare(cmd.Context(), args[0], true)
 	if err != nil {
@@ -142,13 +129,15 @@ func (f *perfFlags) measure(ctx context.Context, program *graph.Program, inputs 
 
 // timeOnDevice returns the median time of runs that copy nothing to or from the host.
 func (f *perfFlags) timeOnDevice(ctx context.Context, program *graph.Program, inputs, outputs graph.Values) (float64, error) {
-	memory := deviceMemory{device: program.Device()}
-	defer memory.close()
-	inputs, err := memory.upload(inputs)
+	r, err := rig.New(program.Device())
 	if err != nil {
 		return 0, err
 	}
-	if outputs, err = memory.upload(outputs); err != nil {
+	defer r.Close()
+	if inputs, err = upload(r, inputs); err != nil {
+		return 0, err
+	}
+	if outputs, err = upload(r, outputs); err != nil {
 		return 0, err
 	}
 	times, err := f.repeat(func() error { return program.RunInto(ctx, inputs, outputs) })
@@ -183,25 +172,11 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-func (r *perfReport) print(out io.Writer) error {
-	w := newTable(out)
-	printProfile(w, r.Instructions)
-	fmt.Fprintf(w, "device\t%s\n", r.Device)
-	if r.Threads > 0 {
-		fmt.Fprintf(w, "threads\t%d\n", r.Threads)
-	}
-	fmt.Fprintf(w, "inputs\t%s\n", join(r.Inputs, ", ", printable))
-	fmt.Fprintf(w, "load\t%.3f ms from the file to the first result\n", r.Load)
-	fmt.Fprintf(w, "run\t%.3f ms median, %.3f ms least, of %d runs\n", r.Median, r.Min, r.Runs)
-	if r.OnDevice > 0 {
-		fmt.Fprintf(w, "on device\t%.3f ms median, with no copies to or from the host\n", r.OnDevice)
-	}
-	if r.Rate > 0 {
-		fmt.Fprintf(w, "callers\t%.1f runs a second together\n", r.Rate)
-	}
-	fmt.Fprintf(w, "arena\t%.1f MB for each run in progress\n", float64(r.Arena)/1e6)
-	if r.Peak > 0 {
-		fmt.Fprintf(w, "peak\t%.1f MB of the host's memory\n", float64(r.Peak)/1e6)
-	}
-	return w.Flush()
+// peakMemory returns the most bytes that this process has had resident, or 0 off Linux.
+func peakMemory() int {
+	status, _ := os.ReadFile("/proc/self/status")
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kilobytes int
+	_, _ = fmt.Sscan(rest, &kilobytes)
+	return kilobytes << 10
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 type readFlags struct {
@@ -59,7 +60,7 @@ func paramsVerb() *cobra.Command {
 
 func (f *readFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if f.print == nil && f.output == "" {
-		return usagef("--binary needs -o FILE")
+		return cli.Usagef("--binary needs -o FILE")
 	}
 	var l listing
 	if l.Model, err = f.shapes.limits.load(args[0]); err != nil {

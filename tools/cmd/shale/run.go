@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 type runFlags struct {
@@ -31,7 +33,7 @@ func runVerb() *cobra.Command {
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if f.top < 0 {
-		return usagef("--top %d: want 1 or more", f.top)
+		return cli.Usagef("--top %d: want 1 or more", f.top)
 	}
 	j, err := f.prepare(cmd.Context(), args[0], speaksDriver(cmd))
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
@@ -14,8 +13,7 @@ import (
 
 // seed makes the inputs that values lacks.
 func (f *inputFlags) seed(values graph.Values, ports []graph.Port) error {
-	missing := slices.DeleteFunc(slices.Clone(ports), func(p graph.Port) bool { return values[p.Name] != nil || p.Optional })
-	return f.make(values, missing, f.sizes(values, ports))
+	return f.make(values, lacking(values, ports), f.sizes(values, ports))
 }
 
 // sizes gives a named dimension the size of --dim, or else that in an input which is there or has a shape.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shale-go/shale/graph"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // shapeFlags fix sizes of a model's inputs, and bound the rest.
@@ -39,7 +40,7 @@ func (f *shapeFlags) ports(model *graph.Model) ([]graph.Port, error) {
 	ports := model.Inputs()
 	for name, sizes := range named {
 		if len(sizes) != 1 || sizes[0] < 0 {
-			return nil, usagef("--dim-param @%s: want one size, of 0 or more", name)
+			return nil, cli.Usagef("--dim-param @%s: want one size, of 0 or more", name)
 		}
 		if err := fixDim(ports, name, sizes[0]); err != nil {
 			return nil, err
@@ -71,16 +72,15 @@ func (f *shapeFlags) fixBatch(ports []graph.Port) error {
 
 // fixDim sizes each axis of a name.
 func fixDim(ports []graph.Port, name string, size int) error {
-	found := false
+	if err := requireDim(ports, name); err != nil {
+		return err
+	}
 	for _, port := range ports {
 		for axis, dim := range port.Shape {
-			if dim.Name == name && name != "" {
-				port.Shape[axis].Size, found = size, true
+			if dim.Name == name {
+				port.Shape[axis].Size = size
 			}
 		}
-	}
-	if !found {
-		return fmt.Errorf("the model has no dimension %q: its inputs are %s", name, listPorts(ports))
 	}
 	return nil
 }
@@ -102,14 +102,6 @@ func fixShape(ports []graph.Port, name string, sizes []int) error {
 	return nil
 }
 
-func portNamed(ports []graph.Port, name string) (*graph.Port, error) {
-	i := slices.IndexFunc(ports, func(p graph.Port) bool { return p.Name == name })
-	if i < 0 {
-		return nil, fmt.Errorf("the model has no input %q: its inputs are %s", name, listPorts(ports))
-	}
-	return &ports[i], nil
-}
-
 // parseWords returns the sizes that follow each @NAME.
 func parseWords(flag string, words []string) (map[string][]int, error) {
 	lists, name := map[string][]int{}, ""
@@ -118,7 +110,7 @@ func parseWords(flag string, words []string) (map[string][]int, error) {
 		case strings.HasPrefix(word, "@"):
 			name, lists[word[1:]] = word[1:], []int{}
 		case name == "" || !isSize(word):
-			return nil, usagef("%s %s: want @NAME and then sizes; an axis that is to vary needs no range", flag, word)
+			return nil, cli.Usagef("%s %s: want @NAME and then sizes; an axis that is to vary needs no range", flag, word)
 		default:
 			size, _ := strconv.Atoi(word)
 			lists[name] = append(lists[name], size)

@@ -14,6 +14,7 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/problem"
+	"github.com/shale-go/shale/tools/internal/cli"
 	"github.com/shale-go/shale/tools/internal/problems"
 )
 
@@ -58,12 +59,12 @@ func (f *subjectFlags) gather(ctx context.Context, dev *hipgo.Device, args []str
 		}
 		return p, nil
 	case f.file != "" || len(args) == 0:
-		return p, usagef("want one of MODEL, PROBLEM and --problems FILE")
+		return p, cli.Usagef("want one of MODEL, PROBLEM and --problems FILE")
 	case len(args) == 1 && !problems.IsKind(args[0]):
 		return f.observeModel(ctx, dev, args[0])
 	}
 	if p.problems, err = problems.Parse(args); err != nil {
-		return p, usageError{err}
+		return p, cli.Usage(err)
 	}
 	return p, nil
 }

@@ -7,8 +7,6 @@ import (
 	"text/tabwriter"
 	"time"
 	"unicode/utf8"
-
-	"github.com/shale-go/shale/graph"
 )
 
 // newTable aligns tab-separated cells. The caller must flush it.
@@ -33,13 +31,6 @@ func escapeControls(text string) string {
 		}
 	}
 	return escaped.String()
-}
-
-func listPorts(ports []graph.Port) string {
-	if len(ports) == 0 {
-		return "none"
-	}
-	return join(ports, ", ", func(p graph.Port) string { return printable(p.String()) })
 }
 
 func join[T any](items []T, separator string, text func(T) string) string {

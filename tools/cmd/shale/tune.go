@@ -17,6 +17,7 @@ import (
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 type tuneFlags struct {
@@ -43,7 +44,7 @@ func tuneVerb() *cobra.Command {
 
 func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 	if f.config.Rounds < 1 {
-		return usagef("--rounds %d: want 1 or more", f.config.Rounds)
+		return cli.Usagef("--rounds %d: want 1 or more", f.config.Rounds)
 	}
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // what is done by then is saved
 	defer stop()

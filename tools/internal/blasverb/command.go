@@ -3,26 +3,20 @@
 package blasverb
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/shale-go/shale/blas"
-	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tensile/tunedb"
+	"github.com/shale-go/shale/tools/internal/cli"
+	"github.com/shale-go/shale/tools/internal/rig"
 )
-
-// A UsageError is a fault in the command line.
-type UsageError struct{ error }
-
-func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
 
 // Command returns "blas".
 func Command() *cobra.Command {
@@ -77,27 +71,21 @@ func drive(out io.Writer, o *options) error {
 	setUp := functionsFor(o.precision.DType)[o.routine]
 	switch {
 	case setUp == nil && slices.Contains(functionNames(), o.routine):
-		return usagef("-f %s has no form for -r %v", o.function, &o.precision)
+		return cli.Usagef("-f %s has no form for -r %v", o.function, &o.precision)
 	case setUp == nil:
-		return usagef("-f %s: no such function", o.function)
+		return cli.Usagef("-f %s: no such function", o.function)
 	}
-	name := o.device
-	if _, err := strconv.Atoi(name); err == nil {
-		name = "gpu:" + name
-	}
-	dev, err := hipgo.Open(name, hipgo.WithThreads(o.threads))
-	if errors.Is(err, hipgo.ErrInvalid) {
-		return UsageError{err}
-	} else if err != nil {
-		return err
-	}
-	defer dev.Close()
-	h, err := tensile.NewHandle(dev)
+	dev, err := o.device.Open()
 	if err != nil {
 		return err
 	}
-	j := newJob(o, h)
-	defer j.close()
+	defer dev.Close()
+	r, err := rig.New(dev, tensile.WithStore(tunedb.Open("")))
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	j := newJob(o, r)
 	if setUp(j); j.err != nil {
 		return j.err
 	}

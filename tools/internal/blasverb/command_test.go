@@ -10,7 +10,8 @@ import (
 	"testing"
 
 	"github.com/shale-go/shale/blas"
-	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tools/internal/cli"
+	"github.com/shale-go/shale/tools/internal/rig"
 )
 
 func run(line string) (string, error) {
@@ -117,7 +118,7 @@ func TestRefusals(t *testing.T) {
 		"--device tpu":                     "tpu",
 		"-f gemm_strided_batched --batch 2 --stride_a -1": "--stride_a",
 	} {
-		if _, err := run(line); !errors.As(err, new(UsageError)) || !strings.Contains(err.Error(), want) {
+		if _, err := run(line); !errors.As(err, new(cli.UsageError)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}
@@ -126,12 +127,12 @@ func TestRefusals(t *testing.T) {
 func TestAWrongResultFails(t *testing.T) {
 	cmd := Command()
 	o := newOptions(cmd.PersistentFlags())
-	h, err := tensile.NewHandle(nil)
+	r, err := rig.New(nil)
 	if o.verify, o.n = 1, 5; err != nil || o.check() != nil {
 		t.Fatal(err)
 	}
-	j := newJob(o, h)
-	defer j.close()
+	defer r.Close()
+	j := newJob(o, r)
 	functionsOf[float32]()["axpy"](j)
 	j.alphaRe = 1.0001 // for the judge alone
 	if err := j.report(new(bytes.Buffer)); !strings.Contains(fmt.Sprint(err), "fails to verify") {

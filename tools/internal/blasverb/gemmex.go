@@ -5,6 +5,7 @@ import (
 
 	"github.com/shale-go/shale/blas"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // A mixed is the operands of gemm_ex, whose types are found one at a time.
@@ -36,7 +37,7 @@ func gemmEx(j *job) {
 		bind[complex128, complex128, complex128, complex128, complex128](m)
 	}
 	if m.a.dtype.IsInteger() && (float64(int32(j.alphaRe)) != j.alphaRe || float64(int32(j.betaRe)) != j.betaRe) {
-		j.err = cmp.Or(j.err, usagef("--alpha and --beta must be 32-bit integers, as the sums are"))
+		j.err = cmp.Or(j.err, cli.Usagef("--alpha and --beta must be 32-bit integers, as the sums are"))
 	}
 	j.expect(m.d, func(e int) dense { return combine(j.alpha(), m.a.was(e).times(m.b.was(e)), j.beta(), m.c.was(e)) })
 }
@@ -77,7 +78,7 @@ func chooseFloatD[A, B, C tensor.Element](m mixed) {
 func (m mixed) refuseUnless(b, c, d tensor.DType) {
 	for i, t := range []tensor.DType{b, c, d} {
 		if j, name := m.a.job, "bcd"[i:i+1]; j.types[name].DType != t {
-			j.err = cmp.Or(j.err, usagef("--%s_type %v does not go with --a_type %v", name, j.types[name], j.types["a"]))
+			j.err = cmp.Or(j.err, cli.Usagef("--%s_type %v does not go with --a_type %v", name, j.types[name], j.types["a"]))
 		}
 	}
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/rig"
 )
 
 // A job is one call. It keeps the first error in making its operands.
 type job struct {
 	*options
-	h        *tensile.Handle
+	rig      *rig.Rig
+	h        *tensile.Handle // the rig's
 	random   *rand.Rand
 	operands []*operand
-	buffers  []*hipgo.Buffer
 	err      error
 
 	shown       []string // the flags that describe it
@@ -31,15 +32,8 @@ type job struct {
 	judge func(entry int) float64
 }
 
-func newJob(o *options, h *tensile.Handle) *job {
-	return &job{options: o, h: h, random: rand.New(rand.NewPCG(1, 2))}
-}
-
-func (j *job) close() {
-	j.h.Close()
-	for _, b := range j.buffers {
-		b.Close()
-	}
+func newJob(o *options, r *rig.Rig) *job {
+	return &job{options: o, rig: r, h: r.Handle, random: rand.New(rand.NewPCG(1, 2))}
 }
 
 // describe names the flags that matter, and the work as a product of sizes.
@@ -69,10 +63,15 @@ func (j *job) report(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	seconds, err := j.time()
+	elapsed, err := j.rig.Time(j.cold, j.iters, j.run)
 	if err != nil {
 		return err
 	}
+	return j.print(out, max(elapsed.Seconds(), 1e-9)/float64(j.iters), worst)
+}
+
+// print writes a header and a row as rocblas-bench does, and fails if the worst error is too large.
+func (j *job) print(out io.Writer, seconds, worst float64) error {
 	var header, row []string
 	add := func(name string, value any) { header, row = append(header, name), append(row, fmt.Sprint(value)) }
 	if j.listed || j.strided {
@@ -119,29 +118,6 @@ func (j *job) worstError() (worst float64, err error) {
 		worst = max(worst, j.judge(entry))
 	}
 	return worst, err
-}
-
-// time returns the mean seconds of a call on the device, with the calls back to back.
-func (j *job) time() (float64, error) {
-	var events [2]*hipgo.Event
-	for i, calls := range [2]int{j.cold, j.iters} {
-		event, err := j.h.Device().NewEvent()
-		if err != nil {
-			return 0, err
-		}
-		defer event.Close()
-		for range calls {
-			if err := j.run(); err != nil {
-				return 0, err
-			}
-		}
-		events[i] = event
-		if err := j.h.Stream().Record(event); err != nil {
-			return 0, err
-		}
-	}
-	elapsed, err := events[1].Since(events[0])
-	return max(elapsed.Seconds(), 1e-9) / float64(j.iters), err
 }
 
 // draw returns element i of an operand of type t, as --initialization says.

@@ -8,6 +8,7 @@ import (
 	"github.com/shale-go/shale/blas"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // An operand is a batch of column-major matrices, or of vectors, which count as columns.
@@ -94,9 +95,9 @@ func (j *job) allocate(name string, o *operand, u use) *operand {
 	switch memory := j.h.Device().Properties().Memory; {
 	case j.err != nil:
 	case all.Err() != nil:
-		j.err = UsageError{all.Err()}
+		j.err = cli.Usage(all.Err())
 	case o.stride < 0:
-		j.err = usagef("--stride_%s must not be negative", name)
+		j.err = cli.Usagef("--stride_%s must not be negative", name)
 	case memory > 0 && bytes > memory:
 		j.err = fmt.Errorf("%w: the operands take %d bytes or more, and the device has %d", hipgo.ErrOutOfMemory, bytes, memory)
 	default:
@@ -106,12 +107,11 @@ func (j *job) allocate(name string, o *operand, u use) *operand {
 	return o
 }
 
-func (o *operand) fill(bytes int) error {
-	buffer, err := o.job.h.Device().Alloc(bytes)
-	if err != nil {
+func (o *operand) fill(bytes int) (err error) {
+	if o.span, err = o.job.rig.Alloc(bytes); err != nil {
 		return err
 	}
-	o.span, o.before, o.job.buffers = buffer.Span(), make([]byte, bytes), append(o.job.buffers, buffer)
+	o.before = make([]byte, bytes)
 	for i := range bytes / o.dtype.Size() {
 		o.put(i, o.job.draw(o.dtype, i))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shale-go/shale/blas"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 type options struct {
@@ -26,8 +27,8 @@ type options struct {
 
 	alphaRe, alphaIm, betaRe, betaIm float64
 
-	device                                  string
-	threads, iters, cold, verify, gemmFlags int
+	device                         cli.DriverDevice
+	iters, cold, verify, gemmFlags int
 }
 
 func newOptions(f *pflag.FlagSet) *options {
@@ -69,8 +70,7 @@ func newOptions(f *pflag.FlagSet) *options {
 	f.IntVarP(&o.iters, "iters", "i", 10, "timed calls")
 	f.IntVarP(&o.cold, "cold_iters", "j", 2, "calls before those")
 	f.IntVarP(&o.verify, "verify", "v", 0, "1 compares the result with float64 arithmetic")
-	f.StringVar(&o.device, "device", "auto", "auto, cpu, gpu, gpu:N or N")
-	f.IntVar(&o.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
+	o.device.Register(f)
 	f.IntVar(&o.gemmFlags, "flags", 0, "gemm_ex's flags, which must be 0")
 	f.Int("algo", 0, "has no effect")
 	f.Int("solution_index", 0, "has no effect")
@@ -91,28 +91,28 @@ func (o *options) check() error {
 	}
 	switch {
 	case min(o.m, o.n, o.k) < 0:
-		return usagef("-m, -n and -k must not be negative")
+		return cli.Usagef("-m, -n and -k must not be negative")
 	case o.iters < 1 || o.cold < 0:
-		return usagef("--iters must be positive, and --cold_iters not negative")
+		return cli.Usagef("--iters must be positive, and --cold_iters not negative")
 	case o.count < 1 || o.count > maxBatch:
-		return usagef("--batch_count %d: want 1 to %d", o.count, maxBatch)
+		return cli.Usagef("--batch_count %d: want 1 to %d", o.count, maxBatch)
 	case o.count > 1 && !batched:
-		return usagef("--batch_count %d needs a _batched or _strided_batched function", o.count)
+		return cli.Usagef("--batch_count %d needs a _batched or _strided_batched function", o.count)
 	case o.gemmFlags != 0:
-		return usagef("--flags %d: shale has none of rocBLAS's flags", o.gemmFlags)
+		return cli.Usagef("--flags %d: shale has none of rocBLAS's flags", o.gemmFlags)
 	}
 	for _, name := range []string{"a", "b", "c", "d"} {
 		t := o.types[name]
 		// Logs of scal and rot name their real scalars' type, which the scalars' values already say.
 		scalar := name != "a" && (o.routine == "scal" || o.routine == "rot" || o.routine == "rotg")
 		if t.DType != 0 && *t != o.precision && o.routine != "gemm_ex" && !scalar {
-			return usagef("--%s_type %v: only gemm_ex mixes types", name, t)
+			return cli.Usagef("--%s_type %v: only gemm_ex mixes types", name, t)
 		} else if t.DType == 0 || o.routine != "gemm_ex" {
 			*t = o.precision
 		}
 	}
 	if want := (typeFlag{o.types["a"].Compute()}); o.compute.DType != 0 && o.compute != want {
-		return usagef("--compute_type %v: sums of %v are kept in %v", &o.compute, o.types["a"], &want)
+		return cli.Usagef("--compute_type %v: sums of %v are kept in %v", &o.compute, o.types["a"], &want)
 	}
 	if !o.types["a"].IsComplex() {
 		o.alphaIm, o.betaIm = 0, 0

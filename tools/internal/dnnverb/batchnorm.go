@@ -3,6 +3,7 @@ package dnnverb
 import (
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 var batchNormVerb = verb{
@@ -29,7 +30,7 @@ func defineBatchNorm(f flags) func(*session) error {
 
 	return func(s *session) error {
 		if *forward == none && !*backward {
-			return usagef("--forw 0 needs -b 1")
+			return cli.Usagef("--forw 0 needs -b 1")
 		}
 		x, err := input(s.data)
 		if err != nil {

@@ -3,16 +3,13 @@
 package dnnverb
 
 import (
-	"errors"
-	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 var verbs = []verb{
@@ -57,11 +54,6 @@ var precisions = map[string]precision{
 
 var floatSuffixes = []string{"fp16", "bfp16", "fp64"}
 
-// A UsageError is a fault in the command line.
-type UsageError struct{ error }
-
-func usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
-
 // Command returns "dnn", with a subcommand for each verb.
 func Command() *cobra.Command {
 	parent := &cobra.Command{
@@ -74,9 +66,9 @@ func Command() *cobra.Command {
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}, // the verb is the fault to name
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return usagef("want a verb")
+				return cli.Usagef("want a verb")
 			}
-			return usagef("unknown verb or type suffix %q", args[0])
+			return cli.Usagef("unknown verb or type suffix %q", args[0])
 		},
 	}
 	for _, v := range verbs {
@@ -102,8 +94,8 @@ func (v verb) command() *cobra.Command {
 
 // commonFlags are those that every verb takes.
 type commonFlags struct {
-	device, dump                   string
-	threads                        int
+	device                         cli.DriverDevice
+	dump                           string
 	time, wall, verify, iterations int
 }
 
@@ -113,19 +105,6 @@ func (c *commonFlags) define(f *pflag.FlagSet) {
 	f.IntVarP(&c.wall, "wall", "w", 0, "1 times each call by the host's clock, waiting for it")
 	f.IntVarP(&c.verify, "verify", "V", 1, "1 compares the results with portable float64 kernels")
 	f.IntVarP(&c.iterations, "iter", "i", 10, "timed calls")
-	f.StringVar(&c.device, "device", "auto", "auto, cpu, gpu, gpu:N or N")
 	f.StringVar(&c.dump, "dump", "", "write the inputs and results to this folder, as .npy files of float64")
-	f.IntVar(&c.threads, "threads", 0, "threads on the CPU (default: one for each processor)")
-}
-
-func (c *commonFlags) openDevice() (*hipgo.Device, error) {
-	name := c.device
-	if _, err := strconv.Atoi(name); err == nil {
-		name = "gpu:" + name
-	}
-	dev, err := hipgo.Open(name, hipgo.WithThreads(c.threads))
-	if errors.Is(err, hipgo.ErrInvalid) {
-		return nil, UsageError{err}
-	}
-	return dev, err
+	c.device.Register(f)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 	"github.com/shale-go/shale/tools/internal/npy"
 )
 
@@ -149,7 +150,7 @@ func TestWrongLinesNameTheirFault(t *testing.T) {
 }
 
 func TestAWrongResultFailsToVerify(t *testing.T) {
-	common := commonFlags{device: "cpu", verify: 1, iterations: 1}
+	common := commonFlags{device: cli.DriverDevice{Name: "cpu"}, verify: 1, iterations: 1}
 	err := common.drive(io.Discard, precisions[""], func(s *session) error {
 		y := s.input(tensor.Dense(s.data, 100))
 		s.add(step{name: "forward", outputs: tensors(y), run: func() error {

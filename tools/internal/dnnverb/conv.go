@@ -12,6 +12,7 @@ import (
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 var convVerb = verb{
@@ -31,12 +32,8 @@ type convFlags struct {
 
 func defineConv(f flags) func(*session) error {
 	describe := f.convShapes()
-	masks := map[string]int{"0": 7}
-	for mask := 1; mask <= 7; mask++ {
-		masks[strconv.Itoa(mask)] = mask
-	}
 	c := convFlags{
-		mask:      choice(f, "forw", "F", "0", masks, "the sum of 1 forward, 2 data gradient and 4 weight gradient; 0 all"),
+		mask:      f.passes(),
 		bias:      f.toggle("bias", "b", "0", "1 adds a bias to Y, and computes its gradient with the weights'"),
 		solver:    f.StringP("solution", "S", "0", "a solver's name, 0 for the fastest known, or -1 to measure them all"),
 		search:    f.toggle("search", "s", "0", "1 measures the solvers, and tunes their kernels"),
@@ -58,10 +55,10 @@ func defineConv(f flags) func(*session) error {
 			return err
 		}
 		if id, err := strconv.Atoi(*c.solver); err == nil && id != 0 && id != -1 {
-			return usagef("-S %d: shale's solvers have names, not numbers; -S -1 lists them", id)
+			return cli.Usagef("-S %d: shale's solvers have names, not numbers; -S -1 lists them", id)
 		}
 		if s.data.IsInteger() && *c.mask != 1 {
-			return usagef("integers run forward only, which needs -F 1")
+			return cli.Usagef("integers run forward only, which needs -F 1")
 		}
 		x, w, dy := s.input(d.X), s.input(d.W), s.input(d.Y)
 		for d.Direction = range dnn.ConvBackwardBias + 1 {
@@ -153,7 +150,7 @@ func (f flags) convShapes() func(tensor.DType) (dnn.ConvDesc, error) {
 	depth := f.IntP("in_d", "!", 32, "depth of the input")
 	taps, stride := f.spatial("fil", "@yx", 3, "the filter's size"), f.spatial("conv_stride", "#uv", 1, "the stride")
 	pad, dilation := f.spatial("pad", "$pq", 0, "the padding"), f.spatial("dilation", "^lj", 1, "the dilation")
-	padAfter := f.IntSlice("pad_after", nil, "the padding after the image along each axis, where it differs")
+	padAfter := f.padAfter()
 	padMode := choice(f, "pad_mode", "z", "default", map[string]string{"default": "", "same": "same", "valid": "valid"}, "same and valid work out the padding")
 	transposed := choice(f, "mode", "m", "conv", map[string]bool{"conv": false, "trans": true}, "trans is a transposed convolution")
 	outputPad := f.spatial("trans_output_pad", "%YX", 0, "what a transposed convolution's output gains")
@@ -166,7 +163,7 @@ func (f flags) convShapes() func(tensor.DType) (dnn.ConvDesc, error) {
 			shape = slices.Insert(shape, 2, *depth)
 		}
 		if *groups < 1 || shape[1]%*groups != 0 || *filters%*groups != 0 {
-			return d, usagef("-g %d must divide both -c %d and -k %d", *groups, shape[1], *filters)
+			return d, cli.Usagef("-g %d must divide both -c %d and -k %d", *groups, shape[1], *filters)
 		}
 		if d.X, err = namedLayout(t, *inLayout, shape); cmp.Or(err, d.X.Err()) != nil {
 			return d, cmp.Or(err, d.X.Err())
@@ -180,7 +177,7 @@ func (f flags) convShapes() func(tensor.DType) (dnn.ConvDesc, error) {
 			return d, err
 		}
 		if *padMode != "" && d.Transposed {
-			return d, usagef("--pad_mode %s is not for -m trans", *padMode)
+			return d, cli.Usagef("--pad_mode %s is not for -m trans", *padMode)
 		} else if *padMode != "" {
 			workOutPadding(&d, *padMode == "same")
 		}

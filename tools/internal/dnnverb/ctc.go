@@ -5,6 +5,7 @@ import (
 
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 var ctcVerb = verb{
@@ -25,7 +26,7 @@ var ctcVerb = verb{
 
 		return func(s *session) error {
 			if *classes < 1 || len(*steps) == 0 || len(*labels) == 0 {
-				return usagef("-c, -k and -l each want a number, and -c one that is 1 or more")
+				return cli.Usagef("-c, -k and -l each want a number, and -c one that is 1 or more")
 			}
 			lengths := func(list []int) tensor.Tensor {
 				return s.filled(tensor.Dense(tensor.Int32, *batch), func(i int) float64 { return float64(list[min(i, len(list)-1)]) })

@@ -4,28 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"text/tabwriter"
 	"time"
 
-	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/tensor"
-	"github.com/shale-go/shale/tools/internal/numbers"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // drive runs a verb's steps once, verifies and times them, and prints a row for each.
 func (c *commonFlags) drive(out io.Writer, p precision, setUp func(*session) error) error {
 	if c.iterations < 1 {
-		return usagef("-i %d: want 1 or more", c.iterations)
+		return cli.Usagef("-i %d: want 1 or more", c.iterations)
 	}
-	dev, err := c.openDevice()
+	dev, err := c.device.Open()
 	if err != nil {
 		return err
 	}
 	defer dev.Close()
-	s := newSession(dev, p)
-	defer s.close()
+	s, err := newSession(dev, p)
+	if err != nil {
+		return err
+	}
+	defer s.rig.Close()
 	results, err := s.start(setUp, c.verify != 0 || c.dump != "")
 	if err == nil && c.dump != "" {
 		err = s.dump(c.dump, results)
@@ -68,7 +69,7 @@ func (c *commonFlags) drive(out io.Writer, p precision, setUp func(*session) err
 
 // start sets s up and runs each step once. If asked to, it returns what each wrote.
 func (s *session) start(setUp func(*session) error, keep bool) ([][]tensor.Tensor, error) {
-	if s.err != nil || !s.ok(setUp(s)) {
+	if !s.ok(setUp(s)) {
 		return nil, s.err
 	}
 	results := make([][]tensor.Tensor, len(s.steps))
@@ -85,81 +86,18 @@ func (s *session) start(setUp func(*session) error, keep bool) ([][]tensor.Tenso
 	return results, s.err
 }
 
-// verify compares results with the reference's, and returns the worst error of each step.
-func (s *session) verify(setUp func(*session) error, results [][]tensor.Tensor) ([]float64, error) {
-	dev, err := hipgo.Open("cpu", hipgo.WithMaxISA("portable"))
-	if err != nil {
-		return nil, err
-	}
-	defer dev.Close()
-	p := s.precision
-	if p.data.IsFloat() {
-		p = precisions["fp64"]
-	}
-	reference := newSession(dev, p)
-	defer reference.close()
-	reference.subject = s
-	expected, err := reference.start(setUp, true)
-	if err != nil {
-		return nil, fmt.Errorf("the reference: %w", err)
-	}
-	worst := make([]float64, len(results))
-	for i := range results {
-		for j, want := range expected[i] {
-			size := largest(want)
-			if cancelled := reference.steps[i].cancelled; j == 0 && cancelled != nil {
-				size = max(size, roundings[s.data.Compute()]*cancelled()/s.tolerance)
-			}
-			e, err := numbers.Compare(results[i][j], want, numbers.Tolerance{Absolute: s.tolerance * size})
-			if err != nil {
-				return nil, fmt.Errorf("%s fails to verify: output %d: %w", s.steps[i].name, j, err)
-			}
-			worst[i] = max(worst[i], e*cmp.Or(largest(want), 1)/cmp.Or(size, 1))
-		}
-	}
-	return worst, nil
-}
-
-// roundings are a few units in the last place of each compute type.
-var roundings = map[tensor.DType]float64{tensor.Float32: 0x1p-21, tensor.Float64: 0x1p-50}
-
-// largest returns the largest finite magnitude in a result.
-func largest(t tensor.Tensor) (magnitude float64) {
-	values, _ := tensor.Data[float64](t) // integers are compared exactly
-	for _, x := range values {
-		if math.Abs(x) > magnitude && !math.IsInf(x, 0) {
-			magnitude = math.Abs(x)
-		}
-	}
-	return magnitude
-}
-
 // time returns the mean time of a call: by the host's clock, or on the device with the calls back to back.
 func (s *session) time(st step, iterations int, wall bool) (time.Duration, error) {
-	first, err := s.dev.NewEvent()
-	if err != nil {
-		return 0, err
+	if !wall {
+		elapsed, err := s.rig.Time(1, iterations, st.run)
+		return elapsed / time.Duration(iterations), err
 	}
-	defer first.Close()
-	last, err := s.dev.NewEvent()
-	if err != nil {
-		return 0, err
-	}
-	defer last.Close()
-	if !s.ok(cmp.Or(st.run(), s.h.Sync(), s.h.Stream().Record(first))) {
-		return 0, s.err
-	}
+	s.ok(cmp.Or(st.run(), s.h.Sync()))
 	start := time.Now()
-	for range iterations {
-		if s.ok(st.run()) && wall {
-			s.ok(s.h.Sync())
-		}
+	for i := 0; i < iterations && s.err == nil; i++ {
+		s.ok(cmp.Or(st.run(), s.h.Sync()))
 	}
-	elapsed := time.Since(start)
-	if !wall && s.ok(s.h.Stream().Record(last)) {
-		elapsed, s.err = last.Since(first)
-	}
-	return elapsed / time.Duration(iterations), s.err
+	return time.Since(start) / time.Duration(iterations), s.err
 }
 
 func (st step) rate(elapsed time.Duration) string {

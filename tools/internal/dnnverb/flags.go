@@ -72,6 +72,12 @@ func (f flags) directions(initial string) *directions {
 	return choice(f, "forw", "F", initial, choices, "1 forward, 2 backward, 0 both")
 }
 
+// passes adds -F, as the verbs with two backward directions have it.
+func (f flags) passes() *int {
+	masks := map[string]int{"0": 7, "1": 1, "2": 2, "3": 3, "4": 4, "5": 5, "6": 6, "7": 7}
+	return choice(f, "forw", "F", "0", masks, "the sum of 1 forward, 2 data gradient and 4 weight gradient; 0 all")
+}
+
 // numbered returns the choices 0, 1, 2 and so on, of an enumeration with so many values.
 func numbered[T ~uint8](count T) map[string]T {
 	choices := map[string]T{}

@@ -1,7 +1,6 @@
 package dnnverb
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/shale-go/shale/dnn"
@@ -71,10 +70,9 @@ func (f flags) fusedConv() func(x tensor.Layout) (*dnn.ConvDesc, error) {
 	padAfter := f.padAfter()
 	return func(x tensor.Layout) (*dnn.ConvDesc, error) {
 		w := alike(x, x.DType(), append([]int{*filters, x.Dim(1) / max(*groups, 1)}, size(x)...))
-		after, err := padAfter()
-		d := &dnn.ConvDesc{X: x, W: w, Groups: *groups, Stride: stride(x), Pad: pad(x), PadAfter: after, Dilation: dilation(x)}
-		shape, shapeErr := d.OutputShape()
+		d := &dnn.ConvDesc{X: x, W: w, Groups: *groups, Stride: stride(x), Pad: pad(x), PadAfter: *padAfter, Dilation: dilation(x)}
+		shape, err := d.OutputShape()
 		d.Y = alike(x, x.DType(), shape)
-		return d, cmp.Or(err, shapeErr)
+		return d, err
 	}
 }

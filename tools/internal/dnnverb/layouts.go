@@ -8,6 +8,7 @@ import (
 
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 // image adds -n -c -H -W with the given defaults, and returns what reads them.
@@ -51,14 +52,8 @@ func (f flags) spatial(name, shorthands string, initial int, usage string) func(
 }
 
 // padAfter adds the flag for uneven padding, which MIOpenDriver lacks.
-func (f flags) padAfter() func() ([]int, error) {
-	text := f.String("pad_after", "", "the padding after the image along each axis, with commas, if it differs")
-	return func() ([]int, error) {
-		if *text == "" {
-			return nil, nil
-		}
-		return parseList(*text, ",")
-	}
+func (f flags) padAfter() *[]int {
+	return f.IntSlice("pad_after", nil, "the padding after the image along each axis, with commas, if it differs")
 }
 
 // alike returns a dense layout that is channels-last if image is.
@@ -77,7 +72,7 @@ func namedLayout(t tensor.DType, name string, shape []int) (tensor.Layout, error
 	case "NWC", "NHWC", "NDHWC":
 		return dnn.ChannelsLast(t, shape...), nil
 	}
-	return tensor.Layout{}, usagef("layout %q: want NCHW, NHWC, NCDHW or NDHWC", name)
+	return tensor.Layout{}, cli.Usagef("layout %q: want NCHW, NHWC, NCDHW or NDHWC", name)
 }
 
 // parseLayout reads a shape, and after a comma its strides or a layout's name: 1x3x31x31,NHWC.
@@ -97,7 +92,7 @@ func parseList(text, separator string) (values []int, err error) {
 	for word := range strings.SplitSeq(text, separator) {
 		value, err := strconv.Atoi(word)
 		if err != nil {
-			return nil, usagef("%q: want whole numbers, with %q between them", text, separator)
+			return nil, cli.Usagef("%q: want whole numbers, with %q between them", text, separator)
 		}
 		values = append(values, value)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 var layerNormVerb = verb{
@@ -25,7 +26,7 @@ var layerNormVerb = verb{
 				return err
 			}
 			if *axis < -x.Rank() || *axis >= x.Rank() {
-				return usagef("-o %d: %v has no such axis", *axis, x)
+				return cli.Usagef("-o %d: %v has no such axis", *axis, x)
 			}
 			first := (*axis + x.Rank()) % x.Rank()
 			parameter := n.parameter(s, x.Shape()[first:]...)

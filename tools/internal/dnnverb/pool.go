@@ -1,8 +1,6 @@
 package dnnverb
 
 import (
-	"cmp"
-
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -36,11 +34,10 @@ func definePool(f flags) func(*session) error {
 
 	return func(s *session) error {
 		x, err := input(s.data)
-		after, padErr := padAfter()
-		if err = cmp.Or(err, padErr); err != nil {
+		if err != nil {
 			return err
 		}
-		d := dnn.PoolDesc{X: x, Op: *op, Size: size(x), Stride: stride(x), Pad: pad(x), PadAfter: after, Dilation: dilation(x), Ceil: *ceil}
+		d := dnn.PoolDesc{X: x, Op: *op, Size: size(x), Stride: stride(x), Pad: pad(x), PadAfter: *padAfter, Dilation: dilation(x), Ceil: *ceil}
 		shape, err := d.OutputShape()
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 var reduceVerb = verb{
@@ -36,7 +37,7 @@ func defineReduce(f flags) func(*session) error {
 		d := dnn.ReductionDesc{X: tensor.Dense(s.data, shape...), Op: *op}
 		for _, axis := range axes {
 			if axis < 0 || axis >= len(shape) {
-				return usagef("-R %s: %v has no axis %d", *reduced, d.X, axis)
+				return cli.Usagef("-R %s: %v has no axis %d", *reduced, d.X, axis)
 			}
 			shape[axis] = 1
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shale-go/shale/dnn"
 	"github.com/shale-go/shale/tensile/tensor"
+	"github.com/shale-go/shale/tools/internal/cli"
 )
 
 var rnnVerb = verb{
@@ -26,8 +27,7 @@ var rnnVerb = verb{
 		r.both = f.toggle("bidirection", "r", "0", "1 reads time both ways")
 		r.bias = f.toggle("bias", "b", "0", "1 adds biases")
 		r.inference = f.toggle("fwdtype", "c", "0", "0 training, 1 inference with packed weights")
-		r.passes = choice(f, "forw", "F", "0", map[string]int{"0": 7, "1": 1, "2": 2, "3": 3, "4": 4, "5": 5, "6": 6, "7": 7},
-			"a mask: 1 forward, 2 backward data, 4 backward weights; 0 all")
+		r.passes = f.passes()
 		r.drops = f.toggle("use_dropout", "U", "0", "1 has dropout between layers")
 		f.Float64VarP(&r.rate, "dropout", "P", 0, "its rate")
 		f.Uint32VarP(&r.seed[0], "seed_low", "L", 0, "the low half of its seed")
@@ -97,11 +97,11 @@ func (r *rnnFlags) setUp(s *session) error {
 	case err != nil:
 		return err
 	case !slices.IsSortedFunc(batches, func(a, b int) int { return b - a }):
-		return usagef("-n %s: a step cannot have more sequences than the one before", r.batches)
+		return cli.Usagef("-n %s: a step cannot have more sequences than the one before", r.batches)
 	case r.layers < 1 || r.layers > mostLayers:
-		return usagef("-l %d: want 1 to %d", r.layers, mostLayers)
+		return cli.Usagef("-l %d: want 1 to %d", r.layers, mostLayers)
 	case *r.inference && *r.passes != 1 && *r.passes != 7:
-		return usagef("-F %d: inference, -c 1, has no backward pass", *r.passes)
+		return cli.Usagef("-F %d: inference, -c 1, has no backward pass", *r.passes)
 	}
 	x, y := tensor.Dense(s.data, r.steps, batches[0], r.inputs), tensor.Dense(s.data, r.steps, batches[0], r.directions(), r.hidden)
 	state, reach := tensor.Dense(s.data, r.layers*r.directions(), batches[0], r.hidden), 1/math.Sqrt(float64(r.hidden))

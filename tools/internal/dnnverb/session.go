@@ -8,6 +8,7 @@ import (
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 	"github.com/shale-go/shale/tensile/tunedb"
+	"github.com/shale-go/shale/tools/internal/rig"
 )
 
 // A session is where a verb plans its primitive, asks for tensors, and lists the
@@ -17,19 +18,19 @@ import (
 // A session keeps its first error, so a verb need not check for one.
 type session struct {
 	precision
-	dev *hipgo.Device
+	rig *rig.Rig
+	dev *hipgo.Device // the rig's, as is h
 	h   *tensile.Handle
 	// subject is the session that this one is the reference for, or nil.
 	subject *session
 	// tolerance bounds an output's worst error, over its largest value. A verb may raise it.
 	tolerance float64
 
-	random  *rand.Rand
-	inputs  []tensor.Tensor // on the host, as they began
-	buffers []*hipgo.Buffer
-	steps   []step
-	notes   []string // rows to print before the steps
-	err     error
+	random *rand.Rand
+	inputs []tensor.Tensor // on the host, as they began
+	steps  []step
+	notes  []string // rows to print before the steps
+	err    error
 }
 
 // A step is one call of a primitive.
@@ -52,17 +53,12 @@ var tolerances = map[tensor.DType]float64{
 	tensor.Float64: 1e-11, tensor.Float32: 1e-4, tensor.Float16: 4e-3, tensor.BFloat16: 3e-2,
 }
 
-func newSession(dev *hipgo.Device, p precision) *session {
-	s := &session{precision: p, dev: dev, tolerance: tolerances[p.data], random: rand.New(rand.NewPCG(1, 2))}
-	s.h, s.err = tensile.NewHandle(dev, tensile.WithStore(tunedb.Open("")))
-	return s
-}
-
-func (s *session) close() {
-	s.h.Close()
-	for _, buffer := range s.buffers {
-		buffer.Close()
+func newSession(dev *hipgo.Device, p precision) (*session, error) {
+	r, err := rig.New(dev, tensile.WithStore(tunedb.Open("")))
+	if err != nil {
+		return nil, err
 	}
+	return &session{precision: p, rig: r, dev: dev, h: r.Handle, tolerance: tolerances[p.data], random: rand.New(rand.NewPCG(1, 2))}, nil
 }
 
 func (s *session) isReference() bool { return s.subject != nil }
@@ -96,13 +92,12 @@ func (s *session) zeros(l tensor.Layout) tensor.Tensor {
 	if l == (tensor.Layout{}) || !s.ok(l.Err()) {
 		return tensor.Tensor{}
 	}
-	buffer, err := s.dev.Alloc(l.Extent())
+	span, err := s.rig.Alloc(l.Extent())
 	if !s.ok(err) {
 		return tensor.Tensor{}
 	}
-	s.buffers = append(s.buffers, buffer)
-	s.ok(s.h.Stream().Fill(buffer.Span(), 0))
-	return tensor.View(buffer.Span(), l)
+	s.ok(s.h.Stream().Fill(span, 0))
+	return tensor.View(span, l)
 }
 
 // input returns seeded values: floats from −1 to 1, or integers from −3 to 3.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -84,32 +85,28 @@ func Decode(file []byte) (tensor.Tensor, error) {
 			ErrFormat, layout, layout.Extent(), len(data))
 	}
 
-	t := tensor.New(dtype, shape...)
-	dense, err := t.Span().Bytes()
+	return arrange(data, layout, bigEndian, fortran)
+}
+
+// arrange returns a copy of a file's elements in the host's order of bytes, and in a dense layout.
+func arrange(data []byte, layout tensor.Layout, bigEndian, fortran bool) (tensor.Tensor, error) {
+	stored := tensor.New(layout.DType(), layout.Shape()...)
+	memory, err := stored.Span().Bytes()
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
-	size := dtype.Size()
-	for i := range t.Len() {
-		from := i
-		if fortran {
-			from = columnMajor(i, shape)
-		}
-		element := dense[i*size:][:size]
-		copy(element, data[from*size:])
-		if bigEndian {
+	if copy(memory, data); bigEndian {
+		for element := range slices.Chunk(memory, layout.DType().Size()) {
 			slices.Reverse(element)
 		}
 	}
-	return t, nil
-}
-
-// columnMajor returns where Fortran keeps the element that is i-th in row-major order.
-func columnMajor(i int, shape []int) int {
-	position := 0
-	for _, size := range slices.Backward(shape) {
-		position = position*size + i%size
-		i /= size
+	if !fortran {
+		return stored, nil
 	}
-	return position
+	strides, stride := make([]int, layout.Rank()), 1
+	for axis, size := range layout.Shape() {
+		strides[axis], stride = stride, stride*size
+	}
+	t := tensor.New(layout.DType(), layout.Shape()...)
+	return t, tensile.Copy(nil, t, tensor.View(stored.Span(), tensor.Strided(layout.DType(), layout.Shape(), strides)))
 }

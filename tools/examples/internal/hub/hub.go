@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/shale-go/shale/hipgo"
 )
 
 var hubName = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
@@ -24,9 +26,9 @@ func Locate(ctx context.Context, model string, files ...string) (string, error) 
 	if !hubName.MatchString(model) {
 		return "", fmt.Errorf("-model %q is neither a folder nor a name such as OWNER/MODEL", model)
 	}
-	cache, err := cacheDir()
+	cache, err := hipgo.CacheDir()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("%w: set SHALE_CACHE_DIR to a folder for downloads", err)
 	}
 	folder := filepath.Join(cache, "models", model)
 	hub := strings.TrimSuffix(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
@@ -43,17 +45,6 @@ func Locate(ctx context.Context, model string, files ...string) (string, error) 
 		}
 	}
 	return folder, nil
-}
-
-func cacheDir() (string, error) {
-	if dir := os.Getenv("SHALE_CACHE_DIR"); dir != "" {
-		return dir, nil
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("%w: set SHALE_CACHE_DIR to a folder for downloads", err)
-	}
-	return filepath.Join(dir, "shale"), nil
 }
 
 // download writes the file by a rename, so that a cut connection leaves nothing.

@@ -3,9 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -32,13 +29,4 @@ func runsPerSecond(ctx context.Context, program *graph.Program, inputs graph.Val
 	each, start := (runs+callers-1)/callers, time.Now()
 	together(each)
 	return float64(each*callers) / time.Since(start).Seconds(), cmp.Or(errs...)
-}
-
-// peakMemory returns the most bytes that this process has had resident, or 0 off Linux.
-func peakMemory() int {
-	status, _ := os.ReadFile("/proc/self/status")
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kilobytes int
-	_, _ = fmt.Sscan(rest, &kilobytes)
-	return kilobytes << 10
 }
