@@ -38,6 +38,8 @@ func (n *grouping) perChannel(d *draft, r formula.Ref) formula.Ref {
 	return d.viewed(r, n.planes[1]*n.planes[2]).Reshape(n.planes[1:]...)
 }
 
+func (n *grouping) groupLength() int { return tensor.Dense(n.t, n.shape[2:]...).Len() }
+
 func (n *grouping) perPlane(d *draft) formula.Ref { return n.channel.statistic(d, n.t) }
 
 // measure adds the steps that hand each group's statistics to use, which runs once for each plane.
@@ -99,11 +101,17 @@ func (g *GroupNormDesc) backward(d *draft) {
 	n := g.grouping(d, d.input("Mean", g.Mean), d.input("InvStdDev", g.InvStdDev))
 	x, dy := d.input("X", g.X).Reshape(n.shape...), d.input("DY", g.Y).Reshape(n.shape...)
 	dx := d.output("DX", g.X, "X", "DY").Reshape(n.shape...)
+	dScale, dBias := n.perChannel(d, d.output("DScale", g.Scale)), n.perChannel(d, d.output("DBias", g.Bias))
+	const mostHeld = 8192 // elements of a row in a GPU's registers
+	if d.Target().IsGPU() && g.X.IsDense() && n.groupLength() <= mostHeld {
+		n.gradientByRows(d, x, dy, dx, dScale, dBias)
+		return
+	}
 	sums, productSums := n.perPlane(d), n.perPlane(d)
 	d.InSlabs(g.X, func() { n.gradient(d, x, dy, dx, sums, productSums) })
 	d.Reduce(n.planes, overImages, func(s *formula.Step) {
-		s.Write(n.perChannel(d, d.output("DScale", g.Scale)), s.Sum(s.Read(productSums)))
-		s.Write(n.perChannel(d, d.output("DBias", g.Bias)), s.Sum(s.Read(sums)))
+		s.Write(dScale, s.Sum(s.Read(productSums)))
+		s.Write(dBias, s.Sum(s.Read(sums)))
 	})
 }
 
@@ -127,8 +135,7 @@ func (n *grouping) gradient(d *draft, x, dy, dx, sums, productSums formula.Ref) 
 		s.Write(productSums, expr.Mul(s.Sum(expr.Mul(gradient, expr.Sub(s.Read(x), s.Read(a.mean)))), s.Read(inverses)))
 	})
 	d.Reduce(n.planes, withinGroup, func(s *formula.Step) {
-		count := tensor.Dense(n.t, n.shape[2:]...).Len()
-		c.write(s, s.Sum(n.scaled(s, s.Read(sums))), s.Sum(n.scaled(s, s.Read(productSums))), s.Read(inverses), count)
+		c.write(s, s.Sum(n.scaled(s, s.Read(sums))), s.Sum(n.scaled(s, s.Read(productSums))), s.Read(inverses), n.groupLength())
 	})
 	d.Map(n.shape, func(s *formula.Step) { s.Write(dx, a.gradient(s, c, s.Read(x), s.ReadAs(n.t, dy))) })
 }

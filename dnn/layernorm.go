@@ -1,12 +1,9 @@
 package dnn
 
 import (
-	"slices"
-
 	"github.com/shale-go/shale/dnn/internal/formula"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
-	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -94,34 +91,8 @@ func (l *LayerNormDesc) backward(d *draft) {
 	n := l.normalisation(d)
 	n.mean, n.invStdDev = d.input("Mean", l.Mean), d.input("InvStdDev", l.InvStdDev)
 	x, dy, dx := d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
-	d.InSlabs(l.X, func() { l.gradients(d, n, x, dy, dx) })
-}
-
-func (l *LayerNormDesc) gradients(d *draft, n *normalisation, x, dy, dx formula.Ref) {
-	t := l.X.DType().Compute()
-	n.recompute(d, x)
 	dScale, dBias := d.output("DScale", l.Scale), d.output("DBias", l.Bias)
-	if axes := formula.Repeated(l.Scale, n.shape); dScale.IsSet() {
-		d.Reduce(n.shape, axes, func(s *formula.Step) {
-			standard, _ := n.restore(s, s.Read(x))
-			s.Write(dScale, s.Sum(expr.Mul(s.ReadAs(t, dy), standard)))
-			if dBias.IsSet() && slices.Equal(axes, formula.Repeated(l.Bias, n.shape)) { // in the same reading
-				s.Write(dBias, s.Sum(s.ReadAs(t, dy)))
-				dBias = formula.Ref{}
-			}
-		})
-	}
-	d.sumInto(dBias, n.shape, func(s *formula.Step) expr.Expr { return s.ReadAs(t, dy) })
-	// From the gradient of the standardised values, take what only moves their mean and variance.
-	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
-		standard, invStdDev := n.restore(s, s.Read(x))
-		g := n.scaled(s, s.ReadAs(t, dy))
-		rest := expr.Sub(g, expr.Mul(standard, average(s, expr.Mul(g, standard))))
-		if !l.RMS {
-			rest = expr.Sub(rest, average(s, g))
-		}
-		s.Write(dx, expr.Mul(rest, invStdDev))
-	})
+	d.InSlabs(l.X, func() { n.gradientByRows(d, x, dy, dx, dScale, dBias) })
 }
 
 func (l *LayerNormDesc) line(backward bool) line {

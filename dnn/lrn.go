@@ -24,16 +24,19 @@ type LRNDesc struct {
 	Size           int
 	Spatial        bool
 	Alpha, Beta, K float64
+	// Saved is an optional output, with X's shape and compute type, whose values mean
+	// something only to Backward. Without it, Backward works them out again.
+	Saved tensor.Layout
 }
 
 // LRNArgs is the memory for one run of an [LRN].
 type LRNArgs struct {
-	_            growable
-	X, Y, DX, DY tensor.Tensor
+	_                   growable
+	X, Y, Saved, DX, DY tensor.Tensor
 }
 
 func (a *LRNArgs) bind() bindings {
-	return bindings{tensors: tensorFields{{"X", &a.X}, {"Y", &a.Y}, {"DX", &a.DX}, {"DY", &a.DY}}}
+	return bindings{tensors: tensorFields{{"X", &a.X}, {"Y", &a.Y}, {"Saved", &a.Saved}, {"DX", &a.DX}, {"DY", &a.DY}}}
 }
 
 // An LRN is a planned local response normalisation.
@@ -45,10 +48,10 @@ func NewLRN(dev *hipgo.Device, d LRNDesc, opts ...tensile.Option) (*LRN, error) 
 	return planned(p, p.plan(dev, opts, "lrn", &d))
 }
 
-// Forward computes Y from X, which it must not overlap.
+// Forward computes Y, and any Saved, from X, which they must not overlap.
 func (p *LRN) Forward(h *tensile.Handle, args LRNArgs) error { return p.forward.run(h, args.bind()) }
 
-// Backward computes DX from X and DY. DX may be either itself.
+// Backward computes DX from X, DY and any Saved, which it must not overlap.
 func (p *LRN) Backward(h *tensile.Handle, args LRNArgs) error { return p.backward.run(h, args.bind()) }
 
 // window returns a slide for each axis, and Alpha/n.
@@ -62,51 +65,80 @@ func (l *LRNDesc) window() (slides []problem.Slide, weight float64) {
 	return slides, weight
 }
 
-// overWindows adds a step that is given K + Alpha/n · Σ X² to the powers −1 and −Beta.
-func (l *LRNDesc) overWindows(d *draft, x formula.Ref, write func(s *formula.Step, inverse, factor expr.Expr)) {
+// hasRoots reports whether Beta is nearly every network's, for which roots are much faster than
+// logarithms. What is saved of the base, K + Alpha/n · Σ X², is then its power −¼, and otherwise its logarithm.
+func (l *LRNDesc) hasRoots() bool { return l.Beta == 0.75 }
+
+// overWindows adds a step that is given what is saved.
+func (l *LRNDesc) overWindows(d *draft, x formula.Ref, write func(s *formula.Step, saved expr.Expr)) {
 	t := l.X.DType().Compute()
 	slides, weight := l.window()
 	d.ReduceWindow(l.X.Shape(), l.X.Shape(), slides, false, func(s *formula.Step) {
 		base := expr.Add(expr.Mul(s.Sum(square(s.Tap(x))), s.Scalar(t, weight)), s.Scalar(t, l.K))
-		if l.Beta == 0.75 { // nearly every network's, and roots are much faster
-			root := reciprocal(expr.Sqrt(expr.Sqrt(base)))
-			write(s, square(square(root)), expr.Mul(square(root), root))
+		if l.hasRoots() {
+			write(s, reciprocal(expr.Sqrt(expr.Sqrt(base))))
 		} else {
-			write(s, reciprocal(base), expr.Exp(expr.Mul(expr.Log(base), s.Scalar(t, -l.Beta))))
+			write(s, expr.Log(base))
 		}
 	})
 }
 
+// divided returns x over the base to the power Beta or, if steeper, Beta + 1.
+func (l *LRNDesc) divided(s *formula.Step, x, saved expr.Expr, steeper bool) expr.Expr {
+	power := l.Beta
+	if steeper {
+		power++
+	}
+	if !l.hasRoots() {
+		return expr.Mul(x, expr.Exp(expr.Mul(saved, s.Scalar(x.Type(), -power))))
+	}
+	if steeper {
+		x = expr.Mul(x, square(square(saved)))
+	}
+	return expr.Mul(x, expr.Mul(square(saved), saved))
+}
+
 func (l *LRNDesc) forward(d *draft) {
-	d.alike(l.X, l.Y)
+	t := d.alike(l.X, l.Y)
 	if l.X.Rank() < 2 || l.Spatial && checkImage("X", l.X) != nil {
 		d.refuse("X", tensor.ErrShape, "it is %v, and must be [N, C, spatial…]: for Spatial, with 1 to 3 spatial axes", l.X)
 	}
 	if l.Size < 1 || l.Size >= maxWindow/2 {
 		d.refuse("Size", ErrInvalid, "it is %d, and must be from 1 to 2^29", l.Size)
 	}
-	x, y := d.input("X", l.X), d.output("Y", l.Y)
-	l.overWindows(d, x, func(s *formula.Step, _, factor expr.Expr) { s.Write(y, expr.Mul(s.Read(x), factor)) })
+	if isSet(&l.Saved) {
+		if d.shaped("Saved", l.Saved, l.X.Shape()); l.Saved.DType() != t {
+			d.refuse("Saved", tensor.ErrDType, "it is %v, and must be %v", l.Saved, t)
+		}
+	}
+	x, y, out := d.input("X", l.X), d.output("Y", l.Y), d.output("Saved", l.Saved)
+	l.overWindows(d, x, func(s *formula.Step, saved expr.Expr) {
+		s.Write(y, l.divided(s, s.Read(x), saved, false))
+		s.Write(out, saved)
+	})
 }
 
 func (l *LRNDesc) backward(d *draft) {
-	x, dy, dx := d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
-	d.InSlabs(l.X, func() { l.gradient(d, x, dy, dx) })
+	x, dy, saved, dx := d.input("X", l.X), d.input("DY", l.Y), d.input("Saved", l.Saved), d.output("DX", l.X)
+	if saved.IsSet() {
+		l.gradient(d, x, dy, saved, dx)
+		return
+	}
+	d.InSlabs(l.X, func() {
+		saved = d.Temporary(orderedLike(l.X, l.X.DType().Compute()))
+		l.overWindows(d, x, func(s *formula.Step, value expr.Expr) { s.Write(saved, value) })
+		l.gradient(d, x, dy, saved, dx)
+	})
 }
 
 // An element reaches its own output directly, and every output whose window holds it through the sum.
-func (l *LRNDesc) gradient(d *draft, x, dy, dx formula.Ref) {
+func (l *LRNDesc) gradient(d *draft, x, dy, saved, dx formula.Ref) {
 	t := l.X.DType().Compute()
-	direct, throughSum := d.Temporary(orderedLike(l.X, t)), d.Temporary(orderedLike(l.X, t))
-	l.overWindows(d, x, func(s *formula.Step, inverse, factor expr.Expr) {
-		g := expr.Mul(s.ReadAs(t, dy), factor)
-		s.Write(direct, g)
-		s.Write(throughSum, expr.Mul(expr.Mul(g, s.Read(x)), inverse))
-	})
 	slides, weight := l.window()
 	d.ReduceWindow(l.X.Shape(), l.X.Shape(), slides, true, func(s *formula.Step) {
-		others := expr.Mul(s.Sum(s.Tap(throughSum)), s.Scalar(t, -2*weight*l.Beta))
-		s.Write(dx, expr.Add(expr.Mul(others, s.Read(x)), s.Read(direct)))
+		others := s.Sum(l.divided(s, expr.Mul(expr.Cast(s.Tap(dy), t), s.Tap(x)), s.Tap(saved), true))
+		others = expr.Mul(expr.Mul(others, s.Scalar(t, -2*weight*l.Beta)), s.Read(x))
+		s.Write(dx, expr.Add(others, l.divided(s, s.ReadAs(t, dy), s.Read(saved), false)))
 	})
 }
 

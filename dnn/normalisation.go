@@ -83,6 +83,24 @@ func (n *normalisation) byRows(d *draft, source func(*formula.Step) expr.Expr, y
 	})
 }
 
+// gradientByRows adds the gradient of byRows, as one step if the statistics were saved.
+func (n *normalisation) gradientByRows(d *draft, x, dy, dx, dScale, dBias formula.Ref) {
+	n.recompute(d, x)
+	d.Reduce(n.shape, n.axes, func(s *formula.Step) {
+		standard, invStdDev := n.restore(s, s.Read(x))
+		gradient := s.ReadAs(standard.Type(), dy)
+		// From the gradient of the standardised values, take what only moves their mean and variance.
+		g := n.scaled(s, gradient)
+		rest := expr.Sub(g, expr.Mul(standard, average(s, expr.Mul(g, standard))))
+		if !n.uncentred {
+			rest = expr.Sub(rest, average(s, g))
+		}
+		s.Write(dx, expr.Mul(rest, invStdDev))
+		s.Total(dScale, expr.Mul(gradient, standard))
+		s.Total(dBias, gradient)
+	})
+}
+
 // statistic returns workspace with one value of type t for each mean.
 func (n *normalisation) statistic(d *draft, t tensor.DType) formula.Ref {
 	return d.Temporary(tensor.Dense(t, formula.Collapsed(n.shape, n.axes)...))

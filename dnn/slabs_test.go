@@ -63,6 +63,9 @@ func TestSlabsChangeNoResult(t *testing.T) {
 			}
 			whole := results(0, "DX")
 			for _, dx := range []string{"DX", "X", "DY"} {
+				if c.name == "LRN" && dx != "DX" { // its window reads both
+					continue
+				}
 				for name, got := range results(3, dx) {
 					want := b.get(whole[name])
 					for i, x := range b.get(got) {

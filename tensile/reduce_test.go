@@ -173,7 +173,7 @@ func reduceCases() []testCase {
 		l := dense(f32, 3, 11, 45)
 		cases = append(cases, total("sum-"+s.name, s.apply(l), 2), softmax("softmax-"+s.name, s.apply(l), input{layout: s.apply(l)}))
 	}
-	return slices.Concat(cases, reduceUseCases(), storingCases())
+	return slices.Concat(cases, reduceUseCases(), storingCases(), totalsCases())
 }
 
 func reduceUseCases() []testCase {

@@ -38,7 +38,11 @@ func newRig(dev *hipgo.Device, dtype tensor.DType, bytes, rounds int) *rig {
 	r := &rig{dev: dev, dtype: dtype, bytes: bytes, rounds: rounds}
 	r.h, r.err = tensile.NewHandle(dev)
 	for i := range r.large {
-		r.large[i] = r.noise(tensor.Dense(dtype, bytes/dtype.Size()), -1, 1).Span()
+		l := tensor.Dense(dtype, bytes/dtype.Size())
+		if i == spare {
+			l = tensor.Dense(tensor.Float32, l.Len())
+		}
+		r.large[i] = r.noise(l, -1, 1).Span()
 	}
 	return r
 }

@@ -138,10 +138,21 @@ func (s *suite) onImages(lay layoutFunc) {
 	s.add("groupnorm", forward, 2, 0)
 	s.add("groupnorm backward", backward, 3, 0)
 
-	forward, backward = calls(s.rig, dnn.NewLRN, dnn.LRNDesc{X: s.l, Y: s.l, Size: 5, Alpha: 1e-4, Beta: 0.75, K: 2}, dnn.LRNArgs{X: s.x, Y: s.y, DY: s.dy, DX: s.dx})
+	s.localResponse(lay)
+	s.pooling(lay)
+}
+
+func (s *suite) localResponse(lay layoutFunc) {
+	d, a := dnn.LRNDesc{X: s.l, Y: s.l, Size: 5, Alpha: 1e-4, Beta: 0.75, K: 2}, dnn.LRNArgs{X: s.x, Y: s.y, DY: s.dy, DX: s.dx}
+	forward, backward := calls(s.rig, dnn.NewLRN, d, a)
 	s.add("LRN", forward, 2, 0)
 	s.add("LRN backward", backward, 3, 0)
-	s.pooling(lay)
+	d.Saved = lay(tensor.Float32, s.l.Shape()...)
+	a.Saved = s.view(spare, d.Saved)
+	forward, backward = calls(s.rig, dnn.NewLRN, d, a)
+	saved := 4 / float64(s.dtype.Size())
+	s.add("LRN, saving", forward, 2+saved, 0)
+	s.add("LRN backward, from what was saved", backward, 3+saved, 0)
 }
 
 func (s *suite) pooling(lay layoutFunc) {

@@ -81,13 +81,17 @@ type Map struct {
 // then it can read only results and inputs that are constant along the row. If no
 // output of the whole shape uses a result, they can share the passes' reading of the inputs.
 //
-// Arguments: the outputs, then the inputs.
+// Arguments: the outputs, the totals, then the inputs.
 type Reduce struct {
 	Shape   []int
 	Axes    int
 	Passes  []Pass
 	Outputs []Output
-	Inputs  []Input
+	// Totals are sums across the rows, which a GPU can take in the same reading. Each is broadcast
+	// to Shape, and receives the sum of its Value wherever it is repeated. They use no results,
+	// and overlap no input.
+	Totals []Output
+	Inputs []Input
 }
 
 // A Pass combines Value over a row.

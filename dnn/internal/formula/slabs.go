@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -29,7 +28,7 @@ var SlabLength = func(t hipgo.Target, x tensor.Layout) int {
 // into slabs, and a thread then takes one slab through all the steps, so that only the first waits for memory.
 //
 // The temporaries that write makes are for these steps alone. No step may read what another
-// wrote at a different index of that axis, and one that combines along it must only take plain sums.
+// wrote at a different index of that axis, and only totals combine along it.
 func (b *Builder) InSlabs(x tensor.Layout, write func()) {
 	c := cutter{Builder: b, size: x.Dim(0), firstOwn: len(b.program.temporaries)}
 	if t := b.Target(); !b.Failed() && !t.IsGPU() && x.Len() > 0 {
@@ -64,7 +63,7 @@ type cutter struct {
 
 // resists reports whether s cannot be cut.
 func (c *cutter) resists(s *Step) bool {
-	if len(s.shape) == 0 || s.shape[0] != c.size || s.image[0] != c.size || s.slides != nil && s.slides[0].Taps != 0 {
+	if len(s.shape) == 0 || s.shape[0] != c.size || s.image[0] != c.size || slices.Contains(s.axes, 0) || s.slides != nil && s.slides[0].Taps != 0 {
 		return true
 	}
 	for _, in := range s.inputs {
@@ -76,16 +75,13 @@ func (c *cutter) resists(s *Step) bool {
 		if out.Layout.Stride(0) < 0 || out.Layout.DType().IsNarrow() {
 			return true
 		}
-		isSum := i < len(s.passes) && s.passes[i].Op == problem.Sum && out.Value == expr.Result(i, out.Value.Type())
 		isSmall := out.Layout.Len() <= max(elements(s.shape[1:])*c.length/8, 1024) // or the shares would be another large tensor
-		if s.spansSlabs() && (!isSum || !isSmall) || !s.spansSlabs() && out.Layout.Dim(0) != c.size {
+		if out.Layout.Dim(0) != c.size && (i < len(s.outputs)-s.totals || !isSmall) {
 			return true
 		}
 	}
 	return false
 }
-
-func (s *Step) spansSlabs() bool { return len(s.passes) > 0 && slices.Contains(s.axes, 0) }
 
 // plan adds the slabs and then the sums of their shares, unless they need too many arguments.
 func (c *cutter) plan() bool {
@@ -137,7 +133,7 @@ func (c *cutter) cut(number, length int, p *Program) *Step {
 	}
 	for i := range s.outputs {
 		out, to := &s.outputs[i], s.written[i]
-		if !s.spansSlabs() {
+		if out.Layout.Dim(0) == c.size {
 			out.Cold = number == len(c.steps)-1 && c.isLarge(out.Layout, to)
 			out.Layout, s.written[i] = c.piece(out.Layout, to, length, c.length, p)
 			continue

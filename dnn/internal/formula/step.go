@@ -19,6 +19,7 @@ type Step struct {
 
 	passes        []problem.Pass
 	outputs       []problem.Output
+	totals        int // how many of the last outputs are
 	inputs        []problem.Input
 	atTap         []int
 	written, read []home
@@ -32,7 +33,7 @@ func (s *Step) problem() problem.Problem {
 			Image: s.image, Slides: s.slides, Transposed: s.transposed, Passes: s.passes, Outputs: s.outputs, Inputs: s.inputs, AtTap: s.atTap,
 		}
 	}
-	if len(s.passes) == 0 {
+	if len(s.passes) == 0 && s.totals == 0 {
 		return problem.Map{Outputs: s.outputs, Inputs: s.inputs}
 	}
 	order := slices.DeleteFunc(Axes(0, len(s.shape)), func(axis int) bool { return slices.Contains(s.axes, axis) })
@@ -45,7 +46,8 @@ func (s *Step) problem() problem.Problem {
 		inputs[i].Layout = inputs[i].Layout.Permute(order...)
 	}
 	permuted := tensor.Dense(tensor.Bool, s.shape...).Permute(order...).Shape()
-	return problem.Reduce{Shape: permuted, Axes: len(s.axes), Passes: s.passes, Outputs: outputs, Inputs: inputs}
+	plain := len(outputs) - s.totals
+	return problem.Reduce{Shape: permuted, Axes: len(s.axes), Passes: s.passes, Outputs: outputs[:plain], Totals: outputs[plain:], Inputs: inputs}
 }
 
 // Read returns the current element of r, which is broadcast to the step's shape.
@@ -121,6 +123,14 @@ func (s *Step) Write(r Ref, value expr.Expr) {
 	}
 	s.builder.Fail(r.Name, r.Layout.Err())
 	s.outputs, s.written = append(s.outputs, problem.Output{Layout: r.Layout, Value: value}), append(s.written, r.home)
+}
+
+// Total gives r, unless it is absent, the sum of value along the axes that r is broadcast on.
+// The value uses no result, and a step's totals come after all that it writes.
+func (s *Step) Total(r Ref, value expr.Expr) {
+	if s.Write(r, value); r.IsSet() {
+		s.totals++
+	}
 }
 
 // Fused is a caller's prologue or epilogue. The zero Fused changes nothing.

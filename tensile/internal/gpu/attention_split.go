@@ -5,23 +5,16 @@ import (
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
-	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
 )
 
-// A splitAttention shares the keys among blocks, as a few queries against a long
-// cache must. Each leaves its sums, peak and total in workspace, and a Reduce merges those.
-type splitAttention struct {
-	parts     *launch
-	merge     plan
-	workspace int
-}
-
 // The merge reads the workspace three times over, in the places of Q, K and V.
 const partSums, partPeak, partTotal = nest.AttentionQ, nest.AttentionK, nest.AttentionV
 
+// planSplitAttention shares the keys among blocks, as a few queries against a long
+// cache must. Each leaves its sums, peak and total in workspace, and a Reduce merges those.
 func planSplitAttention(t hipgo.Target, f *nest.Attention, s solution.Params) plan {
 	const padding = 4 // after a row's sums, for its peak and total
 	axes := append(slices.Clone(f.Batch), f.Queries, f.Values)
@@ -46,7 +39,11 @@ func planSplitAttention(t hipgo.Target, f *nest.Attention, s solution.Params) pl
 	parts := nest.Axis{Size: s.Split}
 	parts.Strides[partSums], parts.Strides[partPeak], parts.Strides[partTotal] = stride, stride, stride
 	merge := mergeParts(f, sums, read, parts)
-	return &splitAttention{launchAttention(t, &first, s, stride), planFor(t, merge, Backend{}.Solutions(t, merge)[0]), sums.Extent}
+	steps, workspace := &sequence{}, len(f.Operands)
+	steps.Temporaries = []int{sums.Extent}
+	steps.add(launchAttention(t, &first, s, stride), append([]int{workspace}, nest.Numbers(1, len(f.Operands))...)...)
+	steps.add(planReduceByModel(t, merge), nest.AttentionO, workspace, workspace, workspace)
+	return steps
 }
 
 func mergeParts(f *nest.Attention, sums nest.Operand, outer []nest.Axis, parts nest.Axis) *nest.Reduce {
@@ -64,21 +61,4 @@ func mergeParts(f *nest.Attention, sums nest.Operand, outer []nest.Axis, parts n
 		Values: []expr.Expr{expr.Select(expr.Equal(wholeTotal, zero), zero, expr.Div(wholeSum, wholeTotal))},
 		PerRow: []bool{true},
 	}
-}
-
-func (s *splitAttention) launches() []*launch { return append(s.merge.launches(), s.parts) }
-
-// Run implements kernel.Runner.
-func (s *splitAttention) Run(c *kernel.Context, args []kernel.Arg) error {
-	parts, err := c.Reserve(s.workspace)
-	if err != nil {
-		return err
-	}
-	out := args[nest.AttentionO]
-	args[nest.AttentionO].Span = parts
-	if err := s.parts.Run(c, args); err != nil {
-		return err
-	}
-	args[nest.AttentionO], args[partSums].Span, args[partPeak].Span, args[partTotal].Span = out, parts, parts, parts
-	return s.merge.Run(c, args[:partTotal+1])
 }

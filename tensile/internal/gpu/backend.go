@@ -25,6 +25,9 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 	case *nest.Map:
 		return mapSolutions(f)
 	case *nest.Reduce:
+		if f.Totals > 0 {
+			return totalsSolutions(t, f)
+		}
 		return reduceSolutions(t, f)
 	case *nest.Triangular:
 		return triangularSolutions(t, f)
@@ -66,6 +69,9 @@ func planFor(t hipgo.Target, f nest.Form, s solution.Params) plan {
 	case *nest.Map:
 		return planMap(f, s)
 	case *nest.Reduce:
+		if f.Totals > 0 {
+			return planTotals(t, f, s)
+		}
 		return planReduce(t, f, s)
 	case *nest.Triangular:
 		return planTriangular(t, f, s)

@@ -107,15 +107,15 @@ func resNet50(t tensor.DType, batch int) []problem.Contraction {
 	return layers
 }
 
-// A sequence runs each of its steps on the step's own operands.
-type sequence []step
+// A chain runs each of its steps on the step's own operands.
+type chain []step
 
 type step struct {
 	runner kernel.Runner
 	args   []kernel.Arg
 }
 
-func (s sequence) Run(c *kernel.Context, _ []kernel.Arg) error {
+func (s chain) Run(c *kernel.Context, _ []kernel.Arg) error {
 	for _, step := range s {
 		if err := step.runner.Run(c, slices.Clone(step.args)); err != nil {
 			return err
@@ -133,7 +133,7 @@ func BenchmarkDeviceResNet50(b *testing.B) {
 			batch int
 		}{{f32, 1}, {f16, 1}, {f16, 32}} {
 			b.Run(fmt.Sprintf("%s/%v-batch%d", hiptest.Name(dev), c.dtype, c.batch), func(b *testing.B) {
-				var steps sequence
+				var steps chain
 				var r *rig
 				for _, p := range resNet50(c.dtype, c.batch) {
 					f := formOf(b, p).(*nest.Contraction)

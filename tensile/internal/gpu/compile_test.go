@@ -64,6 +64,7 @@ var families = map[string]problem.Problem{
 	"transpose":                 pointwise(tensor.Dense(bf16, 100, 200), transposed(f32, 100, 200), expr.GELU),
 	"stored columns":            storedSums(transposed(f16, 64, 100_000)),
 	"rows":                      softmax(tensor.Dense(f16, 500, 2048)),
+	"totals":                    withTotals(softmax(tensor.Dense(f16, 50_000, 2048))),
 	"split columns":             rowSums(transposed(tensor.Complex64, 40, 1<<20)),
 	"chunks of columns":         rowSums(transposed(f16, 64, 1<<16)),
 	"gather":                    embedding("tokens", f32, 128, 1<<23, 384),

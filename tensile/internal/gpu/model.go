@@ -18,15 +18,15 @@ type cost struct {
 	tile  float64 // nanoseconds more for each further one
 }
 
-// nanoseconds estimates f's time when split blocks share each tile's depth.
-func (tiles tiling) nanoseconds(t hipgo.Target, f *nest.Contraction, split int) float64 {
+// nanoseconds estimates f's time when split blocks share each tile's depth. It is told unfoldsByEngine(f), which is slow.
+func (tiles tiling) nanoseconds(t hipgo.Target, f *nest.Contraction, split int, byEngine bool) float64 {
 	const secondLaunch, partialBytesPerNanosecond, forPatches, loadingRow = 1570, 2500, 1.14, 5
 	further, depth := float64(ceilDiv(tiles.count(f)*split, t.Units)-1), tiles.partDepth(f, split)
 	work, loading := float64(tiles.m*tiles.n)*float64(depth), 0.0
 	if f.Patches != nil {
 		work *= forPatches
 	}
-	if tiles.core == hopperCore && !unfoldsByEngine(f) { // then a block's few copying threads set the pace
+	if tiles.core == hopperCore && !byEngine { // then a block's few copying threads set the pace
 		loading = loadingRow * float64(tiles.m*(depth/tiles.k)) / math.Sqrt(float64(tiles.resident))
 	}
 	time := tiles.cost.start + max(work/tiles.cost.alone, loading) + further*(max(work/tiles.cost.rate, loading)+tiles.cost.tile)
@@ -45,6 +45,7 @@ func (Backend) NearlyTies(t hipgo.Target, form nest.Form, best, other solution.P
 		return true
 	}
 	f = oriented(f)
-	time := func(s solution.Params) float64 { return tilingOf(t, f, s).nanoseconds(t, f, max(s.Split, 1)) }
+	byEngine := unfoldsByEngine(f)
+	time := func(s solution.Params) float64 { return tilingOf(t, f, s).nanoseconds(t, f, max(s.Split, 1), byEngine) }
 	return time(other) <= usualError*time(best)
 }

@@ -175,6 +175,13 @@ func storedSums(l tensor.Layout) problem.Reduce {
 	return p
 }
 
+// withTotals also sums the columns.
+func withTotals(p problem.Reduce) problem.Reduce {
+	l := p.Inputs[0].Layout
+	p.Totals = []problem.Output{{Layout: tensor.Dense(l.DType(), l.Dim(1)), Value: expr.Arg(0, l.DType())}}
+	return p
+}
+
 func embedding(name string, t tensor.DType, tokens, vocabulary, width int) problem.Gather {
 	return problem.Gather{
 		Name: name, Out: tensor.Dense(t, tokens, width), Source: tensor.Dense(t, width),

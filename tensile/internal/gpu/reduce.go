@@ -21,6 +21,7 @@ type reduceConstants struct {
 	Passes     int  `hip:"PASSES"`
 	Joined     int  `hip:"JOINED"`
 	RowOutputs int  `hip:"ROW_OUTPUTS"`
+	Totals     int  `hip:"TOTALS"`
 	Early      int  `hip:"EARLY"`
 	Held       int  `hip:"HELD"`
 	Steady     int  `hip:"STEADY"`
@@ -64,12 +65,7 @@ func reduceSolutions(t hipgo.Target, f *nest.Reduce) []solution.Params {
 
 // runsAcross reports whether the largest input's rows lie closer together than their elements.
 func runsAcross(f *nest.Reduce) bool {
-	lead := 0
-	for i := f.FirstInput; i < len(f.Operands); i++ {
-		if lead == 0 || f.Operands[i].Extent > f.Operands[lead].Extent {
-			lead = i
-		}
-	}
+	lead := f.LargestInput()
 	outer, inner := &f.Outer[len(f.Outer)-1], &f.Inner[len(f.Inner)-1]
 	return outer.Size > 1 && outer.Strides[lead] != 0 && abs(outer.Strides[lead]) < abs(inner.Strides[lead])
 }
@@ -182,6 +178,10 @@ type reduce struct {
 // A phase is one launch of a reduction.
 type phase struct{ number, parts int }
 
+func planReduceByModel(t hipgo.Target, f *nest.Reduce) *reduce {
+	return planReduce(t, f, reduceSolutions(t, f)[0])
+}
+
 func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 	l, g := newLaunch("reduce", &f.Signature, s.Vector), newGeometry(&f.Signature)
 	copy(l.spec.outputs[:], f.Values)
@@ -193,11 +193,14 @@ func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 	along := &chunked[len(chunked)-1]
 	l.walkAll(along, others, chunked[:len(chunked)-1])
 	rows, chunks := g.loops(f.Outer, span), g.loops(f.Inner, s.Vector/span)
-	rowOutputs, wholeOutputs := 0, 0
+	rowOutputs, wholeOutputs, totals := 0, 0, 0
 	for i, perRow := range f.PerRow {
-		if perRow {
+		switch {
+		case perRow:
 			rowOutputs |= 1 << i
-		} else {
+		case i >= f.Outputs-f.Totals:
+			totals |= 1 << i
+		default:
 			wholeOutputs |= 1 << i
 		}
 	}
@@ -207,22 +210,25 @@ func planReduce(t hipgo.Target, f *nest.Reduce, s solution.Params) *reduce {
 		rounds, joined = append(rounds, i), joined&^(1<<i)
 	}
 	held := 0
-	if len(rounds) > 1 || wholeOutputs != 0 {
+	if len(rounds) > 1 || wholeOutputs|totals != 0 {
 		held = heldInputs(f, s, along, chunks)
 	}
 	early := 0
 	if len(rounds) == 1 && held == 0 && f.Early() != nil {
 		early, wholeOutputs = wholeOutputs, 0
 	}
+	parts, slots := max(s.Split, 1), rows
+	if totals != 0 {
+		parts, slots = 1, s.Split*nest.Count(f.Outer[1:])
+	}
 	l.spec.constants = reduceConstants{
 		OuterRank: len(f.Outer), InnerRank: len(f.Inner), Threads: s.M * s.Threads, Lanes: s.Threads, Stages: s.Stages,
-		Shuffled: shuffled, Passes: len(f.Passes), Joined: joined, RowOutputs: rowOutputs, Early: early,
-		Across: s.Kernel == acrossRows, Held: held, Steady: steadyInputs(f), Split: s.Split > 1,
+		Shuffled: shuffled, Passes: len(f.Passes), Joined: joined, RowOutputs: rowOutputs, Totals: totals, Early: early,
+		Across: s.Kernel == acrossRows, Held: held, Steady: steadyInputs(f), Split: parts > 1,
 	}
-	parts := max(s.Split, 1)
-	g.add(parts)
-	l.over(g, ceilDiv(rows, s.M), s.M*s.Threads)
-	if s.Split <= 1 {
+	g.add(parts, slots)
+	l.over(g, ceilDiv(slots, s.M), s.M*s.Threads)
+	if parts == 1 {
 		return &reduce{launch: l, phases: []phase{{0, 1}}}
 	}
 

@@ -4,22 +4,15 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// A splitSum is a Contraction whose depth several blocks share. They write their
+// planSplit plans a Contraction whose depth several blocks share. They write their
 // parts to workspace, and a Reduce adds those in order and applies the epilogue.
 // So results repeat to the bit, and the first kernel serves every epilogue.
-type splitSum struct {
-	parts     plan
-	total     *reduce
-	workspace int
-}
-
 func planSplit(t hipgo.Target, f *nest.Contraction, tiles tiling, split int) plan {
 	sum, length := f.Operands[nest.A].DType.Compute(), nest.Count(f.Batch)*f.M.Size*f.N.Size
 	partials := nest.Operand{Name: "the partial sums", DType: sum, Extent: split * length * sum.Size()}
@@ -41,11 +34,11 @@ func planSplit(t hipgo.Target, f *nest.Contraction, tiles tiling, split int) pla
 	first.Operands = []nest.Operand{partials, f.Operands[nest.A], f.Operands[nest.B]}
 	first.Batch, first.M, first.N = dense[:len(f.Batch)], dense[m], dense[n]
 	first.Value = scalar.Leaf(scalar.OpResult, 0, sum)
-	return &splitSum{
-		parts:     planTiles(t, &first, tiles, split, length),
-		total:     planTotal(t, f, partials, axes, split),
-		workspace: partials.Extent,
-	}
+	steps, from := &sequence{}, nest.Numbers(0, len(f.Operands))
+	steps.Temporaries, from[nest.B] = []int{partials.Extent}, len(from)
+	steps.add(planTiles(t, &first, tiles, split, length), len(from), nest.A, nest.B)
+	steps.add(planTotal(t, f, partials, axes, split), from...)
+	return steps
 }
 
 // planTotal plans the second kernel, which has f's operands with the partial sums in B's place.
@@ -65,21 +58,4 @@ func planTotal(t hipgo.Target, f *nest.Contraction, partials nest.Operand, axes 
 		s.M, s.Threads = blockThreads, 1 // the sums alone keep the device busy
 	}
 	return planReduce(t, total, s)
-}
-
-func (s *splitSum) launches() []*launch { return append(s.parts.launches(), s.total.launch) }
-
-// Run implements kernel.Runner.
-func (s *splitSum) Run(c *kernel.Context, args []kernel.Arg) error {
-	partials, err := c.Reserve(s.workspace)
-	if err != nil {
-		return err
-	}
-	out := args[nest.C]
-	args[nest.C].Span = partials
-	if err := s.parts.Run(c, args); err != nil {
-		return err
-	}
-	args[nest.C], args[nest.B].Span = out, partials
-	return s.total.Run(c, args)
 }

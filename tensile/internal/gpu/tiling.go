@@ -168,9 +168,10 @@ func contractionSolutions(t hipgo.Target, f *nest.Contraction) []solution.Params
 	}
 	var candidates []candidate
 	f = oriented(f)
+	byEngine := unfoldsByEngine(f)
 	for _, tiles := range tilings(t, f) {
 		for _, split := range tiles.splits(t, f) {
-			candidates = append(candidates, candidate{tiles.params(t, split), tiles.nanoseconds(t, f, split)})
+			candidates = append(candidates, candidate{tiles.params(t, split), tiles.nanoseconds(t, f, split, byEngine)})
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.time, b.time) })

@@ -16,6 +16,8 @@ type Context struct {
 	// while those below it are in use.
 	levels []*hipgo.Buffer
 	depth  int
+
+	sequence *sequenceArgs
 }
 
 // State is what a back end keeps from one run to the next.

@@ -76,9 +76,10 @@ func (w *words) attention(f *nest.Attention) Sizes {
 }
 
 func (w *words) reduce(f *nest.Reduce) Sizes {
-	in := largestInput(&f.Signature)
+	in := f.LargestInput()
 	w.kind("reduce", &f.Signature, in)
 	w.number("passes", len(f.Passes))
+	w.flag("totals", f.Totals > 0)
 	w.flag("whole-rows", !f.PerRow[0])
 	w.matrix("x", matrixOf(&f.Outer[len(f.Outer)-1], &f.Inner[len(f.Inner)-1], in), f.Operands[in])
 	return Sizes{rows: nest.Count(f.Outer), depth: nest.Count(f.Inner)}
@@ -86,7 +87,7 @@ func (w *words) reduce(f *nest.Reduce) Sizes {
 
 func (w *words) pointwise(name string, s *nest.Signature, axes []nest.Axis) Sizes {
 	last := len(axes) - 1
-	w.kind(name, s, largestInput(s))
+	w.kind(name, s, s.LargestInput())
 	w.number("operands", len(s.Operands))
 	w.number("axes", len(axes))
 	return Sizes{batch: nest.Count(axes[:max(last-1, 0)]), rows: nest.Count(axes[max(last-1, 0):last]), columns: axes[last].Size}
@@ -96,7 +97,7 @@ func (w *words) pointwise(name string, s *nest.Signature, axes []nest.Axis) Size
 // tuned at once. A case of its own in KeyOf would let nearby sizes share entries.
 func (w *words) opaque(f nest.Form) Sizes {
 	s := f.Args()
-	w.kind(strings.ToLower(reflect.TypeOf(f).Elem().Name()), s, largestInput(s))
+	w.kind(strings.ToLower(reflect.TypeOf(f).Elem().Name()), s, s.LargestInput())
 	var lengths []string
 	for _, op := range s.Operands {
 		if op.Source == problem.Memory {
@@ -115,16 +116,6 @@ func (w *words) kind(name string, s *nest.Signature, input int) {
 	if out != in {
 		w.add("out=", out.String())
 	}
-}
-
-func largestInput(s *nest.Signature) int {
-	largest := 0
-	for i := s.Outputs; i < len(s.Operands); i++ {
-		if largest == 0 || s.Operands[i].Extent > s.Operands[largest].Extent {
-			largest = i
-		}
-	}
-	return largest
 }
 
 func (s *Sizes) slide(slides []nest.Slide) {

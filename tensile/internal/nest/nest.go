@@ -27,6 +27,17 @@ type Signature struct {
 // Args returns s.
 func (s *Signature) Args() *Signature { return s }
 
+// LargestInput returns the operand whose memory matters most to the order of the loops, or 0 if no input has any.
+func (s *Signature) LargestInput() (lead int) {
+	extent := 0
+	for i := s.Outputs; i < len(s.Operands); i++ {
+		if s.Operands[i].Extent > extent {
+			lead, extent = i, s.Operands[i].Extent
+		}
+	}
+	return lead
+}
+
 // An Operand is one argument of a kernel.
 type Operand struct {
 	Name   string

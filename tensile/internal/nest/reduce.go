@@ -20,6 +20,11 @@ type Reduce struct {
 	Passes []Pass
 	Values []scalar.Expr // one for each output, in its compute type
 	PerRow []bool        // whether an output has one element for each row
+
+	// Totals is how many of the last outputs are totals, whose Values are the terms to sum.
+	// If there are any, the Parts do the same work, in order, and have none.
+	Totals int
+	Parts  []Part
 }
 
 // A Pass folds Value into an accumulator that starts at Identity, with Op.
@@ -86,15 +91,15 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 		b.fail(tensor.ErrShape, "cannot reduce %d axes of %v", p.Axes, p.Shape)
 	case len(p.Outputs) == 0:
 		b.fail(tensor.ErrShape, "a Reduce needs an output")
-	case len(p.Outputs)+len(p.Inputs)+len(p.Passes) >= problem.MaxOperands:
-		b.fail(tensor.ErrShape, "a Reduce's outputs, inputs and passes must number under %d", problem.MaxOperands)
-	case len(p.Passes) > MaxPasses:
-		b.fail(tensor.ErrShape, "a Reduce makes at most %d passes", MaxPasses)
+	case len(p.Outputs)+2*len(p.Totals)+len(p.Inputs)+len(p.Passes) >= problem.MaxOperands:
+		b.fail(tensor.ErrShape, "a Reduce's outputs, totals (twice), inputs and passes must number under %d", problem.MaxOperands)
+	case len(p.Passes) > MaxPasses || len(p.Totals) > MaxPasses:
+		b.fail(tensor.ErrShape, "a Reduce makes at most %d passes, and as many totals", MaxPasses)
 	}
 	if b.err != nil {
 		return nil
 	}
-	f := &Reduce{}
+	f := &Reduce{Totals: len(p.Totals)}
 	b.iterate(p.Shape)
 	rows := append(slices.Clone(p.Shape[:outer]), slices.Repeat([]int{1}, p.Axes)...)
 	for i, out := range p.Outputs {
@@ -106,11 +111,14 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 		b.output(name, out.Layout)
 		b.hint(out.Cold)
 	}
+	for i, total := range p.Totals {
+		b.output(numbered("total", i), total.Layout)
+	}
 	b.inputs(p.Inputs)
 	if b.err != nil {
 		return nil
 	}
-	lead := b.largestInput()
+	lead := b.LargestInput()
 	f.Outer, f.Inner = Simplify(b.axes[:outer], lead), Simplify(b.axes[outer:], lead)
 
 	var results []tensor.DType
@@ -122,6 +130,14 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 			b.fail(tensor.ErrShape, "%s has one element for each row, and reads an input that varies along the row", name)
 		}
 		f.Values = append(f.Values, value)
+	}
+	for i, total := range p.Totals {
+		term := b.widened(total.Value)
+		b.check(numbered("total", i), scalar.Apply(scalar.OpAdd, term, term))
+		f.Values, f.PerRow = append(f.Values, term), append(f.PerRow, false)
+	}
+	if f.Totals > 0 && b.err == nil {
+		f.Parts = b.parts(f, outer)
 	}
 	return f
 }
@@ -137,17 +153,6 @@ func (b *builder) passes(passes []problem.Pass) (folds []Pass, results []tensor.
 		folds, results = append(folds, fold), append(results, pass.Value.Type())
 	}
 	return folds, results
-}
-
-// largestInput returns the operand whose memory matters most to the order of the loops.
-func (b *builder) largestInput() int {
-	lead, extent := 0, 0
-	for i := b.FirstInput; i < len(b.Operands); i++ {
-		if b.Operands[i].Extent > extent {
-			lead, extent = i, b.Operands[i].Extent
-		}
-	}
-	return lead
 }
 
 // varies reports whether e reads an input that changes along axes, or has no element there.
