@@ -94,8 +94,9 @@ func reduceWindowCases() (cases []testCase) {
 	for _, t := range []tensor.DType{f16, f64} {
 		cases = append(cases, sentBack("transposed-planar-"+t.String(), longLines[1], t, 2, channelsFirst))
 	}
-	g := square("", 6, 9, 3, 2, 1)
+	g, overlapping := square("", 6, 9, 3, 2, 1), geometry{image: []int{11}, slides: []problem.Slide{{Taps: 5, Pad: 2, PadAfter: 2}}}
 	return append(cases,
+		largestAndWhere("strips", overlapping, f32, 288, plain), sentBack("transposed-strips", overlapping, f32, 384, plain),
 		largestAndWhere("float16", g, f16, 16, plain), sentBack("float64", g, f64, 5, padded), sentBack("few-channels", square("", 3, 40, 3, 2, 1), f32, 2, plain),
 		largestAndWhere("backwards", g, f32, 5, backwards), sentBack("transposed-backwards", g, f32, 5, backwards))
 }

@@ -86,6 +86,21 @@ func pieceLength(f *nest.ReduceWindow, p *nest.Path, vector int) int {
 	return vector
 }
 
+// sharingTaps cuts an innermost axis that would fill most of a block into strips, if windows overlap along
+// the axis around it. A block then runs down a strip, and finds most of its taps in its own cache.
+func sharingTaps(f *nest.ReduceWindow, axes []nest.Axis, threads int) []nest.Axis {
+	const narrowest, widest = 8, 32
+	last := len(axes) - 1
+	strip := axes[last]
+	strip.Size = min(strip.Size&-strip.Size, widest)
+	for i, p := range f.Paths {
+		if last > 0 && axes[last-1].Strides[len(f.Operands)+i] != 0 && p.Taps > 2*p.Stride && strip.Size >= narrowest && 4*axes[last].Size > threads {
+			return append(axes[:last-1:last-1], chunked(axes[last], strip.Size), axes[last-1], strip)
+		}
+	}
+	return axes
+}
+
 func planReduceWindow(f *nest.ReduceWindow, s solution.Params) plan {
 	l, g := newLaunch("reduce_window", &f.Signature, s.Vector), newGeometry(&f.Signature)
 	copy(l.spec.outputs[:], f.Values)
@@ -116,6 +131,7 @@ func planReduceWindow(f *nest.ReduceWindow, s solution.Params) plan {
 	}
 	axes = append(axes, chunked(along, s.Vector))
 	slices.SortStableFunc(axes, func(a, b nest.Axis) int { return cmp.Compare(abs(b.Strides[0]), abs(a.Strides[0])) })
+	axes = sharingTaps(f, axes, s.Threads)
 
 	g.add(nest.Count(axes))
 	for _, axis := range axes {
