@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
-	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/solution"
 	"github.com/shale-go/shale/tensile/problem"
@@ -67,7 +66,11 @@ func planQuantized(t hipgo.Target, f *nest.Contraction, s solution.Params) plan 
 	if f.K.Size == 0 {
 		return planFor(t, plain, s)
 	}
-	return &expansion{planExpand(f, plain), planFor(t, plain, s)}
+	steps, from := &sequence{}, nest.Numbers(0, len(f.Operands))
+	steps.Temporaries, from[nest.B] = []int{plain.Operands[nest.B].Extent}, len(from)
+	steps.add(planExpand(f, plain), len(from), nest.B)
+	steps.add(planFor(t, plain, s), from...)
+	return steps
 }
 
 func planLevels(f *nest.Contraction, s solution.Params) plan {
@@ -119,27 +122,4 @@ func planExpand(f, plain *nest.Contraction) *launch {
 	addQuantized(g, q)
 	l.over(g, ceilDiv(across*ceilDiv(f.K.Size, nest.WordLevels), blockThreads), blockThreads)
 	return l
-}
-
-// An expansion writes B to workspace, and multiplies by that.
-type expansion struct {
-	expand  *launch
-	product plan
-}
-
-func (e *expansion) launches() []*launch { return append(e.product.launches(), e.expand) }
-
-// Run implements kernel.Runner.
-func (e *expansion) Run(c *kernel.Context, args []kernel.Arg) error {
-	b, err := c.Reserve(e.expand.operands[0].Extent)
-	if err != nil {
-		return err
-	}
-	out, a := args[nest.C], args[nest.A]
-	args[0].Span, args[1] = b, args[nest.B]
-	if err := e.expand.Run(c, args); err != nil {
-		return err
-	}
-	args[nest.C], args[nest.A], args[nest.B].Span = out, a, b
-	return e.product.Run(c, args)
 }

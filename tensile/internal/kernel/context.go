@@ -17,7 +17,7 @@ type Context struct {
 	levels []*hipgo.Buffer
 	depth  int
 
-	sequence *sequenceArgs
+	spare *frame
 }
 
 // State is what a back end keeps from one run to the next.

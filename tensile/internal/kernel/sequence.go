@@ -2,7 +2,7 @@ package kernel
 
 import "github.com/shale-go/shale/tensile/problem"
 
-// A Sequence is a Runner whose steps run in order. No step is itself a Sequence.
+// A Sequence is a Runner whose steps run in order.
 type Sequence struct {
 	Steps []Step
 	// Temporaries are the bytes of each piece of workspace that passes from step to step.
@@ -15,18 +15,22 @@ type Step struct {
 	From []int
 }
 
-// sequenceArgs is where a Sequence keeps arguments, so that it allocates none.
-type sequenceArgs struct{ temporaries, picked [problem.MaxOperands]Arg }
+// A frame is where a running Sequence keeps arguments. A Context has a list of spare ones, so that a run allocates none.
+type frame struct {
+	temporaries, picked [problem.MaxOperands]Arg
+	next                *frame
+}
 
 // Run implements Runner.
 func (s *Sequence) Run(c *Context, args []Arg) (err error) {
-	if c.sequence == nil {
-		c.sequence = new(sequenceArgs)
+	f := c.spare
+	if f == nil {
+		f = new(frame)
 	}
-	temporaries, picked := &c.sequence.temporaries, &c.sequence.picked
-	defer clear(picked[:]) // so as to keep none of the caller's memory alive
+	c.spare = f.next
+	defer func() { *f, c.spare = frame{next: c.spare}, f }() // it must keep none of the caller's memory alive
 	for i, bytes := range s.Temporaries {
-		if temporaries[i].Span, err = c.Reserve(bytes); err != nil {
+		if f.temporaries[i].Span, err = c.Reserve(bytes); err != nil {
 			return err
 		}
 	}
@@ -34,12 +38,12 @@ func (s *Sequence) Run(c *Context, args []Arg) (err error) {
 	for _, step := range s.Steps {
 		for to, from := range step.From {
 			if from < len(args) {
-				picked[to] = args[from]
+				f.picked[to] = args[from]
 			} else {
-				picked[to] = temporaries[from-len(args)]
+				f.picked[to] = f.temporaries[from-len(args)]
 			}
 		}
-		err = step.Run(c, picked[:len(step.From)])
+		err = step.Run(c, f.picked[:len(step.From)])
 		if c.Rewind(depth); err != nil {
 			return err
 		}
