@@ -50,9 +50,15 @@ func (a *DropoutArgs) bind() bindings {
 	start := seed + a.Offset
 	b.values[firstCounter] = float64(int32(start))
 	b.values[lastBeforeCarry] = float64(int32(min(^uint32(start), math.MaxInt32)))
-	b.values[keyBeforeCarry] = float64(int32(scramble(seed ^ start>>32)))
-	b.values[keyAfterCarry] = float64(int32(scramble(seed ^ (start+1<<32)>>32)))
+	b.values[keyBeforeCarry] = dropoutKey(seed, start)
+	b.values[keyAfterCarry] = dropoutKey(seed, start+1<<32)
 	return b
+}
+
+// dropoutKey returns the key for a counter's high half, folded as drawAt needs it.
+func dropoutKey(seed, counter uint64) float64 {
+	key := uint32(scramble(seed ^ counter>>32))
+	return float64(int32(key ^ key>>16))
 }
 
 // A Dropout is a planned dropout.
@@ -102,9 +108,8 @@ func (o *DropoutDesc) drop(d *draft, from, to, mask formula.Ref) {
 		value := func(number int) expr.Expr { return s.Read(d.value(number, i32)) }
 		position := s.Read(formula.Positions(tensor.Dense(i32, o.X.Shape()...)))
 		key := expr.Select(expr.LessEqual(position, value(lastBeforeCarry)), value(keyBeforeCarry), value(keyAfterCarry))
-		draw := mix(expr.Xor(mix(expr.Add(position, value(firstCounter))), key))
 		lastDropped := s.Read(formula.Constant(i32, tensile.Value(int32(math.Round(o.Rate*(1<<31))-1))))
-		kept := expr.Less(lastDropped, expr.And(draw, expr.Int(i32, math.MaxInt32)))
+		kept := expr.Less(lastDropped, expr.And(drawAt(expr.Add(position, value(firstCounter)), key), expr.Int(i32, math.MaxInt32)))
 
 		x := s.Read(from)
 		s.Write(to, orZero(kept, expr.Mul(x, s.Scalar(x.Type(), scale))))
@@ -112,15 +117,15 @@ func (o *DropoutDesc) drop(d *draft, from, to, mask formula.Ref) {
 	})
 }
 
-// mix is a permutation of 32-bit words in which each bit affects all others: MurmurHash3's last step.
-func mix(x expr.Expr) expr.Expr {
+// drawAt is mix(mix(counter) ^ key), where mix is MurmurHash3's last step: a permutation of 32-bit words in which
+// each bit affects all others. The fold that ends one mix undoes the one that starts the next, so only the key needs it.
+func drawAt(counter, foldedKey expr.Expr) expr.Expr {
 	word := func(c uint32) expr.Expr { return expr.Const(int32(c)) }
 	fold := func(x expr.Expr, bits uint32) expr.Expr {
 		return expr.Xor(x, expr.And(expr.ShiftRight(x, word(bits)), word(math.MaxUint32>>bits)))
 	}
-	x = expr.Mul(fold(x, 16), word(0x85ebca6b))
-	x = expr.Mul(fold(x, 13), word(0xc2b2ae35))
-	return fold(x, 16)
+	stir := func(x expr.Expr) expr.Expr { return expr.Mul(fold(expr.Mul(x, word(0x85ebca6b)), 13), word(0xc2b2ae35)) }
+	return fold(stir(expr.Xor(stir(fold(counter, 16)), foldedKey)), 16)
 }
 
 // scramble is the like for 64 bits: SplitMix64's step.

@@ -100,6 +100,7 @@ func (f Nonlinearity) at(x expr.Expr, scalar func(float64) expr.Expr) (y, slope 
 		alpha := scalar(f.Alpha)
 		return expr.Select(isPositive(x), x, expr.Mul(alpha, expr.Expm1(x))), expr.Select(isPositive(x), one, expr.Mul(alpha, expr.Exp(x)))
 	case GELU:
+		// The CPU knows the derivative in this form, and has a cheaper one for it.
 		distribution := expr.Mul(expr.Add(expr.Erf(expr.Mul(x, like(x, 1/math.Sqrt2))), one), like(x, 0.5))
 		density := expr.Mul(expr.Exp(expr.Mul(square(x), like(x, -0.5))), like(x, 1/math.Sqrt(2*math.Pi)))
 		return expr.GELU(x), expr.Add(expr.Mul(x, density), distribution)

@@ -73,18 +73,6 @@ func decay(x Expr) Expr {
 	return mul(nearExp(mulAdd(sub(shifted, f32(shifter)), f32(-math.Ln2), x)), powerOfTwo(Apply(OpToBits, shifted)))
 }
 
-// logistic is 1 / (1 + e⁻ˣ). It is 0 where it would be subnormal.
-func logistic(x Expr) Expr {
-	// As in reduceExp, but that r has the other sign: this way x need not be negated.
-	const shifter = 0x1.8p23 + 127
-	x = clamp(x, -89, 80)
-	shifted := mulAdd(x, f32(-math.Log2E), f32(shifter))
-	whole := sub(shifted, f32(shifter))
-	r := mulAdd(whole, f32(ln2Low), mulAdd(whole, f32(ln2High), x))
-	p := polynomial(r, 1, -1, expTail[0], -expTail[1], expTail[2], -expTail[3], expTail[4])
-	return div(f32(1), mulAdd(p, powerOfTwo(Apply(OpToBits, shifted)), f32(1)))
-}
-
 func expm1(x Expr) Expr {
 	n, r := reduceExp(clamp(x, -20, 89), 126)
 	half := powerOfTwo(n) // 2ⁿ itself may overflow where the result doesn't
@@ -115,18 +103,6 @@ func erf(x Expr) Expr {
 	q = mul(mul(q, q), mul(q, q))
 	far := withSignOf(x, mulAdd(Apply(OpNeg, q), q, f32(1)))
 	return Apply(OpSelect, Apply(OpLess, magnitude, f32(1.2)), near, far)
-}
-
-// erfPlusOne is as close as the sum would be, to 2e-7, in half the instructions. Its fit is in
-// absolute error: 1 − erf is the 16th power of the reciprocal of a polynomial.
-func erfPlusOne(x Expr) Expr {
-	magnitude := Apply(OpAbs, x)
-	excess := mul(polynomial(magnitude, 0.070524022, 0.042269703, 0.00932190288, 5.73591788e-05, 0.00036131349, 7.12758856e-06, 5.74723526e-06), magnitude)
-	for range 3 { // squares of 1 + excess, without the rounding of that sum
-		excess = mul(add(excess, f32(2)), excess)
-	}
-	tail := div(f32(1), mulAdd(add(excess, f32(2)), excess, f32(1)))
-	return Apply(OpSelect, Apply(OpLess, x, f32(0)), tail, sub(f32(2), tail))
 }
 
 func log(x Expr) Expr {

@@ -2,7 +2,6 @@ package scalar
 
 import (
 	"math"
-	"slices"
 
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -33,36 +32,6 @@ func Vectorise(e Expr) Expr {
 		}
 	}
 	return done[e]
-}
-
-// compound returns a form that is cheaper than x's operations one by one, if there is any, and its operand.
-func compound(x Expr) (form func(Expr) Expr, operand Expr) {
-	switch n := Root(x); {
-	case n.Op == OpDiv && n.Args[0] == f32(1):
-		if power := Root(lessOne(n.Args[1])); power.Op == OpExp && Root(power.Args[0]).Op == OpNeg {
-			return logistic, Root(power.Args[0]).Args[0]
-		}
-	case n.Op == OpAdd:
-		if term := Root(lessOne(x)); term.Op == OpErf {
-			return erfPlusOne, term.Args[0]
-		}
-	case n.Op == OpAnd && n.Type == tensor.Int32 && Root(n.Args[0]).Op == OpShiftRight:
-		shift := Root(n.Args[0])
-		if count := Root(shift.Args[1]); count.Op == OpConst && n.Args[1] == Const(n.Type, ValueOf(int32(uint32(math.MaxUint32)>>As[uint32](count.Value))), n.Type) {
-			return func(x Expr) Expr { return Apply(OpShiftInZeros, x, shift.Args[1]) }, shift.Args[0]
-		}
-	}
-	return nil, Expr{}
-}
-
-// lessOne returns y, if x is the sum of y and a float32 1.
-func lessOne(x Expr) Expr {
-	if n := Root(x); n.Op == OpAdd {
-		if i := slices.Index(n.Operands(), f32(1)); i >= 0 {
-			return n.Args[1-i]
-		}
-	}
-	return Expr{}
 }
 
 // VectoriseLow is Vectorise, for an int32 of which only the low 16 bits or fewer are stored.
