@@ -211,8 +211,8 @@ func (b *batch) operands(exprs []scalar.Expr) (operands [][]vec.Vec) {
 }
 
 // crowding returns how many operations a batch spends on each vector of exprs, and the most registers
-// that it holds for one. What is fixed is the same for all vectors, and what is loaded takes no operation.
-func crowding(exprs []scalar.Expr, fixed, loaded func(scalar.Expr) bool) (operations, registers int) {
+// that it holds for one. What is fixed is the same for all vectors.
+func crowding(exprs []scalar.Expr, fixed func(scalar.Expr) bool) (operations, registers int) {
 	var order []scalar.Expr
 	uses := map[scalar.Expr]int{}
 	var visit func(x scalar.Expr)
@@ -221,8 +221,8 @@ func crowding(exprs []scalar.Expr, fixed, loaded func(scalar.Expr) bool) (operat
 		if uses[x]++; uses[x] > 1 || n.Op == scalar.OpConst || fixed(x) {
 			return
 		}
-		for i := 0; i < len(n.Operands()) && !loaded(x); i++ {
-			visit(n.Args[i])
+		for _, arg := range n.Operands() {
+			visit(arg)
 		}
 		order = append(order, x)
 	}
@@ -232,9 +232,9 @@ func crowding(exprs []scalar.Expr, fixed, loaded func(scalar.Expr) bool) (operat
 	held := map[scalar.Expr]bool{}
 	for _, x := range order {
 		n := scalar.Root(x)
-		for i := 0; i < len(n.Operands()) && !loaded(x); i++ {
-			if uses[n.Args[i]]--; uses[n.Args[i]] == 0 {
-				delete(held, n.Args[i])
+		for _, arg := range n.Operands() {
+			if uses[arg]--; uses[arg] == 0 {
+				delete(held, arg)
 			}
 		}
 		held[x] = true

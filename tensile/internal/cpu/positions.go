@@ -17,38 +17,34 @@ func (p *port) counts() bool {
 	return p.source == problem.Position && p.dtype == tensor.Int32 && p.col != 0
 }
 
-// counted returns a field of an operand's counter, in every lane.
-func (r *rowsEmitter) counted(operand int, field uintptr) vec.Vec {
-	return r.Splat(tensor.Int32, vec.At(r.pointers[operand], int(field)))
+// A counting is a counter in registers.
+type counting struct {
+	counter         vec.Word
+	row, next, step vec.Vec // the first vector of the current row, its next one, and what leads from one to another
+}
+
+func (c *counting) field(e emitter, offset uintptr) vec.Vec {
+	return e.Splat(tensor.Int32, vec.At(c.counter, int(offset)))
 }
 
 func (e emitter) increase(sum, by vec.Vec) { e.Set(sum, e.Apply(scalar.OpAdd, tensor.Int32, sum, by)) }
 
-// startCounting works out the first vector of each operand that counts.
-func (r *rowsEmitter) startCounting() {
-	r.numbers = make([]vec.Vec, len(r.operands))
-	for i, op := range r.operands {
-		if op.counts {
-			r.numbers[i] = r.counted(i, unsafe.Offsetof(counter{}.first))
-			r.AddProduct(tensor.Int32, r.numbers[i], r.counted(i, unsafe.Offsetof(counter{}.col)), r.Numbers(0, 1))
-		}
-	}
+func (e emitter) startCounting(at vec.Word) counting {
+	c := counting{counter: at}
+	c.row = c.field(e, unsafe.Offsetof(counter{}.first))
+	e.AddProduct(tensor.Int32, c.row, c.field(e, unsafe.Offsetof(counter{}.col)), e.Numbers(0, 1))
+	c.step = e.Apply(scalar.OpMul, tensor.Int32, c.field(e, unsafe.Offsetof(counter{}.col)), e.int32(uint64(e.lanes)))
+	return c
 }
 
-// countAlong returns what gives the vectors of an operand's current row, one after another.
-func (r *rowsEmitter) countAlong() (next func(operand int) vec.Vec) {
-	var numbers, steps [maxOperands]vec.Vec
-	for i, op := range r.operands {
-		if op.counts {
-			numbers[i] = r.Copy(r.numbers[i])
-			steps[i] = r.Apply(scalar.OpMul, tensor.Int32, r.counted(i, unsafe.Offsetof(counter{}.col)), r.int32(uint64(r.lanes)))
-		}
-	}
-	return func(i int) vec.Vec {
-		x := r.Copy(numbers[i])
-		r.increase(numbers[i], steps[i])
-		return x
-	}
+func (c *counting) startRow(e emitter) { c.next = e.Copy(c.row) }
+func (c *counting) nextRow(e emitter)  { e.increase(c.row, c.field(e, unsafe.Offsetof(counter{}.row))) }
+
+// take returns the row's vectors, one after another.
+func (c *counting) take(e emitter) vec.Vec {
+	x := e.Copy(c.next)
+	e.increase(c.next, c.step)
+	return x
 }
 
 // number fills the stage g with the positions of p's elements, from the given row and column on, or with their counter.

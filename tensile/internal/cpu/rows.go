@@ -39,7 +39,7 @@ func (f formula) exprs() (all []scalar.Expr) {
 }
 
 // reads returns whether f uses each input.
-func (f formula) reads() (inputs [maxOperands]bool) {
+func (f formula) reads() (inputs [maxOperands + nest.MaxPasses]bool) {
 	for _, x := range scalar.Order(f.exprs()...) {
 		if n := scalar.Root(x); n.Op == scalar.OpArg {
 			inputs[n.Index] = true
@@ -81,7 +81,8 @@ type rowsKernel struct {
 	twin    *interpreter      // if there is no code
 	reads   [maxOperands]bool // whether the formula uses each input
 	buffers int               // rows of scratch space that the code needs
-	loops   int               // that it makes along a row
+	stages  int               // how many times it reads a row
+	isLong  bool              // one of which has long chains of operations
 	cycles  float64           // roughly, for each element
 }
 

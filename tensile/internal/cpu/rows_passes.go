@@ -1,63 +1,189 @@
 package cpu
 
 import (
-	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 )
 
-// startFetching points, for each input that is fetched ahead, at what the current row should ask for.
-func (r *rowsEmitter) startFetching() {
-	r.fetches = make([]vec.Word, len(r.operands))
-	for i, op := range r.operands {
-		if op.ahead != 0 && len(r.loops) > 1 {
-			r.fetches[i] = r.CopyWord(r.pointers[i])
-		}
-	}
+// A stageEmitter generates one stage's part of the code.
+type stageEmitter struct {
+	*rowsEmitter
+	rowStage
+	next *stageEmitter
+
+	left     vec.Word   // rows, with the current one, or 0 before its first; none if it is the only stage
+	pointers []vec.Word // to its current row of each operand that it uses
+	counters []counting
+	fetches  []int     // the operands that it is the first to read, if they are fetched ahead
+	given    []vec.Vec // the results of earlier stages, for each pass
+
+	uniform map[scalar.Expr]vec.Vec // values that hold for the whole of the current row
+	sums    [][]vec.Vec             // for each of its passes
 }
 
-// fetch prefetches a loop's share of what so many vectors will read. All the loops along a
-// row take part, so that memory is busy while any of them computes.
-func (r *rowsEmitter) fetch(loop *rowLoop, vectors int) {
-	for i, op := range r.operands {
-		if op.ahead == 0 {
+// newStage points the next of f's stages at the first row.
+func (r *rowsEmitter) newStage(stage rowStage, f formula) *stageEmitter {
+	s := &stageEmitter{
+		rowsEmitter: r, rowStage: stage, pointers: make([]vec.Word, len(r.operands)),
+		counters: make([]counting, r.buffer), given: make([]vec.Vec, len(f.passes)),
+	}
+	reads := formula{s.passes, s.values}.reads()
+	for i, op := range r.operands[:r.buffer] {
+		if i < r.outputs && s.values == nil || i >= r.outputs && !reads[i-r.outputs] {
 			continue
 		}
-		at, bytes := r.element(r.pointers[i], r.column, op.dtype, 0), vectors*r.lanes*op.dtype.Size()
-		if r.fetches[i] != 0 {
-			at, bytes = vec.At(r.fetches[i], 0), int(math.Ceil(float64(bytes)*loop.share))
-			r.AddConst(r.fetches[i], bytes)
-			at.Offset = -bytes
+		first, _ := r.viewFields(unsafe.Offsetof(rowsArgs{}.views), i)
+		if s.pointers[i] = r.LoadWord(first); op.counts {
+			s.counters[i] = r.startCounting(s.pointers[i])
 		}
-		at.Offset += int(op.ahead)
-		for line := 0; line < bytes; line, at.Offset = line+cacheLine, at.Offset+cacheLine {
-			r.Prefetch(at, fetchLevel)
+		if op.ahead != 0 && !slices.ContainsFunc(r.stages, func(earlier *stageEmitter) bool { return earlier.pointers[i] != 0 }) {
+			s.fetches = append(s.fetches, i)
+		}
+	}
+	for _, pass := range s.results {
+		s.given[pass] = r.Copy(r.constant(scalar.Root(f.passes[pass].Identity)))
+	}
+	return s
+}
+
+// ifActive runs body if the stage has a row.
+func (s *stageEmitter) ifActive(body func()) {
+	if s.left == 0 {
+		body()
+	} else {
+		s.IfPositive(s.left, body)
+	}
+}
+
+// begin prepares for a row. Without one, the stage points at its first or its last, and so may still do this.
+func (s *stageEmitter) begin() {
+	s.uniform, s.sums = map[scalar.Expr]vec.Vec{}, make([][]vec.Vec, len(s.passes))
+	for i, p := range s.passes {
+		s.hoist(p.Value)
+		for range min(s.width, mostSums) {
+			s.sums[i] = append(s.sums[i], s.Copy(s.constant(scalar.Root(p.Identity))))
+		}
+	}
+	for i, value := range s.values {
+		if !s.operands[i].perRow {
+			s.hoist(value)
+		}
+	}
+	for i := range s.counters {
+		if s.counters[i].row != 0 {
+			s.counters[i].startRow(s.emitter)
 		}
 	}
 }
 
-// round makes the passes that can join the given one, and leaves their results in every lane.
-func (r *rowsEmitter) round(first int, loop *rowLoop) {
-	passes := r.passes[first:][:nest.Round(r.passes, first)]
-	sums := make([][]vec.Vec, len(passes))
-	for i, p := range passes {
-		r.hoist(p.Value)
-		for range min(loop.width, mostSums) {
-			sums[i] = append(sums[i], r.Copy(r.constant(scalar.Root(p.Identity))))
+// hoist computes the parts of e that don't change along the row.
+func (s *stageEmitter) hoist(e scalar.Expr) {
+	b := s.newBatch(1, func(x scalar.Expr, _ int) vec.Vec {
+		switch n := scalar.Root(x); {
+		case n.Op == scalar.OpResult:
+			return s.given[n.Index]
+		case n.Op == scalar.OpArg && s.uniform[x] == 0:
+			return s.splat(s.operands[s.outputs+n.Index].dtype, vec.At(s.pointers[s.outputs+n.Index], 0))
+		}
+		return s.uniform[x]
+	})
+	varies := varying(s.operands[s.outputs:], []scalar.Expr{e})
+	for _, x := range scalar.Order(e) {
+		if !varies[x] {
+			s.uniform[x] = b.eval(x)[0]
 		}
 	}
-	r.along(loop, func(b *batch, part vec.Part) {
-		for i, p := range passes {
-			r.accumulate(b, part, p, sums[i], r.buffers[first+i])
+}
+
+// at returns the address of one of the current vectors of an operand.
+func (s *stageEmitter) at(operand, vector int) vec.Address {
+	return s.element(s.pointers[operand], s.column, s.operands[operand].dtype, vector)
+}
+
+// emitVectors computes so many vectors of the row. All the outputs are computed before any is stored, since one may be an input.
+func (s *stageEmitter) emitVectors(width int, part vec.Part) {
+	for _, i := range s.fetches {
+		for line := 0; line < width*s.lanes*s.operands[i].dtype.Size() && part == vec.All; line += cacheLine {
+			at := s.at(i, 0)
+			at.Offset = line + int(s.operands[i].ahead)
+			s.Prefetch(at, fetchLevel)
+		}
+	}
+	b := s.newBatch(width, func(x scalar.Expr, i int) vec.Vec {
+		n := scalar.Root(x)
+		switch operand := s.outputs + n.Index; {
+		case n.Op != scalar.OpArg || s.uniform[x] != 0:
+			return s.uniform[x]
+		case operand >= s.buffer:
+			return s.Load(s.lane, s.at(operand, i), vec.All)
+		case s.operands[operand].counts:
+			return s.counters[operand].take(s.emitter)
+		default:
+			return s.load(s.operands[operand].dtype, s.at(operand, i), part)
 		}
 	})
-	for i, p := range passes {
-		if buffer := r.buffers[first+i]; buffer != 0 {
-			r.buffered[p.Value] = buffer
+	for _, pass := range s.leaves {
+		value := scalar.Leaf(scalar.OpArg, s.buffer-s.outputs+pass, s.lane)
+		if pass >= s.first {
+			value = s.passes[pass-s.first].Value
 		}
-		r.uniform[scalar.Leaf(scalar.OpResult, first+i, p.Value.Type())] = r.total(p, sums[i])
+		for i, x := range b.eval(value) {
+			s.Store(s.lane, s.next.at(s.buffer+pass, i), x, vec.All)
+		}
+	}
+	for i, p := range s.passes {
+		s.accumulate(b, part, p, s.sums[i])
+	}
+	for out, value := range s.values {
+		if !s.operands[out].perRow {
+			b.eval(value)
+		}
+	}
+	for out, value := range s.values {
+		for i := 0; i < width && !s.operands[out].perRow; i++ {
+			s.put(s.operands[out], s.at(out, i), b.eval(value)[i], part)
+		}
+	}
+}
+
+// end finishes a row, hands its results on, and moves to the next.
+func (s *stageEmitter) end() {
+	for i, p := range s.passes {
+		s.given[s.first+i] = s.total(p, s.sums[i])
+	}
+	for i, value := range s.values {
+		if s.operands[i].perRow {
+			s.hoist(value)
+		}
+	}
+	for i, value := range s.values {
+		if op := s.operands[i]; op.perRow {
+			s.store(op.dtype, vec.At(s.pointers[i], 0), s.uniform[value], s.First(s.ConstWord(1), s.lane))
+		}
+	}
+	if s.next != nil {
+		for _, pass := range s.next.results {
+			s.Set(s.next.given[pass], s.given[pass])
+		}
+	}
+	if s.left == 0 {
+		s.nextRow()
+	} else {
+		s.IfPositive(s.PointTo(vec.At(s.left, -1)), s.nextRow)
+	}
+}
+
+func (s *stageEmitter) nextRow() {
+	for i, pointer := range s.pointers[:s.buffer] {
+		if _, row := s.viewFields(unsafe.Offsetof(rowsArgs{}.views), i); s.counters[i].row != 0 {
+			s.counters[i].nextRow(s.emitter)
+		} else if pointer != 0 {
+			s.AddWord(pointer, s.LoadWord(row))
+		}
 	}
 }
 
@@ -67,34 +193,31 @@ func combiner(p nest.Pass) scalar.Op {
 	return scalar.Root(scalar.Vectorise(scalar.Apply(p.Op, scalar.Leaf(scalar.OpArg, 0, t), scalar.Leaf(scalar.OpArg, 1, t)))).Op
 }
 
-// accumulate adds a batch of p's values to its sums. If there is a buffer, it leaves them there.
-func (r *rowsEmitter) accumulate(b *batch, part vec.Part, p nest.Pass, sums []vec.Vec, buffer vec.Word) {
+// accumulate adds a batch of p's values to its sums.
+func (e emitter) accumulate(b *batch, part vec.Part, p nest.Pass, sums []vec.Vec) {
 	t, op := p.Value.Type(), combiner(p)
-	if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && buffer == 0 && part == vec.All && r.buffered[p.Value] == 0 {
+	if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && part == vec.All && b.values[p.Value] == nil {
 		for i, x := range b.eval(n.Args[0]) {
-			r.AddProduct(t, sums[i%len(sums)], x, b.eval(n.Args[1])[i])
+			e.AddProduct(t, sums[i%len(sums)], x, b.eval(n.Args[1])[i])
 		}
 		return
 	}
 	for i, x := range b.eval(p.Value) {
-		if buffer != 0 {
-			r.Store(r.lane, r.element(buffer, r.column, r.lane, i), x, vec.All)
-		}
 		sum := sums[i%len(sums)]
-		r.Set(sum, r.Apply(op, t, sum, r.Keep(r.lane, part, x, r.constant(scalar.Root(p.Identity)))))
+		e.Set(sum, e.Apply(op, t, sum, e.Keep(e.lane, part, x, e.constant(scalar.Root(p.Identity)))))
 	}
 }
 
 // total combines all the lanes of p's sums, into every lane.
-func (r *rowsEmitter) total(p nest.Pass, sums []vec.Vec) vec.Vec {
+func (e emitter) total(p nest.Pass, sums []vec.Vec) vec.Vec {
 	t, op := p.Value.Type(), combiner(p)
 	for ; len(sums) > 1; sums = sums[2:] {
-		sums = append(sums, r.Apply(op, t, sums[0], sums[1]))
+		sums = append(sums, e.Apply(op, t, sums[0], sums[1]))
 	}
 	sum := sums[0]
-	for bytes := r.lane.Size(); bytes < r.lanes*r.lane.Size(); bytes *= 2 {
-		even, odd := r.Exchange(sum, sum, bytes)
-		sum = r.Apply(op, t, even, odd)
+	for bytes := e.lane.Size(); bytes < e.lanes*e.lane.Size(); bytes *= 2 {
+		even, odd := e.Exchange(sum, sum, bytes)
+		sum = e.Apply(op, t, even, odd)
 	}
 	return sum
 }

@@ -24,16 +24,19 @@ func (m machine) isFar(operands []nest.Operand, i int) bool {
 // into fetchLevel: a line on its way to the first level would hold one of its few buffers.
 const fetchDistance, fetchLevel = 2048, 2
 
-// ahead returns how far ahead to fetch an input, of which a block has so many columns, or 0 not to.
-func (b *block) ahead(p port, cols int) int32 {
-	bytes, stride := cols*p.dtype.Size(), p.row*p.dtype.Size()
-	switch {
-	case b.kernel.loops > 1 && stride == bytes:
-		return int32(bytes + fetchDistance)
-	case b.kernel.loops == 1 && (stride == 0 || stride == bytes || bytes > 2*fetchDistance):
-		return 0 // the processor follows such a stream better by itself
+// The processor follows a stream by itself, and better than with help, unless the code is slow to ask for it
+// or goes back over what it has read. Fetching must then stay well ahead of the processor's own.
+const streamDistance = 16 << 10
+
+// ahead returns how far ahead to fetch one of so many far inputs, of which a block has so many columns, or 0 not to.
+func (k *rowsKernel) ahead(p port, far, cols int) int32 {
+	switch bytes, stride := cols*p.dtype.Size(), p.row*p.dtype.Size(); {
+	case stride != 0 && stride != bytes && bytes <= 2*fetchDistance:
+		return int32(ceilDiv(fetchDistance, bytes)*stride) % (1 << 30)
+	case k.isLong || k.stages > far:
+		return streamDistance
 	}
-	return int32(ceilDiv(fetchDistance, bytes)*stride) % (1 << 30)
+	return 0
 }
 
 // passCachesBy makes b fetch its far inputs ahead, and gives it a kernel that streams its far outputs.
@@ -46,10 +49,14 @@ func (b *block) passCachesBy(operands []nest.Operand, cols int) {
 	isFar := func(i int) bool {
 		return b.kernel.code != nil && b.ports[i].col == 1 && !b.ports[i].isStaged() && !operands[i].DType.IsComplex() && b.machine.isFar(operands, i)
 	}
+	var far []int
 	for i := b.outputs; i < len(operands); i++ {
 		if isFar(i) {
-			b.operands[i].ahead = b.ahead(b.ports[i], cols)
+			far = append(far, i)
 		}
+	}
+	for _, i := range far {
+		b.operands[i].ahead = b.kernel.ahead(b.ports[i], len(far), cols)
 	}
 	if slices.ContainsFunc(b.operands, func(op operand) bool { return op.ahead != 0 }) {
 		if k := rowsKernelFor(b.machine.isa, b.operands, b.formula); k.code != nil {

@@ -136,8 +136,13 @@ func newSweep(m machine, operands []nest.Operand, homes []home, axes []nest.Axis
 	width := max(min(colStep, axes[cols].Size), 1)
 	s := &sweep{block: newBlock(m, ports, f, width), homes: homes}
 	s.block.passCachesBy(operands, width)
-	s.tiling = newTiling(axes, rows, evenStep(rowsAxis.Size, blockElements/width, 1), cols, colStep)
-	s.tasks = m.tasksFor(float64(nest.Count(axes))*s.block.cycles, blocks(s.loops))
+	cycles, elements := float64(nest.Count(axes))*s.block.cycles, blockElements
+	if k := s.block.kernel; k != nil && k.stages > 1 { // they overlap only between a block's first rows and its last
+		const piecesPerTask, most = 4, 1 << 19
+		elements = min(max(nest.Count(axes)/(piecesPerTask*(m.shares(cycles)-1)+1), elements), most)
+	}
+	s.tiling = newTiling(axes, rows, evenStep(rowsAxis.Size, elements/width, 1), cols, colStep)
+	s.tasks = m.tasksFor(cycles, blocks(s.loops))
 	return s
 }
 

@@ -63,6 +63,7 @@ type Builder interface {
 	Args() Word
 	ConstWord(n int) Word
 	CopyWord(x Word) Word
+	SetWord(to, x Word)
 	LoadWord(from Address) Word
 	PointTo(at Address) Word
 	AddWord(sum, x Word)

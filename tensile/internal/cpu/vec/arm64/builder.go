@@ -104,9 +104,11 @@ func (b *builder) ConstWord(n int) vec.Word {
 
 func (b *builder) CopyWord(x vec.Word) vec.Word {
 	to := b.newWord()
-	b.append(on(addImm, vec.Writes(to), vec.Reads(x)), vec.Move)
+	b.SetWord(to, x)
 	return to
 }
+
+func (b *builder) SetWord(to, x vec.Word) { b.append(on(addImm, vec.Writes(to), vec.Reads(x)), vec.Move) }
 
 func (b *builder) AddWord(sum, x vec.Word) {
 	b.emit(addReg, vec.Writes(sum), vec.Reads(sum), vec.Reads(x))

@@ -117,9 +117,15 @@ func (b *builder) word(in instr) vec.Word {
 }
 
 func (b *builder) CopyWord(x vec.Word) vec.Word {
+	to := b.newWord()
+	b.SetWord(to, x)
+	return to
+}
+
+func (b *builder) SetWord(to, x vec.Word) {
 	in := on(movLoad, vec.Reads(x))
 	in.Role = vec.Move
-	return b.word(in)
+	b.emit(in, vec.Writes(to))
 }
 
 func (b *builder) LoadWord(from vec.Address) vec.Word { return b.word(at(movLoad, from)) }
