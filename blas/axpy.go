@@ -8,8 +8,9 @@ func Axpy[T Number](h *tensile.Handle, alpha T, x, y Vector[T]) error {
 }
 
 var axpy = routine{
-	name:     "axpy",
-	operands: []operand{{"x", "n", input}, {"y", "n", output}},
+	name:        "axpy",
+	elementwise: true,
+	operands:    []operand{{"x", "n", input}, {"y", "n", output}},
 	plan: func(p *planner, v []part) {
 		if x, y := v[0], v[1]; p.alpha.kind != isZero {
 			p.set(y, p.plus(p.read(y), p.alpha, x))
@@ -25,10 +26,11 @@ func Scal[T Number](h *tensile.Handle, alpha T, x Vector[T]) error {
 }
 
 var scal = routine{
-	name:     "scal",
-	operands: []operand{{"x", "n", output}},
-	plan:     func(p *planner, x []part) { p.scale(p.alpha, x[0], x[0]) },
-	replay:   replayScaledVector,
+	name:        "scal",
+	elementwise: true,
+	operands:    []operand{{"x", "n", output}},
+	plan:        func(p *planner, x []part) { p.scale(p.alpha, x[0], x[0]) },
+	replay:      replayScaledVector,
 }
 
 // Copy sets y to x.
@@ -37,10 +39,11 @@ func Copy[T Number](h *tensile.Handle, x, y Vector[T]) error {
 }
 
 var copyVector = routine{
-	name:     "copy",
-	operands: []operand{{"x", "n", input}, {"y", "n", output}},
-	plan:     func(p *planner, x []part) { p.set(x[1], p.read(x[0])) },
-	replay:   replayVector,
+	name:        "copy",
+	elementwise: true,
+	operands:    []operand{{"x", "n", input}, {"y", "n", output}},
+	plan:        func(p *planner, x []part) { p.set(x[1], p.read(x[0])) },
+	replay:      replayVector,
 }
 
 // Swap exchanges x and y.
@@ -49,8 +52,9 @@ func Swap[T Number](h *tensile.Handle, x, y Vector[T]) error {
 }
 
 var swap = routine{
-	name:     "swap",
-	operands: []operand{{"x", "n", output}, {"y", "n", output}},
+	name:        "swap",
+	elementwise: true,
+	operands:    []operand{{"x", "n", output}, {"y", "n", output}},
 	plan: func(p *planner, v []part) {
 		x, y := v[0], v[1]
 		p.assign(assignment{x, p.read(y)}, assignment{y, p.read(x)})

@@ -1,6 +1,7 @@
 package blas
 
 import (
+	"log/slog"
 	"math/rand/v2"
 	"sync/atomic"
 	"unsafe"
@@ -15,62 +16,66 @@ const (
 
 // A cache remembers prepared calls. It is set-associative, like a processor's:
 // its size is fixed, and a hit takes no lock and writes nothing.
-type cache [1 << cacheSetBits][cacheWays]atomic.Pointer[prepared]
+type cache [1 << cacheSetBits]set
+
+type set [cacheWays]atomic.Pointer[prepared]
 
 var calls cache
 
 // get returns the prepared call for a signature, which it takes in parts because
 // assembling one costs as much as the search. Goroutines that miss at once each prepare it.
 func (c *cache) get(r *routine, h *tensile.Handle, v variant, views []*view) (*prepared, error) {
-	dev, option := h.Device(), h.Option()
 	for i, view := range views {
 		if err := view.err(); err != nil {
 			return nil, r.blame(i, err)
 		}
 	}
-	set := &c[hash(r, v, views)>>(64-cacheSetBits)]
-	way := 0
-	for ; way < cacheWays; way++ {
+	x, y, z := three(views)
+	set := c.setFor(r, v, x.digest()+uint64(x.count-1+x.stride), y.digest()+uint64(y.stride), z.digest()+uint64(z.count-1+z.stride))
+	dev, option, logger := deviceOf(h), h.Option(), slog.Default()
+	for way := range set {
 		p := set[way].Load()
-		if p == nil {
-			break
-		}
-		if p.routine == r && p.device == dev && p.option == option && p.variant == v && p.describes(views) {
+		if p != nil && p.routine == r && p.variant == v && p.device == dev && p.option == option && p.logger == logger && p.describes(views) {
 			return p, nil
 		}
 	}
-	s := signature{routine: r, device: dev, option: option, variant: v}
+	s := signatureOf(r, h, v)
 	for i, view := range views {
 		s.operands[i] = view.storage
 	}
 	p, err := prepare(&s)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		set.put(p)
 	}
-	if way == cacheWays {
-		way = rand.IntN(cacheWays)
+	return p, err
+}
+
+// put fills the first way that is free, or else any.
+func (s *set) put(p *prepared) {
+	for way := range s {
+		if s[way].CompareAndSwap(nil, p) {
+			return
+		}
 	}
-	set[way].Store(p)
-	return p, nil
+	s[rand.IntN(cacheWays)].Store(p)
 }
 
 func (s *signature) describes(views []*view) bool {
 	for i, v := range views {
-		if !s.operands[i].equal(&v.storage) {
+		if s.operands[i] != v.storage {
 			return false
 		}
 	}
 	return true
 }
 
-// hash mixes a signature's numbers into the high bits of its result.
-func hash(r *routine, v variant, views []*view) uint64 {
+// setFor takes the digests of three operands.
+func (c *cache) setFor(r *routine, v variant, x, y, z uint64) *set {
 	const golden = 0x9e3779b97f4a7c15
-	h := uint64(uintptr(unsafe.Pointer(r))) ^ uint64(v.scalars)<<48 | uint64(v.alpha)<<56 | uint64(v.beta)<<60
-	for _, o := range views {
-		sizes := uint64(o.lines) ^ uint64(o.length)<<13 ^ uint64(o.ld)<<26
-		batch := uint64(o.flags) ^ uint64(o.count)<<7 ^ uint64(o.stride)<<12
-		h = (h ^ h>>29 ^ sizes ^ batch<<39) * golden
-	}
-	return h
+	hash := (uint64(uintptr(unsafe.Pointer(r))) + uint64(v) + x + y<<14 + z<<28) * golden
+	return &c[hash>>(64-cacheSetBits)]
+}
+
+func (s *storage) digest() uint64 {
+	return uint64(s.lines<<7+s.length+s.ld) + uint64(s.flags)
 }

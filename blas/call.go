@@ -3,7 +3,7 @@ package blas
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"log/slog"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
@@ -13,37 +13,51 @@ import (
 // A signature is all that is known of a call but its addresses and the values of
 // its scalars. Calls of one signature pass the same checks and run the same kernels.
 type signature struct {
-	routine *routine
-	device  *hipgo.Device
-	option  tensile.Option
-	variant
+	routine  *routine
+	variant  variant
+	device   *hipgo.Device // nil for a nil handle
+	option   tensile.Option
+	logger   *slog.Logger // a shortcut is made only if it is not logging
 	operands [maxViews]storage
 }
 
-// A variant is what selects among a routine's kernels, apart from the operands' storage.
-type variant struct {
-	scalars     tensor.DType
-	types       types
-	alpha, beta kind
+// signatureOf lacks the operands.
+func signatureOf(r *routine, h *tensile.Handle, v variant) signature {
+	return signature{routine: r, variant: v, device: deviceOf(h), option: h.Option(), logger: slog.Default()}
 }
 
-// types has a byte for each operand: its type, or 0 for that of the scalars. Unlike an array, it fits a register.
-type types uint64
+// deviceOf spares a nil handle the search for the CPU.
+func deviceOf(h *tensile.Handle) *hipgo.Device {
+	if h == nil {
+		return nil
+	}
+	return h.Device()
+}
 
-func typeOf[T tensor.Element](operand int) types { return types(tensor.DTypeOf[T]()) << (8 * operand) }
+// A variant is what selects among a routine's kernels, apart from the operands' storage. It has a byte for each
+// operand's type, or 0 for that of the scalars, then for that type and for the kinds of alpha and beta.
+type variant uint64
+
+const scalarsByte, alphaByte, betaByte = maxViews, maxViews + 1, maxViews + 2
+
+func (v variant) at(i int) uint8 { return uint8(v >> (8 * i)) }
+
+func variantWith[T ~uint8](i int, x T) variant { return variant(x) << (8 * i) }
+
+func typeOf[T tensor.Element](operand int) variant { return variantWith(operand, tensor.DTypeOf[T]()) }
 
 // A prepared call is a checked signature with its kernels.
 type prepared struct {
 	signature
+	shortcut
+	dev       *hipgo.Device // never nil
+	scalars   tensor.DType
 	dtypes    [maxViews]tensor.DType
 	extents   [maxViews]int // the bytes that each operand, or each entry of a list, reaches over
 	pairs     []pair        // of operands that must not overlap
 	entries   int           // in the operands that are lists; 0 if none is
 	steps     []step
 	workspace int // bytes, for each entry of a list
-
-	usesGoMemory bool // whether the device can
-	isSimple     bool // it is one step, on whole operands and the scalars
 }
 
 // A step is a kernel, and where its arguments come from.
@@ -73,54 +87,40 @@ func call[T Scalar](h *tensile.Handle, r *routine, alpha, beta T, views ...*view
 	return callMixed(h, r, 0, alpha, beta, views...)
 }
 
-func callMixed[T Scalar](h *tensile.Handle, r *routine, t types, alpha, beta T, views ...*view) (err error) {
-	v, p := variant{dtypeOf[T](), t, kindOf(alpha), kindOf(beta)}, r.recent.Load()
-	repeats, sound := p.compare(h, v, views)
-	if !repeats {
-		if p, err = calls.get(r, h, v, views); err != nil {
-			return err
-		}
-		r.remember(p)
+// callMixed is call for operands whose types v may name.
+func callMixed[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta T, views ...*view) error {
+	t := dtypeOf[T]()
+	if v |= variantWith(scalarsByte, t); t == tensor.Complex64 || t == tensor.Complex128 {
+		v |= variantWith(alphaByte, complexKindOf(alpha)) | variantWith(betaByte, complexKindOf(beta))
+	} else {
+		v |= variantWith(alphaByte, kindOf(alpha)) | variantWith(betaByte, kindOf(beta))
+	}
+	if a, b, c := three(views); r.elementwise && takeVectors(h, r, v, alpha, beta, a, b, nil) || takeShortcut(h, r, v, alpha, beta, a, b, c) {
+		return nil
+	}
+	return callInFull(h, r, v, alpha, beta, views)
+}
+
+func callInFull[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta T, views []*view) error {
+	p, err := calls.get(r, h, v, views)
+	if err != nil {
+		return err
 	}
 	if logging() {
 		p.log(widen(alpha), widen(beta))
 	}
-	if !sound {
-		if err := p.checkMemory(views); err != nil {
-			return err
-		}
+	if err := p.checkMemory(views); err != nil {
+		return err
 	}
-	switch {
-	case p.isSimple:
-		err = runSimply(h, &p.steps[0], alpha, beta, views)
-	case p.workspace > 0:
+	if p.workspace > 0 {
 		err = runInWorkspace(h, p, alpha, beta, views)
-	default:
+	} else {
 		err = run(h, p, alpha, beta, views, hipgo.Span{})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
 	return nil
-}
-
-// simpleArguments is the most that the step of a simple call has.
-const simpleArguments = 6
-
-// runSimply is run for a call that isSimple, which may be over in the time that run takes to start.
-func runSimply[T Scalar](h *tensile.Handle, s *step, alpha, beta T, views []*view) error {
-	var args [simpleArguments]tensile.Arg
-	for j, b := range s.arguments {
-		switch b.source {
-		case fromAlpha:
-			args[j] = tensile.Value(alpha)
-		case fromBeta:
-			args[j] = tensile.Value(beta)
-		default:
-			args[j] = tensile.Memory(views[b.source].span)
-		}
-	}
-	return s.kernel.Run(h, args[:len(s.arguments)]...)
 }
 
 func runInWorkspace[T Scalar](h *tensile.Handle, p *prepared, alpha, beta T, views []*view) error {
@@ -168,10 +168,10 @@ func run[T Scalar](h *tensile.Handle, p *prepared, alpha, beta T, views []*view,
 
 // prepare checks s, and plans its kernels.
 func prepare(s *signature) (*prepared, error) {
-	p, r := &prepared{signature: *s}, s.routine
+	p, r := &prepared{signature: *s, dev: cmp.Or(s.device, hipgo.Host()), scalars: tensor.DType(s.variant.at(scalarsByte))}, s.routine
 	parts, work := make([]part, len(r.operands)), false
 	for i := range parts {
-		p.dtypes[i] = cmp.Or(tensor.DType(s.types>>(8*i)), s.scalars)
+		p.dtypes[i] = cmp.Or(tensor.DType(s.variant.at(i)), p.scalars)
 		var err error
 		if parts[i], err = r.operands[i].check(&s.operands[i], p.dtypes[i]); err != nil {
 			return nil, r.blame(i, err)
@@ -192,7 +192,6 @@ func prepare(s *signature) (*prepared, error) {
 		}
 	}
 	p.choosePairs()
-	p.usesGoMemory = s.device.Check(hipgo.SpanOf([]byte{0})) == nil
 	if p.entries > 0 { // the kernels then take one entry at a time
 		count = 1
 		for i := range parts {
@@ -203,7 +202,6 @@ func prepare(s *signature) (*prepared, error) {
 	if r.plan(planner, parts); planner.err != nil {
 		return nil, fmt.Errorf("%s: %w", r.name, planner.err)
 	}
-	p.isSimple = len(p.steps) == 1 && p.workspace == 0 && p.entries == 0 && len(p.steps[0].arguments) <= simpleArguments &&
-		!slices.ContainsFunc(p.steps[0].arguments, func(b binding) bool { return b.offset != 0 || b.source == fromZero })
+	p.shortcut = p.findShortcut()
 	return p, nil
 }

@@ -11,7 +11,7 @@ import (
 
 // Dot returns the sum of x[i]·y[i]. With x.Conj() it is dotc. It waits for the result.
 func Dot[T Number](h *tensile.Handle, x, y Vector[T]) (T, error) {
-	return reduce[T, T](h, &dot, &x.view, &y.view, new(view))
+	return reduce[T, T](h, &dot, &x.view, &y.view)
 }
 
 // DotTo is like [Dot], but takes batches, and does not wait. The result, in
@@ -50,9 +50,9 @@ func Nrm2To[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) 
 // measure returns a real result that is computed at the precision of T.
 func measure[T Number](h *tensile.Handle, r *routine, x Vector[T]) (float64, error) {
 	if t := tensor.DTypeOf[T](); t == tensor.Float64 || t == tensor.Complex128 {
-		return reduce[T, float64](h, r, &x.view, new(view))
+		return reduce[T, float64](h, r, &x.view, &x.view)
 	}
-	value, err := reduce[T, float32](h, r, &x.view, new(view))
+	value, err := reduce[T, float32](h, r, &x.view, &x.view)
 	return float64(value), err
 }
 

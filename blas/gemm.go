@@ -55,8 +55,8 @@ func planProduct(p *planner, x []part) { p.product(p.alpha, x[0], x[1], p.beta, 
 //
 // [GemmPlan] adds a fused bias and activation, and a B that is packed once.
 func GemmEx[S Scalar, A, B, C, D tensor.Element](h *tensile.Handle, alpha S, a Matrix[A], b Matrix[B], beta S, c Matrix[C], d Matrix[D]) error {
-	t := typeOf[A](0) | typeOf[B](1) | typeOf[C](2) | typeOf[D](3)
-	return callMixed(h, &gemmEx, t, alpha, beta, &a.view, &b.view, &c.view, &d.view)
+	types := typeOf[A](0) | typeOf[B](1) | typeOf[C](2) | typeOf[D](3)
+	return callMixed(h, &gemmEx, types, alpha, beta, &a.view, &b.view, &c.view, &d.view)
 }
 
 var gemmEx = routine{

@@ -28,7 +28,7 @@ func IaminTo[T Number](h *tensile.Handle, x Vector[T], result Vector[int64]) err
 }
 
 func locate[T Number](h *tensile.Handle, r *routine, x Vector[T]) (int, error) {
-	index, err := reduce[T, int64](h, r, &x.view, new(view))
+	index, err := reduceInFull[T, int64](h, r, &x.view, new(view))
 	return int(index), err
 }
 

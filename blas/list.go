@@ -118,7 +118,7 @@ func (p *prepared) checkListOverlap(views []*view) error {
 }
 
 func (p *prepared) checkApart(out, other claim) error {
-	pair := pair{out.operand, other.operand}
+	pair := p.pairOf(out.operand, other.operand)
 	inPlace := out.entry == other.entry && out.start == other.start && p.mayCoincide(pair)
 	switch {
 	case inPlace || !p.footprint(out.operand, out.start).overlaps(p.footprint(other.operand, other.start)):

@@ -6,14 +6,26 @@ import (
 )
 
 // A pair is an output, and another operand that must be apart from it.
-type pair struct{ output, other int }
+type pair struct {
+	output, other int
+	// Their extents meet if other starts up to before bytes ahead of output, or less than width bytes after that.
+	before, width uintptr
+}
+
+// meets reports whether the extents of a pair, at those addresses, share a byte.
+func (p *pair) meets(out, other uintptr) bool { return other+p.before-out < p.width }
+
+func (p *prepared) pairOf(output, other int) pair {
+	before := uintptr(p.extents[other] - 1)
+	return pair{output, other, before, before + uintptr(p.extents[output])}
+}
 
 func (p *prepared) choosePairs() {
 	operands := p.routine.operands
 	for i, out := range operands {
 		for j, other := range operands {
 			if out.role&output != 0 && (other.role&output == 0 || j < i) && p.extents[i] > 0 && p.extents[j] > 0 {
-				p.pairs = append(p.pairs, pair{i, j})
+				p.pairs = append(p.pairs, p.pairOf(i, j))
 			}
 		}
 	}
@@ -23,10 +35,10 @@ func (p *prepared) choosePairs() {
 // and on the device, and that the outputs are apart from everything else.
 func (p *prepared) checkMemory(views []*view) error {
 	for i, v := range views {
-		if p.extents[i] == 0 || v.span.Len() >= p.extents[i] && p.usesGoMemory && v.span.Device() == nil {
+		if p.extents[i] == 0 {
 			continue
 		}
-		if err := cmp.Or(v.checkLength(p.dtypes[i], p.extents[i]), v.checkDevice(p.device)); err != nil {
+		if err := cmp.Or(v.checkLength(p.dtypes[i], p.extents[i]), v.checkDevice(p.dev)); err != nil {
 			return p.routine.blame(i, err)
 		}
 	}
@@ -35,16 +47,11 @@ func (p *prepared) checkMemory(views []*view) error {
 	}
 	for _, pair := range p.pairs {
 		out, other := views[pair.output].span.Address(), views[pair.other].span.Address()
-		if p.meet(pair, out, other) && p.collide(pair, out, other) {
+		if pair.meets(out, other) && p.collide(pair, out, other) {
 			return p.overlapError(pair)
 		}
 	}
 	return nil
-}
-
-// meet reports whether the extents of a pair, at those addresses, share a byte.
-func (p *prepared) meet(pair pair, out, other uintptr) bool {
-	return other < out+uintptr(p.extents[pair.output]) && out < other+uintptr(p.extents[pair.other])
 }
 
 // collide reports whether the operands of a pair, at those addresses, share elements that they must not.

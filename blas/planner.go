@@ -20,7 +20,9 @@ type planner struct {
 }
 
 func newPlanner(p *prepared, count int) *planner {
-	return &planner{prepared: p, count: count, alpha: factor{kind: p.alpha, source: fromAlpha}, beta: factor{kind: p.beta, source: fromBeta}}
+	alpha := factor{kind: kind(p.variant.at(alphaByte)), source: fromAlpha}
+	beta := factor{kind: kind(p.variant.at(betaByte)), source: fromBeta}
+	return &planner{prepared: p, count: count, alpha: alpha, beta: beta}
 }
 
 // add plans a step, whose arguments are the given parts and then the inputs.
@@ -31,7 +33,7 @@ func (p *planner) add(work problem.Problem, parts ...part) {
 	}
 	s.arguments = append(s.arguments, p.bindings...)
 	if p.inputs, p.bindings = nil, nil; p.err == nil {
-		s.kernel, p.err = tensile.Plan(p.device, work, p.option)
+		s.kernel, p.err = tensile.Plan(p.dev, work, p.option)
 		p.steps = append(p.steps, s)
 	}
 }

@@ -19,8 +19,22 @@ func reduceTo[T Number, R tensor.Element](h *tensile.Handle, r *routine, views .
 	return callMixed[T](h, r, typeOf[R](len(views)-1), 0, 0, views...)
 }
 
-// reduce is like reduceTo for one vector. It waits for the result, and returns it.
-func reduce[T Number, R tensor.Element](h *tensile.Handle, r *routine, views ...*view) (value R, err error) {
+// reduce is like reduceTo for one vector, when y is x, or for two. It waits for the result, and returns it.
+func reduce[T Number, R Scalar](h *tensile.Handle, r *routine, x, y *view) (value R, err error) {
+	last := len(r.operands) - 1
+	v := variantWith(scalarsByte, dtypeOf[T]()) | variantWith(last, dtypeOf[R]())
+	if takeVectors[T](h, r, v, 0, 0, x, y, bytesOf(&value)) {
+		return value, nil
+	}
+	onStack := view{span: hipgo.SpanOf(unsafe.Slice(&value, 1)), storage: vectorOf(1)}
+	if _, middle, _ := three([]*view{x, y, &onStack}[2-last:]); takeShortcut[T](h, r, v, 0, 0, x, middle, &onStack) {
+		return value, nil
+	}
+	return reduceInFull[T, R](h, r, []*view{x, y, new(view)}[2-last:]...)
+}
+
+// reduceInFull sets the last of views to workspace, and fetches the result from there.
+func reduceInFull[T Number, R tensor.Element](h *tensile.Handle, r *routine, views ...*view) (value R, err error) {
 	scope := h.Enter()
 	defer scope.Exit()
 	span, err := scope.Workspace(int(unsafe.Sizeof(value)))
@@ -28,7 +42,7 @@ func reduce[T Number, R tensor.Element](h *tensile.Handle, r *routine, views ...
 		return value, fmt.Errorf("%s: %w", r.name, err)
 	}
 	views[len(views)-1].set(span, 1, 1, 1, isVector)
-	if err := reduceTo[T, R](scope.Handle(), r, views...); err != nil {
+	if err := reduceTo[T, R](h, r, views...); err != nil {
 		return value, err
 	}
 	if !span.IsHost() {

@@ -13,8 +13,9 @@ func Rot[T Number](h *tensile.Handle, x, y Vector[T], c float64, s T) error {
 }
 
 var rot = routine{
-	name:     "rot",
-	operands: []operand{{"x", "n", output}, {"y", "n", output}},
+	name:        "rot",
+	elementwise: true,
+	operands:    []operand{{"x", "n", output}, {"y", "n", output}},
 	plan: func(p *planner, v []part) {
 		x, y, c, s := p.read(v[0]), p.read(v[1]), p.alpha, p.beta
 		p.assign(

@@ -3,7 +3,6 @@ package blas
 import (
 	"fmt"
 	"strings"
-	"sync/atomic"
 
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -16,8 +15,8 @@ type routine struct {
 	plan func(p *planner, x []part)
 	// replay adds the flags of "shale blas" that are not common to all routines.
 	replay func(l *line)
-	// recent is a call that was made lately, and so is likely to be made again.
-	recent atomic.Pointer[prepared]
+	// elementwise says that it takes one or two vectors, and treats each element by itself.
+	elementwise bool
 }
 
 // An operand is what a routine asks of one of its arguments.

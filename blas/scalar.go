@@ -29,27 +29,25 @@ const (
 	isGeneral
 )
 
+// kindOf is that of a real scalar.
 func kindOf[T Scalar](x T) kind {
-	switch {
-	case x == 0:
+	switch x {
+	case 0:
 		return isZero
-	case x == 1:
+	case 1:
 		return isOne
-	case unsafe.Sizeof(x) >= 8 && hasZeroImaginary(x):
-		return isReal
 	}
 	return isGeneral
 }
 
-func hasZeroImaginary[T Scalar](x T) bool {
-	switch z := any(x).(type) {
-	case complex64:
-		return imag(z) == 0
-	case complex128:
-		return imag(z) == 0
+func complexKindOf[T Scalar](z T) kind {
+	if k := kindOf(z); k != isGeneral || imag(widen(z)) != 0 {
+		return k
 	}
-	return false
+	return isReal
 }
+
+func bytesOf[T any](x *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(x)), unsafe.Sizeof(*x)) }
 
 // A factor is a scalar as a routine's plan knows it.
 type factor struct {

@@ -36,7 +36,7 @@ func (v *view) err() error {
 // fail makes v unsound, unless it already is.
 func (v *view) fail(err error) {
 	if v.err() == nil {
-		v.rare = &rare{err: err}
+		v.rare, v.flags = &rare{err: err}, v.flags|unsound
 	}
 }
 
@@ -65,6 +65,7 @@ const (
 	unitDiagonal
 	isVector
 	listed
+	unsound // its view has an error, so no prepared call matches it
 
 	anyTriangle = lineHeads | lineTails
 )
@@ -86,10 +87,9 @@ func (s *storage) keepTriangle(upper bool) {
 	}
 }
 
-// equal is ==, without the call that the compiler would make for it.
-func (s *storage) equal(t *storage) bool {
-	return s.lines == t.lines && s.length == t.length && s.ld == t.ld &&
-		s.count == t.count && s.stride == t.stride && s.flags == t.flags
+// isLike is == for what is not a batch, without the call that the compiler would make.
+func (s *storage) isLike(t *storage) bool {
+	return s.lines == t.lines && s.length == t.length && s.ld == t.ld && s.flags == t.flags && s.count == 1
 }
 
 // part checks s, and returns the whole of it.

@@ -39,6 +39,7 @@ type Kernel struct {
 	operands []nest.Operand
 	solution Solution
 	runner   kernel.Runner // nil if there is nothing to compute
+	direct   *cpu.Direct   // nil unless that is all there is to runner
 }
 
 func newKernel(dev *hipgo.Device, f nest.Form, s Solution) (*Kernel, error) {
@@ -50,6 +51,7 @@ func newKernel(dev *hipgo.Device, f nest.Form, s Solution) (*Kernel, error) {
 	if k.runner, err = backendFor(dev.Target()).Build(dev, f, solution.Open(s)); err != nil {
 		return nil, fmt.Errorf("building %q: %w", s, err)
 	}
+	k.direct = cpu.DirectOf(dev, k.runner)
 	return k, nil
 }
 
@@ -60,7 +62,7 @@ func (k *Kernel) Solution() Solution { return k.solution }
 // lists. It allocates nothing once h's workspace has grown. On a GPU it returns
 // before the work is done, and [Handle.Sync] reports a bad index.
 func (k *Kernel) Run(h *Handle, args ...Arg) error {
-	if d := cpu.DirectOf(k.runner); d != nil && k.runDirect(h, d, args) {
+	if k.direct != nil && k.runDirect(h, args) {
 		return nil
 	}
 	return k.run(h, args)

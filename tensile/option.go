@@ -3,6 +3,7 @@ package tensile
 import (
 	"cmp"
 	"reflect"
+	"unique"
 
 	"github.com/shale-go/shale/tensile/problem"
 )
@@ -13,22 +14,30 @@ import (
 // it [Combine]s the options that it is given, and asks the result. Options are
 // comparable, so that one can be part of the key of a cache of plans.
 type Option struct {
-	store   Store
+	store   unique.Handle[Store] // an interface would take a call to compare
 	observe *func(any)
-	tf32    bool
-	puts    uint32 // see [Combine]; with any more, an Option would not fit in registers
+	puts    uint32 // see [Combine]
+	tf32    bool   // with any more, an Option would not fit in registers
 }
 
 // WithStore makes selection ask s first, and [Tune] put its results there.
 func WithStore(s Store) Option {
-	if s != nil && !reflect.ValueOf(s).Comparable() {
+	if s == nil {
+		return Option{}
+	}
+	if !reflect.ValueOf(s).Comparable() {
 		s = &struct{ Store }{s}
 	}
-	return Option{store: s}
+	return Option{store: unique.Make(s)}
 }
 
 // Store returns the Store that o attaches, or nil.
-func (o Option) Store() Store { return o.store }
+func (o Option) Store() Store {
+	if o.store == (unique.Handle[Store]{}) {
+		return nil
+	}
+	return o.store.Value()
+}
 
 // WithTF32 sets TF32 in each [problem.Contraction] that is planned.
 func WithTF32() Option { return Option{tf32: true} }
@@ -68,7 +77,7 @@ func (o Option) Observer() func(planned any) {
 func Combine(opts ...Option) Option { return merge(opts).current() }
 
 func (o Option) current() Option {
-	if o.store != nil {
+	if o.store != (unique.Handle[Store]{}) {
 		o.puts = puts.Load()
 	}
 	return o

@@ -44,7 +44,7 @@ func Select(t hipgo.Target, p problem.Problem, opts ...Option) (Solution, error)
 	if err != nil {
 		return Solution{}, err
 	}
-	return choose(t, f, solutions, merge(opts).store).Solution, nil
+	return choose(t, f, solutions, merge(opts).Store()).Solution, nil
 }
 
 // Explain returns what [Select] does, with the reason.
@@ -53,7 +53,7 @@ func Explain(t hipgo.Target, p problem.Problem, opts ...Option) (Choice, error) 
 	if err != nil {
 		return Choice{}, err
 	}
-	c := choose(t, f, solutions, merge(opts).store)
+	c := choose(t, f, solutions, merge(opts).Store())
 	c.Subject = strings.TrimPrefix(logic.KeyOf(t, f).String(), logic.KeyFor(t, ""))
 	return c, nil
 }

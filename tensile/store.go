@@ -31,8 +31,8 @@ type Store interface {
 // A subject starts with that library's name, as in "dnn conv forward …".
 func (o Option) Recall(t hipgo.Target, subject string) (value string, ok bool) {
 	key := logic.KeyFor(t, subject)
-	if o.store != nil {
-		if value, ok = o.store.Get(key); ok {
+	if store := o.Store(); store != nil {
+		if value, ok = store.Get(key); ok {
 			return value, true
 		}
 	}
@@ -44,7 +44,7 @@ func (o Option) Recall(t hipgo.Target, subject string) (value string, ok bool) {
 
 // Remember puts value in o's [Store], if it has one, for [Option.Recall].
 func (o Option) Remember(t hipgo.Target, subject, value string) {
-	put(o.store, logic.KeyFor(t, subject), value)
+	put(o.Store(), logic.KeyFor(t, subject), value)
 }
 
 // puts counts the results that this process has stored, in any Store.

@@ -118,7 +118,7 @@ func Plan(dev *hipgo.Device, p problem.Problem, opts ...Option) (*Kernel, error)
 	if observe := option.Observer(); observe != nil {
 		observe(p)
 	}
-	k, err := newKernel(dev, f, choose(dev.Target(), f, solutions, option.store).Solution)
+	k, err := newKernel(dev, f, choose(dev.Target(), f, solutions, option.Store()).Solution)
 	if errors.Is(err, hipgo.ErrNoCompiler) {
 		for _, s := range solutions {
 			if other, err := newKernel(dev, f, s); err == nil {

@@ -56,7 +56,7 @@ func Tune(ctx context.Context, dev *hipgo.Device, p problem.Problem, config Tune
 	case len(solutions) == 1:
 		return Tuning{Best: solutions[0]}, nil
 	}
-	store, key := merge(opts).store, logic.KeyOf(dev.Target(), f)
+	store, key := merge(opts).Store(), logic.KeyOf(dev.Target(), f)
 	if known, ok := exact(store, key, solutions); ok && !config.Again {
 		return Tuning{Best: known.Solution}, nil
 	}

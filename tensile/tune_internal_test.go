@@ -124,7 +124,7 @@ func TestCheckNoticesOneWrongElement(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		k.runner = faulty{k.runner, c.spoil}
+		k.runner, k.direct = faulty{k.runner, c.spoil}, nil
 		if err := w.check(k); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}

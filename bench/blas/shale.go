@@ -22,48 +22,66 @@ func must(err error) {
 	}
 }
 
-// shale makes its views anew for each call, as the peers are given their sizes anew.
+// shale makes its views anew for each call, as the peers are given their sizes anew. Like them, each case has its own loop.
 func (s *slicesOf[T]) shale(c *benchCase) func(times int) {
 	h, m, n, k := handle(), c.m, c.n, c.k
-	var call func() error
 	switch {
 	case c.routine == "gemm" && c.batch > 1:
-		call = func() error {
-			a, b, out := blas.RowMajor(s.a, m, k, k), blas.RowMajor(s.b, k, n, n), blas.RowMajor(s.c, m, n, n)
-			return blas.Gemm(h, 1, a.Batch(c.batch, m*k), b.Batch(c.batch, k*n), 0, out.Batch(c.batch, m*n))
+		return func(times int) {
+			for range times {
+				a, b, out := blas.RowMajor(s.a, m, k, k), blas.RowMajor(s.b, k, n, n), blas.RowMajor(s.c, m, n, n)
+				must(blas.Gemm(h, 1, a.Batch(c.batch, m*k), b.Batch(c.batch, k*n), 0, out.Batch(c.batch, m*n)))
+			}
 		}
 	case c.routine == "gemm":
-		call = func() error {
-			return blas.Gemm(h, 1, blas.RowMajor(s.a, m, k, k), blas.RowMajor(s.b, k, n, n), 0, blas.RowMajor(s.c, m, n, n))
+		return func(times int) {
+			for range times {
+				must(blas.Gemm(h, 1, blas.RowMajor(s.a, m, k, k), blas.RowMajor(s.b, k, n, n), 0, blas.RowMajor(s.c, m, n, n)))
+			}
 		}
 	case c.routine == "trsm" && c.transposed:
-		call = func() error {
-			return blas.Trsm(h, blas.Right, 1, blas.RowMajor(s.a, n, n, n).Lower().T(), blas.RowMajor(s.c, m, n, n))
+		return func(times int) {
+			for range times {
+				must(blas.Trsm(h, blas.Right, 1, blas.RowMajor(s.a, n, n, n).Lower().T(), blas.RowMajor(s.c, m, n, n)))
+			}
 		}
 	case c.routine == "trsm":
-		call = func() error {
-			return blas.Trsm(h, blas.Left, 1, blas.RowMajor(s.a, m, m, m).Lower(), blas.RowMajor(s.c, m, n, n))
+		return func(times int) {
+			for range times {
+				must(blas.Trsm(h, blas.Left, 1, blas.RowMajor(s.a, m, m, m).Lower(), blas.RowMajor(s.c, m, n, n)))
+			}
 		}
 	case c.routine == "syrk":
-		call = func() error {
-			return blas.Syrk(h, 1, blas.RowMajor(s.a, n, k, k), 0, blas.RowMajor(s.c, n, n, n).Lower())
+		return func(times int) {
+			for range times {
+				must(blas.Syrk(h, 1, blas.RowMajor(s.a, n, k, k), 0, blas.RowMajor(s.c, n, n, n).Lower()))
+			}
 		}
 	case c.routine == "gemv" && c.transposed:
-		call = func() error {
-			return blas.Gemv(h, 1, blas.ColMajor(s.a, n, m, n), blas.Vec(s.b, m, 1), 0, blas.Vec(s.c, n, 1))
+		return func(times int) {
+			for range times {
+				must(blas.Gemv(h, 1, blas.ColMajor(s.a, n, m, n), blas.Vec(s.b, m, 1), 0, blas.Vec(s.c, n, 1)))
+			}
 		}
 	case c.routine == "gemv":
-		call = func() error {
-			return blas.Gemv(h, 1, blas.RowMajor(s.a, m, n, n), blas.Vec(s.b, n, 1), 0, blas.Vec(s.c, m, 1))
+		return func(times int) {
+			for range times {
+				must(blas.Gemv(h, 1, blas.RowMajor(s.a, m, n, n), blas.Vec(s.b, n, 1), 0, blas.Vec(s.c, m, 1)))
+			}
 		}
 	case c.routine == "dot":
-		call = func() error { return blas.DotTo(h, blas.Vec(s.a, n, 1), blas.Vec(s.b, n, 1), blas.Vec(s.c, 1, 1)) }
+		return func(times int) {
+			for range times {
+				sum, err := blas.Dot(h, blas.Vec(s.a, n, 1), blas.Vec(s.b, n, 1))
+				s.c[0] = sum
+				must(err)
+			}
+		}
 	default:
-		call = func() error { return blas.Axpy(h, 0.5, blas.Vec(s.a, n, 1), blas.Vec(s.c, n, 1)) }
-	}
-	return func(times int) {
-		for range times {
-			must(call())
+		return func(times int) {
+			for range times {
+				must(blas.Axpy(h, 0.5, blas.Vec(s.a, n, 1), blas.Vec(s.c, n, 1)))
+			}
 		}
 	}
 }

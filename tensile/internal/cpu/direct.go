@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/kernel"
 	"github.com/shale-go/shale/tensile/internal/nest"
@@ -13,97 +14,197 @@ import (
 // MaxDirect is the most operands that a Direct has.
 const MaxDirect = 8
 
-// Origins point at index 0 of each operand of a Direct, or at its value.
-type Origins [MaxDirect]unsafe.Pointer
-
 // A Direct is a task whose calls of generated code are worked out when it is planned,
 // all but their addresses. Small kernels would otherwise spend most of their time
 // on blocking. It needs no scratch space, and so no handle.
 type Direct struct {
-	rows  []directCall[directRows]
-	tiles []directCall[directTiles]
-	// The calls are made for these entries of a batch, in which operands are so many bytes apart.
-	entries  interval
-	strides  [MaxDirect]int
-	together int // unless 0, the tiles are batched, and each call takes up to so many entries
+	device   *hipgo.Device
+	rows     []directRows
+	tiles    []directTiles
+	entries  interval // of a batch, for each of which the calls are made
+	together int      // unless 0, the tiles are batched, and each call takes up to so many entries
+	length   int      // unless 0, the problem is one row of so many elements
 }
 
 // A call's arguments are copied for each run, so they have no more views than it can use.
+// Its addresses cover all the operands, so if any call of a Direct fails, the first does.
 type (
-	directRows  = rowsArgsWith[[MaxDirect]view]
-	directTiles = tileArgsWith[[MaxDirect]view]
+	directRows struct {
+		code  *jit.Code
+		views []address
+		args  rowsArgsWith[[MaxDirect]view]
+	}
+	directTiles struct {
+		code  *jit.Code
+		a, b  address
+		views []address
+		args  tileArgsWith[[MaxDirect]view]
+	}
 )
 
-type directCall[Args any] struct {
-	code      *jit.Code
-	args      Args
-	addresses []address // a tile's first two are those of a and b
+// An address says that a view starts offset bytes into an operand.
+type address struct {
+	operand, offset int
+	extent          int // bytes that the operand must have
+	// Bytes from one entry of the batch to the next or, if the problem is one row, from one element.
+	stride int
 }
 
-// An address says that a view in the arguments starts offset bytes into an operand.
-type address struct{ view, operand, offset int }
-
-// DirectOf returns the whole of r as a Direct, or nil if it is more than that.
-func DirectOf(r kernel.Runner) *Direct {
-	if r, ok := r.(*runner); ok {
-		return r.direct
+// DirectOf returns the whole of r, which is for dev, as a Direct, or nil if it is more than that.
+func DirectOf(dev *hipgo.Device, r kernel.Runner) *Direct {
+	whole, ok := r.(*runner)
+	if !ok || len(whole.steps) != 1 {
+		return nil
 	}
-	return nil
-}
-
-// Run makes the calls. The origins may point into the stack, so they are stored only in typed fields.
-func (d *Direct) Run(origins *Origins) {
-	if d.tiles != nil {
-		d.runTiles(origins)
-		return
+	tasks, _ := whole.steps[0].(directStep)
+	if len(tasks) != 1 || slices.ContainsFunc(whole.operands, func(op nest.Operand) bool { return op.Source == problem.Memory && op.Extent == 0 }) {
+		return nil
 	}
-	for entry := d.entries.first; entry < d.entries.end; entry++ {
-		for i := range d.rows {
-			c := &d.rows[i]
-			args := c.args
-			for _, a := range c.addresses {
-				args.views[a.view].first = d.locate(a, origins, entry)
-			}
-			c.code.Call(unsafe.Pointer(&args))
+	d := tasks[0].with(func(a *address) {
+		if op := &whole.operands[a.operand]; op.Source == problem.Memory {
+			a.offset, a.extent = a.offset+op.Origin*op.DType.Size(), op.Extent
+		} else {
+			a.extent = op.DType.Size()
 		}
+	})
+	if d.device = dev; slices.ContainsFunc(whole.operands, func(op nest.Operand) bool { return op.Origin != 0 }) {
+		d.length = 0
 	}
+	return d
 }
 
-func (d *Direct) runTiles(origins *Origins) {
-	args := d.tiles[0].args
+// Run makes the calls, on the memory or the value of each operand. If one is
+// missing or short, or if there is a stream and it would not serve, Run reports false instead.
+func (d *Direct) Run(s *hipgo.Stream, operands [][]byte) bool {
+	if s != nil && (s.Device() != d.device || s.Err() != nil) {
+		return false
+	}
+	if len(d.tiles) == 1 && d.entries.end == 1 {
+		return d.tiles[0].run(operands, 0, 0)
+	}
 	for entry := d.entries.first; entry < d.entries.end; entry += max(d.together, 1) {
+		for i := range d.rows {
+			if !d.rows[i].run(operands, entry) {
+				return false
+			}
+		}
 		for i := range d.tiles {
-			c := &d.tiles[i]
-			args.down, args.across = c.args.down, c.args.across // all else is the same
-			if d.together > 0 {
-				args.down = min(d.together, d.entries.end-entry)
+			if !d.tiles[i].run(operands, entry, min(d.together, d.entries.end-entry)) {
+				return false
 			}
-			args.a.first, args.b.first = d.locate(c.addresses[0], origins, entry), d.locate(c.addresses[1], origins, entry)
-			for _, a := range c.addresses[2:] {
-				args.views[a.view].first = d.locate(a, origins, entry)
-			}
-			c.code.Call(unsafe.Pointer(&args))
 		}
 	}
+	return true
 }
 
-func (d *Direct) locate(a address, origins *Origins, entry int) unsafe.Pointer {
-	return unsafe.Add(origins[a.operand], a.offset+entry*d.strides[a.operand])
+// RunFirst is Run for the first n elements of a problem that is one row.
+func (d *Direct) RunFirst(s *hipgo.Stream, n int, operands [][]byte) bool {
+	if n < 1 || n > d.length {
+		return false
+	}
+	var args rowsArgsWith[[MaxDirect]view]
+	args.rows, args.cols = 1, n
+	views, spared := d.rows[0].views, d.length-n
+	for i := range views {
+		a := &views[i]
+		if uint(a.operand) >= uint(len(operands)) || len(operands[a.operand]) < a.extent-spared*a.stride {
+			return false
+		}
+		args.views[uint(i)%MaxDirect].first = unsafe.Pointer(unsafe.SliceData(operands[a.operand]))
+	}
+	if s != nil && (s.Device() != d.device || s.Err() != nil) {
+		return false
+	}
+	d.rows[0].code.Call(unsafe.Pointer(&args))
+	return true
 }
 
-// A directStep has a Direct for each task.
+func (c *directRows) run(operands [][]byte, entry int) bool {
+	args := c.args
+	for i := range c.views {
+		if !c.views[i].fits(operands) {
+			return false
+		}
+		args.views[uint(i)%MaxDirect].first = c.views[i].in(operands, entry)
+	}
+	c.code.Call(unsafe.Pointer(&args))
+	return true
+}
+
+// run takes one entry or, unless that is 0, so many together.
+func (c *directTiles) run(operands [][]byte, entry, together int) bool {
+	if !c.a.fits(operands) || !c.b.fits(operands) {
+		return false
+	}
+	args := c.args
+	if args.a.first, args.b.first = c.a.in(operands, entry), c.b.in(operands, entry); together > 0 {
+		args.down = together
+	}
+	for i := range c.views {
+		if !c.views[i].fits(operands) {
+			return false
+		}
+		args.views[uint(i)%MaxDirect].first = c.views[i].in(operands, entry)
+	}
+	c.code.Call(unsafe.Pointer(&args))
+	return true
+}
+
+func (a *address) fits(operands [][]byte) bool {
+	return uint(a.operand) < uint(len(operands)) && len(operands[a.operand]) >= a.extent
+}
+
+// in locates a. The result may point into the stack, which can move, so it must be stored only in a typed field.
+func (a *address) in(operands [][]byte, entry int) unsafe.Pointer {
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(operands[a.operand])), a.offset+entry*a.stride)
+}
+
+// with returns d after a change to each of its addresses.
+func (d Direct) with(change func(*address)) *Direct {
+	changed := func(views []address) []address {
+		views = slices.Clone(views)
+		for i := range views {
+			change(&views[i])
+		}
+		return views
+	}
+	d.rows, d.tiles = slices.Clone(d.rows), slices.Clone(d.tiles)
+	for i := range d.rows {
+		d.rows[i].views = changed(d.rows[i].views)
+	}
+	for i := range d.tiles {
+		c := &d.tiles[i]
+		change(&c.a)
+		change(&c.b)
+		c.views = changed(c.views)
+	}
+	return &d
+}
+
+// Reordered returns a Direct that finds operand i in place order[i].
+func (d *Direct) Reordered(order []int) Direct {
+	return *d.with(func(a *address) { a.operand = order[a.operand] })
+}
+
+// A directStep has a Direct for each task. Their offsets count from the operands' origins, and they check nothing.
 type directStep []Direct
 
 func (s directStep) size() (tasks, scratch int) { return len(s), 0 }
 
 func (s directStep) do(c *call, task int, _ unsafe.Pointer) {
-	s[task].Run((*Origins)(c.origins[:MaxDirect]))
+	var operands [MaxDirect][]byte
+	for i, origin := range c.origins[:MaxDirect] {
+		if origin != nil {
+			operands[i] = unsafe.Slice((*byte)(origin), 1)
+		}
+	}
+	s[task].Run(nil, operands[:])
 }
 
 // over returns a step that makes d's calls for each entry of a batch.
 func (d Direct) over(batch *nest.Axis, operands []nest.Operand, tasks int) directStep {
-	for i, op := range operands {
-		d.strides[i] = batch.Strides[i] * op.DType.Size()
+	if batch.Size > 1 {
+		d = *d.with(func(a *address) { a.stride = batch.Strides[a.operand] * operands[a.operand].DType.Size() })
 	}
 	s := make(directStep, tasks)
 	for task := range s {
@@ -131,9 +232,6 @@ func newRunner(m machine, operands []nest.Operand, steps []step, workspace int) 
 	if len(direct) > 0 {
 		steps[0] = direct
 	}
-	if len(direct) == 1 {
-		r.direct = &direct[0]
-	}
 	return r
 }
 
@@ -149,13 +247,17 @@ func (s *sweep) direct() directStep {
 	tasks := make(directStep, max(s.tasks, 1))
 	for task := range tasks {
 		first, end := share(count, len(tasks), task)
-		call := directCall[directRows]{code: b.kernel.code, addresses: make([]address, len(b.ports))}
+		call := directRows{code: b.kernel.code, views: make([]address, len(b.ports))}
 		call.args.rows, call.args.cols = s.rows.size, min(end*s.cols.step, s.cols.size)-first*s.cols.step
 		for i, p := range b.ports {
+			step := p.col * p.dtype.Size()
 			call.args.views[i].row = p.row * p.dtype.Size()
-			call.addresses[i] = address{i, s.homes[i].argument, first * s.cols.step * p.col * p.dtype.Size()}
+			call.views[i] = address{operand: s.homes[i].argument, offset: first * s.cols.step * step, stride: step}
 		}
-		tasks[task] = Direct{rows: []directCall[directRows]{call}, entries: interval{0, 1}}
+		tasks[task] = Direct{rows: []directRows{call}, entries: interval{0, 1}}
+		if s.rows.size == 1 {
+			tasks[task].length = call.args.cols
+		}
 	}
 	return tasks
 }
@@ -172,7 +274,7 @@ func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
 		a, b = b, a
 		batch.Strides[a], batch.Strides[b] = batch.Strides[b], batch.Strides[a]
 	}
-	var args directTiles // in which zero means no partial sums, and no prefetching
+	var args tileArgsWith[[MaxDirect]view] // in which zero means no partial sums, and no prefetching
 	args.a.row, args.b.row = f.M.Strides[nest.A]*p.sum.Size(), f.K.Strides[nest.B]*operands[b].DType.Size()
 	args.panel, args.k, args.tail = p.shape.cols()*f.N.Strides[nest.B]*operands[b].DType.Size(), f.K.Size, f.N.Size%p.shape.lanes
 	for i, out := range p.output {
@@ -186,7 +288,7 @@ func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
 			runs = append(runs, interval{tile, tile + 1})
 		}
 		args.entryStrides = new([2 + MaxDirect]int)
-		for i, at := range appendEpilogue([]address{{operand: a}, {operand: b}}, f, p.output, 0, 0) {
+		for i, at := range append([]address{{operand: a}, {operand: b}}, epilogueAddresses(f, p.output, 0, 0)...) {
 			args.entryStrides[i] = batch.Strides[at.operand] * operands[at.operand].DType.Size()
 		}
 	}
@@ -197,11 +299,10 @@ func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
 				continue
 			}
 			row, col := p.rows(down).first, p.cols(across).first
-			addresses := append(make([]address, 0, 2+len(p.output)),
-				address{operand: a, offset: row * args.a.row},
-				address{operand: b, offset: across.first * args.panel})
-			addresses = appendEpilogue(addresses, f, p.output, row, col)
-			d.tiles = append(d.tiles, directCall[directTiles]{set[min(down.first/p.tall, 1)][ragged], args, addresses})
+			d.tiles = append(d.tiles, directTiles{
+				code: set[min(down.first/p.tall, 1)][ragged], args: args, views: epilogueAddresses(f, p.output, row, col),
+				a: address{operand: a, offset: row * args.a.row}, b: address{operand: b, offset: across.first * args.panel},
+			})
 		}
 	}
 	cycles := float64(batch.Size) * float64(f.M.Size*f.N.Size*f.K.Size) / float64(p.shape.lanes)
@@ -221,17 +322,16 @@ func (p *contraction) batchedTiles(m machine) (set *tileSet, together int) {
 	return p.tileSet(key, f.Value, p.output), together
 }
 
-// appendEpilogue adds the addresses of C and of the epilogue's inputs, at a row and a column.
-func appendEpilogue(addresses []address, f *nest.Contraction, ports []port, row, col int) []address {
+// epilogueAddresses returns those of C and of the epilogue's inputs, at a row and a column.
+func epilogueAddresses(f *nest.Contraction, ports []port, row, col int) []address {
+	addresses := make([]address, len(ports))
 	for i, p := range ports {
-		a := address{view: i, operand: nest.C}
-		if i > 0 {
-			a.operand = f.FirstInput + i - 1
+		if addresses[i].operand = nest.C; i > 0 {
+			addresses[i].operand = f.FirstInput + i - 1
 		}
 		if p.source != problem.Scalar {
-			a.offset = (row*p.row + col*p.col) * p.dtype.Size()
+			addresses[i].offset = (row*p.row + col*p.col) * p.dtype.Size()
 		}
-		addresses = append(addresses, a)
 	}
 	return addresses
 }

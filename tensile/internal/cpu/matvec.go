@@ -48,15 +48,13 @@ func newMatVec(m machine, f *nest.Contraction) step {
 				continue
 			}
 			key.rows = [2]int{lanes, f.M.Size % lanes}[i]
-			call := directCall[directRows]{code: matVecCode(&key)}
+			call := directRows{code: matVecCode(&key)}
 			if call.code == nil {
 				return nil
 			}
 			row := f.M.Strides[nest.A] * key.a.Size()
 			call.args.rows, call.args.cols, call.args.views[len(ports)].row = run.len(), f.K.Size, row
-			call.addresses = appendEpilogue([]address{
-				{len(ports), matrix, run.first * lanes * row}, {len(ports) + 1, vector, 0},
-			}, f, ports, 0, run.first*lanes)
+			call.views = append(epilogueAddresses(f, ports, 0, run.first*lanes), address{operand: matrix, offset: run.first * lanes * row}, address{operand: vector})
 			d.rows = append(d.rows, call)
 		}
 		s = append(s, d.over(&batch, operands, min(tasks, batch.Size))...)

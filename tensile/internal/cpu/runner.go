@@ -27,8 +27,7 @@ type step interface {
 type runner struct {
 	operands  []nest.Operand
 	steps     []step
-	workspace int     // bytes that carry data from step to step
-	direct    *Direct // if that is all there is to it
+	workspace int // bytes that carry data from step to step
 }
 
 // A call is one run of a kernel. Each handle has one, and reuses it.

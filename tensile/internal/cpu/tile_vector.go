@@ -36,13 +36,23 @@ func (t *tileEmitter) newWalker(offset uintptr, i int) walker {
 
 // eachRow calls body with a pointer to each row of the tile of w.
 func (t *tileEmitter) eachRow(w walker, body func(row int, pointer vec.Word)) {
-	pointer := t.CopyWord(w.first)
+	pointer, stride := t.CopyWord(w.first), t.LoadWord(w.row)
 	for row := range t.rows {
 		if row > 0 {
-			t.AddWord(pointer, t.LoadWord(w.row))
+			t.AddWord(pointer, stride)
 		}
 		body(row, pointer)
 	}
+}
+
+// plusRows returns base + n·stride, for a positive n.
+func (t *tileEmitter) plusRows(base, stride vec.Word, n int) vec.Word {
+	for scale := 8; n > 0; scale /= 2 {
+		for ; n >= scale; n -= scale {
+			base = t.PointTo(vec.Address{Base: base, Index: stride, Scale: scale})
+		}
+	}
+	return base
 }
 
 func (t *tileEmitter) part(vector int) vec.Part {
@@ -97,10 +107,7 @@ func (t *tileEmitter) emit() {
 			return
 		}
 		for _, w := range append(views, a, partial) {
-			stride := t.LoadWord(w.row)
-			for range t.rows {
-				t.AddWord(w.first, stride)
-			}
+			t.AddWord(w.first, t.plusRows(t.ConstWord(0), t.LoadWord(w.row), t.rows)) // once, as it may be spilled
 		}
 		t.AddWord(ahead, t.word(unsafe.Offsetof(args.aheadTile)))
 	})
@@ -143,12 +150,11 @@ func (t *tileEmitter) resume(partial walker) {
 // rowsPerPointer is how many rows one pointer reaches: an address can add the stride once or twice.
 const rowsPerPointer = 3
 
-func (t *tileEmitter) rowPointers(a walker) (pointers []vec.Word) {
-	t.eachRow(a, func(row int, pointer vec.Word) {
-		if row%rowsPerPointer == 0 {
-			pointers = append(pointers, t.CopyWord(pointer))
-		}
-	})
+func (t *tileEmitter) rowPointers(a walker) []vec.Word {
+	pointers, stride := []vec.Word{t.CopyWord(a.first)}, t.LoadWord(a.row)
+	for row := rowsPerPointer; row < t.rows; row += rowsPerPointer {
+		pointers = append(pointers, t.plusRows(pointers[len(pointers)-1], stride, rowsPerPointer))
+	}
 	return pointers
 }
 
@@ -274,13 +280,13 @@ func (t *tileEmitter) finish(views []walker) {
 			sums[v] = t.Copy(sums[v])
 		}
 	}
-	pointers := make([]vec.Word, len(views))
+	pointers, strides := make([]vec.Word, len(views)), make([]vec.Word, len(views))
 	for i, w := range views {
-		pointers[i] = t.CopyWord(w.first)
+		pointers[i], strides[i] = t.CopyWord(w.first), t.LoadWord(w.row)
 	}
 	for row, sums := range t.sums {
 		for i := 0; i < len(views) && row > 0; i++ {
-			t.AddWord(pointers[i], t.LoadWord(views[i].row))
+			t.AddWord(pointers[i], strides[i])
 		}
 		values := t.newBatch(t.vectors, func(x scalar.Expr, v int) vec.Vec {
 			switch n := scalar.Root(x); {

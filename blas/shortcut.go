@@ -1,0 +1,107 @@
+package blas
+
+import (
+	"log/slog"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/shale-go/shale/tensile"
+)
+
+// A shortcut runs a call that is one small kernel on up to three whole operands. Such a call
+// would otherwise spend most of its time on the way to its kernel.
+type shortcut struct {
+	function  *tensile.Func // of the three operands, alpha and beta; nil if the call is more than that
+	anyLength bool          // it is in the cache for forVectors
+	// The operands are those that three picks.
+	storage    [3]storage
+	lengths    [3]int
+	ab, ac, bc pair
+}
+
+// three picks the first, middle and last of up to three things. Straight code for
+// those is twice as fast as loops over however many there are.
+func three[T any](all []T) (a, b, c T) { return all[0], all[len(all)/2], all[len(all)-1] }
+
+func (p *prepared) findShortcut() (s shortcut) {
+	n := len(p.routine.operands)
+	if n > 3 || len(p.steps) != 1 || p.workspace > 0 || p.entries > 0 || logging() {
+		return s
+	}
+	if slices.ContainsFunc(p.operands[:n], func(s storage) bool { return s.count != 1 }) {
+		return s
+	}
+	var order []int
+	for _, b := range p.steps[0].arguments {
+		switch {
+		case b.offset != 0 || b.source == fromZero:
+			return s
+		case b.source < fromWorkspace:
+			order = append(order, int(b.source))
+		default:
+			order = append(order, 3+int(b.source-fromAlpha))
+		}
+	}
+	s.function = p.steps[0].kernel.Func(order...)
+	s.storage[0], s.storage[1], s.storage[2] = three(p.operands[:n])
+	copy(s.lengths[:], p.extents[:n])
+	pairs := [...]*pair{&s.ab, &s.ac, &s.bc}
+	for _, x := range p.pairs {
+		*pairs[x.output+x.other-1] = p.pairOf(min(x.output, x.other), max(x.output, x.other))
+	}
+	return s
+}
+
+// takeShortcut runs a call that is in the cache, has a shortcut, and plainly passes checkMemory.
+// For any other it does nothing, and reports false. Nothing escapes from it, so a view may be of the stack.
+func takeShortcut[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta T, a, b, c *view) bool {
+	set := calls.setFor(r, v, a.digest(), b.digest(), c.digest())
+	for way := range set {
+		p := set[way].Load()
+		if p == nil {
+			break
+		}
+		if p.routine != r || p.variant != v || p.function == nil {
+			continue
+		}
+		if p.logger != slog.Default() {
+			continue
+		}
+		if h == nil {
+			if p.device != nil {
+				continue
+			}
+		} else if p.device != h.Device() {
+			continue
+		} else if p.option != h.Option() {
+			continue
+		}
+		if !a.isLike(&p.storage[0]) {
+			continue
+		}
+		if !b.isLike(&p.storage[1]) {
+			continue
+		}
+		if !c.isLike(&p.storage[2]) {
+			continue
+		}
+		x, _ := a.span.Bytes() // none is too short
+		y, _ := b.span.Bytes()
+		z, _ := c.span.Bytes()
+		if len(x) < p.lengths[0] || len(y) < p.lengths[1] || len(z) < p.lengths[2] {
+			return false
+		}
+		if i, j, k := addressOf(x), addressOf(y), addressOf(z); p.ab.meets(i, j) || p.ac.meets(i, k) || p.bc.meets(j, k) {
+			return false
+		}
+		done := p.function.Call(h, x, y, z, bytesOf(&alpha), bytesOf(&beta))
+		runtime.KeepAlive(a) // or the collector could free a Buffer that is in use
+		runtime.KeepAlive(b)
+		runtime.KeepAlive(c)
+		return done
+	}
+	return false
+}
+
+func addressOf(memory []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(memory))) }
