@@ -1,6 +1,8 @@
 package dnn
 
 import (
+	"cmp"
+
 	"github.com/shale-go/shale/dnn/internal/rnn"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
@@ -52,6 +54,8 @@ type RNNDesc struct {
 	// Lengths is optional: [batch] of int32 or int64, each from 0 to steps. Past its
 	// length a sequence's X is ignored, and its Y is zeros.
 	Lengths tensor.Layout
+	// LengthsName, unless empty, is what the error for one out of range calls them.
+	LengthsName string
 
 	// Packed says that each layer's W and R come from [PackRNN]. It is for inference.
 	Packed bool
@@ -135,7 +139,7 @@ func (d *RNNDesc) cell(t tensor.DType) (c rnn.Cell, functions int) {
 
 func (d *RNNDesc) layer(dev *hipgo.Device, i int, opts []tensile.Option) *rnn.Layer {
 	l := &rnn.Layer{
-		Device: dev, Options: opts, FirstState: i * d.directions(),
+		Device: dev, Options: opts, LengthsName: cmp.Or(d.LengthsName, "Lengths"), FirstState: i * d.directions(),
 		Reverse: d.Direction != FirstToLast, Packed: d.Packed, Training: d.Training,
 	}
 	l.Cell, _ = d.cell(d.X.DType().Compute())

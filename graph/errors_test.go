@@ -84,7 +84,12 @@ func TestWrongOptionsAreRefused(t *testing.T) {
 	wantError(t, err, graph.ErrShape, "MatMul", "3 columns", "2 rows")
 	_, err = tryCompile(layer(), hipgo.Host(), graph.WithThreads(1))
 	wantError(t, err, hipgo.ErrInvalid, "hipgo.WithThreads")
-	_, err = graph.Compile(nil)
+	_, err = tryCompile(layer(), hipgo.Host(), nil, graph.WithCalibration(new(graph.Calibration)))
+	wantError(t, err, graph.ErrInvalid, "get one from Calibrate")
+	p, err := graph.Compile(nil)
+	if err := p.Close(); err != nil {
+		t.Error(err)
+	}
 	wantError(t, err, hipgo.ErrInvalid, "Load")
 }
 

@@ -185,8 +185,7 @@ func tryFile(t *testing.T, file []byte, seed uint64) {
 		}
 		return
 	}
-	nodes, _ := m.Nodes()
-	_ = fmt.Sprint(nodes, m.Inputs(), m.Outputs(), m.Weights(), m.ExternalDataFiles(), m.Saved())
+	_ = fmt.Sprint(m.Nodes(), m.Inputs(), m.Outputs(), m.Weights(), m.ExternalDataFiles(), m.Saved())
 	exercise(t, m, seed)
 }
 

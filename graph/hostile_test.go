@@ -13,6 +13,7 @@ import (
 
 	"github.com/shale-go/shale/graph"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile/tensor"
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -125,7 +126,7 @@ func TestHostileModelsAreRefused(t *testing.T) {
 		kind   error
 		phrase string
 	}{
-		"a cycle":               {rawModel(slices.Concat(field(1, rawNode("Neg", "y", "t")), field(1, rawNode("Abs", "t", "y")))), graph.ErrModel, "depends on itself"},
+		"a cycle":               {rawModel(slices.Concat(field(1, rawNode("Neg", "y", "t")), field(1, rawNode("Abs", "t", "y")))), graph.ErrModel, `node "the Abs" (Abs): invalid model: its input "t" depends on itself`},
 		"an undefined name":     {rawModel(field(1, rawNode("Neg", "z", "y"))), graph.ErrModel, `node "the Neg" (Neg): invalid model: nothing defines "z"`},
 		"an undefined output":   {rawModel(nil), graph.ErrModel, `nothing defines "y"`},
 		"short weights":         {weighted(100, field(9, "four")), graph.ErrModel, "needs 400 bytes, and it has 4"},
@@ -168,8 +169,8 @@ func TestLimitsAreExactAndAdjustable(t *testing.T) {
 		"rank":     {built(func(s sketch) graph.Ref { return s.reshape(s.floats("x", 2), 1, 1, 2) }), graph.Limits{Rank: 2}, graph.Limits{Rank: 3}},
 		"weights": {built(func(s sketch) graph.Ref {
 			x := s.floats("x", 2)
-			return s.op("Add", s.op("MatMul", x, s.weights(2, 1000)), s.op("Gather", s.weights(3, 1000), s.Op("ArgMax", nil, x)))
-		}), graph.Limits{Memory: 19_000}, graph.Limits{Memory: 21_000}},
+			return s.op("Add", s.op("MatMul", x, s.weights(2, 10_000)), s.op("Gather", s.weights(3, 10_000), s.Op("ArgMax", nil, x)))
+		}), graph.Limits{Memory: 199_000}, graph.Limits{Memory: 201_000}},
 		"a run": {built(func(s sketch) graph.Ref {
 			return s.op("Expand", s.floats("x", 2), s.ints(1000, 2))
 		}), graph.Limits{Memory: 7999}, graph.Limits{Memory: 8000}},
@@ -226,5 +227,74 @@ func TestALaterOpsetIsWarnedOf(t *testing.T) {
 		if must(graph.NewBuilder(opset).Model()); strings.Contains(log.String(), "opset=") != warns {
 			t.Errorf("opset %d logs %q", opset, &log)
 		}
+	}
+}
+
+// Each of these runs has a few bytes of inputs and outputs.
+func TestTheLimitOnMemoryHasNoWayAround(t *testing.T) {
+	small := graph.WithLimits(graph.Limits{Memory: 1 << 20})
+	repeated := tensor.Scalar[float32](1).Broadcast(1 << 38)
+	onEachKind(t, func(t *testing.T, dev *hipgo.Device) {
+		s := newSketch()
+		p := mustCompile(t, s.gives(s.op("ReduceSum", s.floats("x", -1))), dev, small)
+		_, err := p.Run(t.Context(), graph.Values{"x": repeated})
+		wantError(t, err, graph.ErrLimit, `input "x"`, "limit on memory")
+
+		s = newSketch()
+		p = mustCompile(t, s.gives(s.op("SequenceLength", s.InputPort(vectorsPort("x", true, false)))), dev, small)
+		_, err = p.Run(t.Context(), graph.Values{"x": tensor.Sequence{repeated.Slice(0, 0, 1<<20, 1)}})
+		wantError(t, err, graph.ErrLimit, `input "x"`, "limit on memory")
+
+		s = newSketch()
+		row := s.op("Expand", s.floats("x", 1), s.ints(1<<24))
+		p = mustCompile(t, s.gives(s.OpN("TopK", 2, nil, row, s.ints(1<<16))[1]), dev, small)
+		_, err = p.Run(t.Context(), graph.Values{"x": vector(1)})
+		wantError(t, err, graph.ErrLimit, "(TopK)", "its workspace")
+	})
+}
+
+func TestEveryIndexIsChecked(t *testing.T) {
+	// Each is given x of [2, 2, 2, 2], and one index into an axis of that.
+	for op, build := range map[string]func(s sketch, x, i graph.Ref) (graph.Attrs, refs){
+		"Gather":         func(_ sketch, x, i graph.Ref) (graph.Attrs, refs) { return graph.Attrs{"axis": 2}, refs{x, i} },
+		"GatherElements": func(s sketch, x, i graph.Ref) (graph.Attrs, refs) { return nil, refs{x, s.reshape(i, 1, 1, 1, 1)} },
+		"GatherND":       func(_ sketch, x, i graph.Ref) (graph.Attrs, refs) { return nil, refs{x, i} },
+		"ScatterElements": func(s sketch, x, i graph.Ref) (graph.Attrs, refs) {
+			return nil, refs{x, s.reshape(i, 1, 1, 1, 1), s.weights(1, 1, 1, 1)}
+		},
+		"ScatterND": func(s sketch, x, i graph.Ref) (graph.Attrs, refs) { return nil, refs{x, i, s.weights(2, 2, 2)} },
+		"TensorScatter": func(s sketch, x, i graph.Ref) (graph.Attrs, refs) {
+			return nil, refs{x, s.weights(2, 2, 1, 2), s.concat(0, i, i)}
+		},
+		"MaxUnpool": func(s sketch, _, i graph.Ref) (graph.Attrs, refs) {
+			return graph.Attrs{"kernel_shape": []int{2}}, refs{s.weights(1, 1, 1), s.reshape(i, 1, 1, 1)}
+		},
+		"ReverseSequence":           func(s sketch, x, i graph.Ref) (graph.Attrs, refs) { return nil, refs{x, s.concat(0, i, i)} },
+		"RoiAlign":                  func(s sketch, x, i graph.Ref) (graph.Attrs, refs) { return nil, refs{x, s.weights(1, 4), i} },
+		"NegativeLogLikelihoodLoss": func(s sketch, _, i graph.Ref) (graph.Attrs, refs) { return nil, refs{s.weights(1, 2), i} },
+		"RotaryEmbedding": func(s sketch, x, i graph.Ref) (graph.Attrs, refs) {
+			return nil, refs{x, s.weights(2, 1), s.weights(2, 1), s.op("Expand", i, s.ints(2, 2))}
+		},
+		"RNN": func(s sketch, _, i graph.Ref) (graph.Attrs, refs) {
+			return nil, refs{s.weights(2, 1, 2), s.weights(1, 2, 2), s.weights(1, 2, 2), omitted, s.cast(s.op("Min", i, s.int(99)), tensor.Int32)}
+		},
+	} {
+		t.Run(op, func(t *testing.T) {
+			s := newSketch()
+			attrs, inputs := build(s, s.floats("x", 2, 2, 2, 2), s.Input("i", tensor.Int64, 1))
+			model := s.gives(s.Op(op, attrs, inputs...))
+			onEachKind(t, func(t *testing.T, dev *hipgo.Device) {
+				if dev.Target().IsGPU() && testing.Short() && op != "MaxUnpool" {
+					t.Skip("the simulator compiles slowly")
+				}
+				hiptest.GuardAllocations(t, true)
+				p, x := mustCompile(t, model, dev), noise(s.random, 2, 2, 2, 2)
+				for _, i := range []int64{3, 1 << 32, math.MaxInt64} {
+					_, err := p.Run(t.Context(), graph.Values{"x": x, "i": tensor.From([]int64{i})})
+					wantError(t, err, graph.ErrIndex, "("+op+")")
+				}
+				mustRun(t, p, graph.Values{"x": x, "i": tensor.From([]int64{1})})
+			})
+		})
 	}
 }

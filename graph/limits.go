@@ -15,8 +15,9 @@ type Limits struct {
 	Nesting int
 	// Rank bounds the axes of the model's values. The default is [tensor.MaxRank], which is also the most.
 	Rank int
-	// Memory bounds, in bytes, the weights together, each constant that the compiler works out, and
-	// each run's outputs and intermediate values together. The default is what the device has.
+	// Memory bounds, in bytes, the weights together; each constant that the compiler works out; a run's
+	// outputs, intermediate values and copies of inputs together; and each kernel's workspace.
+	// The default is what the device has.
 	Memory int
 }
 

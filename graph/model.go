@@ -95,6 +95,9 @@ func checked(m *proto.Model, err error) (*Model, error) {
 	if err := onnx.Check(m); err != nil {
 		return nil, err
 	}
+	if m.Graph.Nodes, err = onnx.Sorted(m.Graph.Nodes); err != nil {
+		return nil, err
+	}
 	return &Model{proto: m}, nil
 }
 

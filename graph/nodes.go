@@ -22,18 +22,16 @@ type Node struct {
 	Attributes []string
 }
 
-// Nodes returns the nodes of the main graph, each after those that it reads. It
-// fails if one depends on itself.
-func (m *Model) Nodes() ([]Node, error) {
-	var nodes []Node
-	err := onnx.InOrder(m.proto.Graph.Nodes, func(n *proto.Node) {
-		node := Node{Name: onnx.NameOf(n), Op: onnx.OperatorOf(n), Inputs: slices.Clone(onnx.NamesRead(n)), Outputs: slices.Clone(n.Outputs)}
+// Nodes returns the nodes of the main graph, each after those that it reads.
+func (m *Model) Nodes() []Node {
+	nodes := make([]Node, len(m.proto.Graph.Nodes))
+	for i, n := range m.proto.Graph.Nodes {
+		nodes[i] = Node{Name: onnx.NameOf(n), Op: onnx.OperatorOf(n), Inputs: slices.Clone(onnx.NamesRead(n)), Outputs: slices.Clone(n.Outputs)}
 		for _, a := range n.Attributes {
-			node.Attributes = append(node.Attributes, a.Name+"="+attributeText(a))
+			nodes[i].Attributes = append(nodes[i].Attributes, a.Name+"="+attributeText(a))
 		}
-		nodes = append(nodes, node)
-	})
-	return nodes, err
+	}
+	return nodes
 }
 
 // Weights describes the main graph's initializers.

@@ -105,6 +105,9 @@ func (s *settings) check(m *Model) error {
 	if s.device != nil && s.threads != 0 {
 		return fmt.Errorf("%w: WithThreads cannot change a device; open that with hipgo.WithThreads", ErrInvalid)
 	}
+	if s.Calibration != nil && s.Calibration.Version == 0 {
+		return fmt.Errorf("%w: the calibration is empty; get one from Calibrate", ErrInvalid)
+	}
 	inputs := m.Inputs()
 	for name, shape := range s.Shapes {
 		if !slices.ContainsFunc(inputs, func(p Port) bool { return p.Name == name }) {

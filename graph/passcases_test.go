@@ -158,6 +158,9 @@ var passCases = map[string][]passCase{
 			y := s.op("Exp", s.floats("x", 2))
 			return refs{s.op("Add", s.op("Neg", y), y)}
 		}},
+		{"keeps a narrowing for the product to do", func(s sketch) refs {
+			return refs{s.op("Where", s.op("Less", s.product(), s.floats("y", 4)), s.floats("a", 4), s.floats("b", 4))}
+		}},
 		{"keeps what would be repeated, and 64 bits apart from 32", func(s sketch) refs {
 			x := s.floats("x", 4, 2)
 			return refs{s.op("Add", x, s.op("Exp", s.floats("y", 2))), s.cast(s.op("Neg", x), tensor.Float64)}
@@ -165,6 +168,12 @@ var passCases = map[string][]passCase{
 	},
 	"epilogues": {
 		{"gives a product its bias and activation", func(s sketch) refs { return refs{s.op("Relu", s.op("Add", s.product(), s.floats("b", 4)))} }},
+		{"spares the wider of two results from being stored", func(s sketch) refs {
+			x := s.floats("x", 1, 2, 4)
+			wide := s.op("MatMul", x, s.floats("w", 4, 4))
+			narrow := s.Op("MaxPool", graph.Attrs{"kernel_shape": []int{1}}, s.cast(x, tensor.Float16))
+			return refs{s.op("Add", wide, s.cast(narrow, tensor.Float32))}
+		}},
 		{"keeps a result that has another reader", func(s sketch) refs {
 			y := s.product()
 			return refs{y, s.op("Relu", y)}

@@ -3,6 +3,7 @@ package graph_test
 import (
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -110,6 +111,32 @@ func wantSteps(t *testing.T, p *graph.Program, want string) {
 	if err != nil || !slices.Equal(got, strings.Fields(want)) {
 		t.Errorf("got the steps %v and %v, want %s", got, err, want)
 	}
+}
+
+// Were the first check used, the second could never hold, and the shapes after it would be nonsense.
+func TestChecksThatContradictEachOtherFailOnlyTheRun(t *testing.T) {
+	s := newSketch()
+	x := s.floats("x", 1, -1)
+	two, three := s.op("MatMul", x, s.weights(2, 4)), s.concat(0, x, s.weights(1, 3))
+	p := mustCompile(t, s.gives(two, s.op("MatMul", three, s.weights(3, 4))), hipgo.Host(), graph.WithDump(io.Discard))
+	for width, node := range map[int]string{2: "(Concat)", 3: "(MatMul)"} {
+		_, err := p.Run(t.Context(), graph.Values{"x": tensor.New(tensor.Float32, 1, width)})
+		wantError(t, err, graph.ErrShape, node, fmt.Sprint(width, " (x[1])"))
+	}
+}
+
+// Such a check cannot move to the front, where its size is unknown.
+func TestACheckOfASizeFromDataStaysBehindIt(t *testing.T) {
+	s := newSketch()
+	x := s.floats("x", -1, -1)
+	sums := s.op("MatMul", x, s.Constant(vector(1, 1)))
+	joined := s.concat(0, x, s.op("ConstantOfShape", s.Input("shape", tensor.Int64, 2)), s.Constant(tensor.From([]float32{3, 4}, 1, 2)))
+	p := mustCompile(t, s.gives(sums, joined), hipgo.Host())
+	in := graph.Values{"x": tensor.From([]float32{1, 2}, 1, 2), "shape": tensor.From([]int64{1, 2})}
+	wantOutputs(t, p, in, "[1]:[3]", "[3 2]:[1 2 0 0 3 4]")
+	in["shape"] = tensor.From([]int64{1, 3})
+	_, err := p.Run(t.Context(), in)
+	wantError(t, err, graph.ErrShape, "(Concat)")
 }
 
 func TestATransformerLayerIsSevenSteps(t *testing.T) {

@@ -74,8 +74,13 @@ func (p *Program) RunInto(ctx context.Context, in, out Values) error {
 }
 
 // Close waits for the runs in progress, and frees p's memory and any device that
-// it opened. Closing it again does nothing.
-func (p *Program) Close() error { return errors.Join(p.exec.Close(), p.closeDevice()) }
+// it opened. Closing it again, or closing nil, does nothing.
+func (p *Program) Close() error {
+	if p == nil {
+		return nil
+	}
+	return errors.Join(p.exec.Close(), p.closeDevice())
+}
 
 func (p *Program) closeDevice() error {
 	if p.ownDevice == nil {

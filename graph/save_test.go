@@ -68,7 +68,7 @@ func TestSaveKeepsABuiltModelAndItsOptions(t *testing.T) {
 	if got := fmt.Sprint(loaded.Inputs()); got != "[x float32[rows 2] list optional sequence of float32[...]]" {
 		t.Errorf("the inputs are %s", got)
 	}
-	if got, want := fmt.Sprint(must(loaded.Nodes())), fmt.Sprint(must(model.Nodes())); got != want {
+	if got, want := fmt.Sprint(loaded.Nodes()), fmt.Sprint(model.Nodes()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	var dump bytes.Buffer

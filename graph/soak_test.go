@@ -114,8 +114,18 @@ func (s *soak) round(length time.Duration) {
 	s.replace(1)
 }
 
-// A footprint is memory in bytes. Off Linux, mapped and resident are 0.
-type footprint struct{ heap, device, mapped, resident int }
+// A footprint is memory in bytes. Runtime is all that Go holds: its heap, stacks, tables and
+// the profiler's buckets. Mapped and resident are the whole process's, and are 0 off Linux.
+type footprint struct{ heap, runtime, device, mapped, resident int }
+
+var detectingRaces bool
+
+// hasGrownFrom allows for a new thread, which maps a stack and a heap for C. The race detector keeps
+// a shadow and clocks for each address that the heap has ever used, so with it resident says nothing of shale.
+func (f footprint) hasGrownFrom(settled footprint) bool {
+	return f.heap > settled.heap+2<<20 || f.runtime > settled.runtime+16<<20 || f.device > settled.device+1<<20 ||
+		f.mapped > settled.mapped+256<<20 || f.resident > settled.resident+16<<20 && !detectingRaces
+}
 
 func footprintOf(t *testing.T, dev *hipgo.Device) (f footprint) {
 	var stats runtime.MemStats
@@ -124,7 +134,7 @@ func footprintOf(t *testing.T, dev *hipgo.Device) (f footprint) {
 	runtime.ReadMemStats(&stats)
 	pages, _ := os.ReadFile("/proc/self/statm")
 	_, _ = fmt.Sscan(string(pages), &f.mapped, &f.resident)
-	return footprint{int(stats.HeapAlloc), inUse(t, dev), f.mapped * os.Getpagesize(), f.resident * os.Getpagesize()}
+	return footprint{int(stats.HeapAlloc), int(stats.Sys - stats.HeapReleased), inUse(t, dev), f.mapped * os.Getpagesize(), f.resident * os.Getpagesize()}
 }
 
 func TestSoak(t *testing.T) {
@@ -140,9 +150,8 @@ func TestSoak(t *testing.T) {
 			if t.Logf("round %d: %+v", round, now); round == warm {
 				settled = now
 			}
-			// A short soak is still filling its caches. A new thread maps a stack, and a heap for C.
-			if round > warm && *soakTime >= time.Minute && (now.heap > settled.heap+2<<20 || now.device > settled.device+1<<20 ||
-				now.resident > settled.resident+16<<20 || now.mapped > settled.mapped+256<<20) {
+			// A short soak is still filling its caches.
+			if round > warm && *soakTime >= time.Minute && now.hasGrownFrom(settled) {
 				t.Errorf("memory has grown from %+v to %+v", settled, now)
 			}
 		}

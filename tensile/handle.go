@@ -56,6 +56,15 @@ func (h *Handle) Stream() *hipgo.Stream {
 	return h.context.Stream
 }
 
+// SetWorkspaceCheck makes h call check before its workspace grows, with the bytes that
+// would then be in use. An error from it fails the call that needs them. Nil removes
+// the check, and a nil Handle takes none.
+func (h *Handle) SetWorkspaceCheck(check func(bytes int) error) {
+	if h != nil {
+		h.context.Check = check
+	}
+}
+
 // Sync waits for h's work, and returns any error that its kernels met.
 func (h *Handle) Sync() error {
 	if h == nil {

@@ -201,3 +201,28 @@ func TestScopesNest(t *testing.T) {
 		wantError(t, err, hipgo.ErrInvalid)
 	})
 }
+
+func TestAWorkspaceCheckSeesAllThatIsInUse(t *testing.T) {
+	h, err := tensile.NewHandle(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer h.Close()
+	tooMuch := errors.New("too much")
+	h.SetWorkspaceCheck(func(bytes int) error {
+		if bytes > 1000 {
+			return tooMuch
+		}
+		return nil
+	})
+	scope := h.Enter()
+	defer scope.Exit()
+	for _, c := range []struct {
+		bytes int
+		want  error
+	}{{1001, tooMuch}, {600, nil}, {600, tooMuch}, {100, nil}} {
+		if _, err := scope.Workspace(c.bytes); !errors.Is(err, c.want) {
+			t.Errorf("%d more bytes gave %v, want %v", c.bytes, err, c.want)
+		}
+	}
+}

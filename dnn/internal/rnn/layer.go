@@ -16,9 +16,10 @@ import (
 
 // A Layer is a checked description of one. Package dnn documents its tensors.
 type Layer struct {
-	Device  *hipgo.Device
-	Options []tensile.Option
-	Cell    Cell
+	Device      *hipgo.Device
+	Options     []tensile.Option
+	Cell        Cell
+	LengthsName string
 	// Layouts are unset for the tensors that the layer lacks.
 	Layouts [tensors]tensor.Layout
 	// FirstState is where the layer's states begin along the first axis of H0 and the like.
@@ -149,7 +150,7 @@ func (p *plan) markActive() {
 	t := lengths.DType()
 	checked := p.temporary(t, p.batch)
 	p.add(problem.Gather{
-		Name: "Lengths", Out: checked.Layout, Source: lengths.Layout, Inputs: []problem.Input{{Layout: lengths.Layout}},
+		Name: p.LengthsName, Out: checked.Layout, Source: lengths.Layout, Inputs: []problem.Input{{Layout: lengths.Layout}},
 		Axes: []problem.Indexed{{Size: p.steps + 1, Index: expr.Arg(0, t)}},
 	}, checked, lengths, lengths)
 	time := view{Layout: tensor.Dense(tensor.Int32, p.steps, 1, 1), slot: positions}

@@ -112,7 +112,7 @@ func (s *session) pack(c *ir.Container, v tensor.Value) (elements, table tensor.
 			return elements, table, fmt.Errorf("tensor %d: %w", i, err)
 		}
 		row := rows[i*ir.TableWidth:]
-		row[ir.TableCount], row[ir.TableRank], count = int64(t.Len()), int64(t.Rank()), count+t.Len()
+		row[ir.TableCount], row[ir.TableRank], count = int64(t.Len()), int64(t.Rank()), limit.Sum(count, t.Len())
 		for axis, size := range t.Shape() {
 			row[ir.TableShape+axis] = int64(size)
 		}
@@ -120,7 +120,11 @@ func (s *session) pack(c *ir.Container, v tensor.Value) (elements, table tensor.
 	if v == nil {
 		present = 0
 	}
-	if elements, err = limit.NewOnHost(tensor.Dense(c.DType, present, count)); err != nil {
+	all := tensor.Dense(c.DType, present, count)
+	if err := s.program.Limits.Fits(hipgo.Host(), "its tensors", all.Extent()); err != nil {
+		return elements, table, err
+	}
+	if elements, err = limit.NewOnHost(all); err != nil {
 		return elements, table, err
 	}
 	start := 0

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/shale-go/shale/graph/internal/lower"
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile"
 )
@@ -11,12 +12,13 @@ import (
 // lanes has a handle for each lane, and so a workspace for each. All but the first only capture.
 type lanes []*tensile.Handle
 
-func (l *lanes) grow(dev *hipgo.Device, count int) error {
+func (l *lanes) grow(p *lower.Program, count int) error {
 	for len(*l) < count {
-		handle, err := tensile.NewHandle(dev)
+		handle, err := tensile.NewHandle(p.Device)
 		if err != nil {
 			return err
 		}
+		handle.SetWorkspaceCheck(func(bytes int) error { return p.Limits.Fits(p.Device, "its workspace", bytes) })
 		*l = append(*l, handle)
 	}
 	return nil
@@ -39,7 +41,7 @@ func (l *lanes) close() (err error) {
 
 // runOnLanes launches p's steps by its schedule, during a capture. The waits become the graph's edges.
 func (s *session) runOnLanes(p *plan) error {
-	if err := s.lanes.grow(s.program.Device, p.lanes); err != nil {
+	if err := s.lanes.grow(s.program, p.lanes); err != nil {
 		return err
 	}
 	handles := (*s.lanes)[:p.lanes]

@@ -129,6 +129,9 @@ func (s *session) upload(region int, t tensor.Tensor) error {
 	if !t.IsDense() {
 		dense = tensor.Dense(t.DType(), t.Shape()...)
 	}
+	if err := cmp.Or(dense.Err(), s.need(dense.Extent())); err != nil { // with strides of 0, a few bytes can stand for any number
+		return err
+	}
 	if err := s.useOwn(region, dense.Extent()); err != nil {
 		return err
 	}

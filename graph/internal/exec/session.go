@@ -44,11 +44,11 @@ type home struct {
 }
 
 func newSession(p *Program) (*session, error) {
-	handle, err := tensile.NewHandle(p.Device)
-	if err != nil {
+	l := new(lanes)
+	if err := l.grow(p.Program, 1); err != nil {
 		return nil, err
 	}
-	return p.sessionFor(p.Program, &lanes{handle}, make([]int64, p.AllSymbols())), nil
+	return p.sessionFor(p.Program, l, make([]int64, p.AllSymbols())), nil
 }
 
 func (p *Program) sessionFor(program *lower.Program, l *lanes, sizes []int64) *session {

@@ -15,6 +15,7 @@ func (l *lowering) rnn(in *ir.Instr) binder {
 	desc := dnn.RNNDesc{
 		Cell: op.Cell, Direction: op.Direction, Activations: op.Activations, Clip: op.Clip,
 		ResetFirst: op.ResetFirst, CoupleGates: op.CoupleGates, Packed: isStored(w) && isStored(r),
+		LengthsName: fmt.Sprint("the lengths of ", in.Nodes[0]),
 	}
 	var packed *dnn.PackedRNN
 	if desc.Packed {

@@ -9,9 +9,9 @@ import (
 	"github.com/shale-go/shale/graph/internal/onnx/proto"
 )
 
-// InOrder visits each node after those that it reads: some exporters list
+// Sorted returns each node after those that it reads: some exporters list
 // them out of order. It keeps its own stack, which a long chain cannot overflow.
-func InOrder(nodes []*proto.Node, visit func(*proto.Node)) error {
+func Sorted(nodes []*proto.Node) (sorted []*proto.Node, err error) {
 	producers := make(map[string]*proto.Node)
 	for _, n := range nodes {
 		for _, name := range n.Outputs {
@@ -25,7 +25,7 @@ func InOrder(nodes []*proto.Node, visit func(*proto.Node)) error {
 		n := pending[len(pending)-1]
 		if started[n] {
 			if pending = pending[:len(pending)-1]; !done[n] {
-				visit(n)
+				sorted = append(sorted, n)
 			}
 			done[n] = true
 			continue
@@ -35,11 +35,11 @@ func InOrder(nodes []*proto.Node, visit func(*proto.Node)) error {
 			switch producer := producers[name]; {
 			case producer == nil || done[producer]:
 			case started[producer]:
-				return fmt.Errorf("%v: %w: its input %q depends on itself", ir.Node{Name: NameOf(n), OpType: n.OpType}, errs.ErrModel, name)
+				return nil, fmt.Errorf("%v: %w: its input %q depends on itself", ir.Node{Name: NameOf(n), OpType: n.OpType}, errs.ErrModel, name)
 			default:
 				pending = append(pending, producer)
 			}
 		}
 	}
-	return nil
+	return sorted, nil
 }

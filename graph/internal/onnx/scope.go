@@ -70,4 +70,10 @@ func (s *scope) needed(name string) *ir.Value {
 	return v
 }
 
-func (s *scope) importNodes() { s.Must(InOrder(s.nodes, s.importNode)) }
+func (s *scope) importNodes() {
+	nodes, err := Sorted(s.nodes)
+	s.Must(err)
+	for _, n := range nodes {
+		s.importNode(n)
+	}
+}

@@ -48,11 +48,8 @@ func absorbMaps(b *ir.Builder, in *ir.Instr) *ir.Value {
 		if !isMap(v) || slices.Contains(in.Operands(), v) || reads[v] < v.Uses || isSmaller(v.Type, in.Domain()) || isWide(v.Def) != isWide(in) {
 			continue
 		}
-		if isBytes(v) && slices.ContainsFunc(v.Def.Args, func(arg *ir.Value) bool { return canHost(arg, v.Def) }) {
-			continue // as an epilogue it leaves fewer bytes in memory, if in must read them from there
-		}
-		if sums := lastSums(v.Def); sums != nil && slices.ContainsFunc(fused.Args, func(other *ir.Value) bool { return followsSums(other, sums) }) {
-			continue // in can be only one product's epilogue, and the other's sums would be stored raw
+		if isBetterStored(v, fused) {
+			continue
 		}
 		f := fusion{op: in.Op, operands: in.Operands(), nodes: slices.Concat(v.Def.Nodes, fused.Nodes)}
 		if !isMap(in.Result()) {
@@ -71,67 +68,6 @@ func absorbMaps(b *ir.Builder, in *ir.Instr) *ir.Value {
 		return nil
 	}
 	return b.Add(fused, in.Result().Type).Result()
-}
-
-// lastSums returns the last integer product that in reads, or nil.
-func lastSums(in *ir.Instr) (last *ir.Value) {
-	for _, v := range in.Args {
-		if v.DType == tensor.Int32 && isContraction(v.Def) && (last == nil || v.ID > last.ID) {
-			last = v
-		}
-	}
-	return last
-}
-
-// followsSums reports whether v is an integer product that comes after sums, or a Map of one.
-func followsSums(v, sums *ir.Value) bool {
-	if isMap(v) {
-		v = lastSums(v.Def)
-	}
-	return v != nil && v.DType == tensor.Int32 && isContraction(v.Def) && v.ID > sums.ID
-}
-
-// fuseEpilogue merges a Map into the computation whose result only it reads.
-// Of several it takes the last, as the others' results are in memory by then; but raw sums go first.
-func fuseEpilogue(b *ir.Builder, in *ir.Instr) *ir.Value {
-	if !isMap(in.Result()) {
-		return nil
-	}
-	var host *ir.Value
-	for _, v := range in.Args {
-		if canHost(v, in) && (host == nil || v.ID > host.ID) {
-			host = v
-		}
-	}
-	if sums := lastSums(in); sums != nil && canHost(sums, in) {
-		host = sums
-	}
-	if host == nil {
-		return nil
-	}
-	f := fusion{op: host.Def.Op, operands: host.Def.Operands(), nodes: slices.Concat(host.Def.Nodes, in.Nodes)}
-	value := f.absorb(host)
-	if _, f.out = f.adopt(in, func(v *ir.Value) (expr.Expr, bool) { return value, v == host }); !f.fits() {
-		return nil
-	}
-	return b.Add(f.instr(), in.Result().Type).Result()
-}
-
-// canHost reports whether the instruction that computes v can do the work of the Map in as well.
-func canHost(v *ir.Value, in *ir.Instr) bool {
-	reads := 0
-	for _, arg := range in.Args {
-		if arg == v {
-			reads++
-		}
-	}
-	if isMap(v) || !v.Def.Op.Traits().Out || reads < v.Uses || isWide(v.Def) != isWide(in) {
-		return false
-	}
-	if _, stretches := ir.DefinedBy[ir.MatMul](v); stretches {
-		return !isSmaller(v.Type, in.Result().Type)
-	}
-	return slices.Equal(v.Shape, in.Result().Shape)
 }
 
 // isSmaller reports whether part is broadcast to fill whole, so that fusing

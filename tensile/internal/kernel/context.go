@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"errors"
+	"math"
 
 	"github.com/shale-go/shale/hipgo"
 )
@@ -11,6 +12,8 @@ type Context struct {
 	Stream *hipgo.Stream
 	// State is the back end's own, made when it first runs something here.
 	State State
+	// Check, unless nil, may refuse the size that the workspace is to grow to.
+	Check func(bytes int) error
 
 	// Workspace is a stack with a buffer for each level, so that a level can grow
 	// while those below it are in use.
@@ -35,6 +38,9 @@ func (c *Context) Reserve(bytes int) (hipgo.Span, error) {
 	}
 	level := &c.levels[c.depth]
 	if *level == nil || (*level).Len() < bytes {
+		if err := c.checkGrowth(bytes); err != nil {
+			return hipgo.Span{}, err
+		}
 		// Some room to spare, or a size that creeps up would allocate every time.
 		grown, err := c.Stream.Device().Alloc(bytes + max(bytes/8, 0))
 		if err != nil {
@@ -49,6 +55,16 @@ func (c *Context) Reserve(bytes int) (hipgo.Span, error) {
 	}
 	c.depth++
 	return (*level).Span().Slice(0, bytes)
+}
+
+func (c *Context) checkGrowth(bytes int) error {
+	if c.Check == nil {
+		return nil
+	}
+	for _, level := range c.levels[:c.depth] {
+		bytes += min(level.Len(), math.MaxInt-bytes)
+	}
+	return c.Check(bytes)
 }
 
 // Depth returns how many reservations are in use.

@@ -76,9 +76,7 @@ func (f *readFlags) run(cmd *cobra.Command, args []string) (err error) {
 		_, err := graph.Save(cmd.Context(), f.output, l.Model, graph.SaveConfig{Target: hipgo.Host().Target()}, shapeOptions(l.Model, l.inputs)...)
 		return err
 	}
-	if l.nodes, err = l.Nodes(); err != nil {
-		return err
-	}
+	l.nodes = l.Nodes()
 	var text bytes.Buffer
 	f.print(&text, &l)
 	return emit(cmd.OutOrStdout(), f.output, text.Bytes())

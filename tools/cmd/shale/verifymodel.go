@@ -36,9 +36,7 @@ func (f *verifyFlags) verifyModel(ctx context.Context, out io.Writer, path strin
 		return err
 	}
 	defer c.reference.Close()
-	if c.nodes, err = c.model.Nodes(); err != nil {
-		return err
-	}
+	c.nodes = c.model.Nodes()
 	done := working("comparing with the reference")
 	worst, err := c.check(ctx)
 	done()
