@@ -8,13 +8,15 @@ import (
 	"github.com/shale-go/shale/hipgo/internal/host"
 )
 
-// forcedSide is what SHALE_TEST_GUARD says: true for "end", false for "start", and otherwise nil.
-var forcedSide = map[string]*bool{"end": new(true), "start": new(false)}[os.Getenv("SHALE_TEST_GUARD")]
+// forcedSide returns what SHALE_TEST_GUARD says: true for "end", false for "start", and otherwise nil.
+func forcedSide() *bool {
+	return map[string]*bool{"end": new(true), "start": new(false)}[os.Getenv("SHALE_TEST_GUARD")]
+}
 
-func init() { host.Guard.Store(forcedSide) }
+func init() { host.Guard.Store(forcedSide()) }
 
-// GuardAllocations fills each Buffer that the CPU allocates until the test ends with NaNs, and puts it
-// against a guard page: the one before it or, as far as its alignment allows, the one after it.
+// GuardAllocations fills each Buffer that the CPU allocates until the test ends with NaNs, up to 64 MB,
+// and puts it against a guard page: the one before it or, as far as its alignment allows, the one after it.
 // It affects the whole process. SHALE_TEST_GUARD=start or end does so for all tests, and moves [Guarded] memory there too.
 func GuardAllocations(t testing.TB, atEnd bool) {
 	before := host.Guard.Swap(&atEnd)

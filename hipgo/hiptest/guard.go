@@ -61,7 +61,7 @@ func guarded(t testing.TB, dev *hipgo.Device, size int, atEnd bool) hipgo.Span {
 	}
 	whole := pages(t, dev, margin+room+margin)
 	start := margin
-	if *cmp.Or(forcedSide, &atEnd) {
+	if *cmp.Or(forcedSide(), &atEnd) {
 		start += room - size
 	}
 	content := bytes.Repeat([]byte{canary}, whole.Len())

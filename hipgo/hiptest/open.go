@@ -24,6 +24,7 @@ func wanted(names ...string) bool {
 }
 
 var openAll = sync.OnceValues(func() ([]*hipgo.Device, error) {
+	forcedSide() // go test caches results by the variables that tests read, and does not see init
 	cpus, cpuErr := openCPUs()
 	simulated, simErr := openSimulated()
 	gpus, gpuErr := openGPUs(hipgo.WithLibrary(""))

@@ -40,7 +40,8 @@ func allocGuarded(size int, atEnd bool) (Memory, error) {
 	if err != nil {
 		return Memory{}, err
 	}
-	if Fill(pages, 0xff); atEnd {
+	const poisoned = 64 << 20 // a test that takes gigabytes touches few of them
+	if Fill(pages[:min(len(pages), poisoned)], 0xff); atEnd {
 		pages = pages[len(pages)-aligned:]
 	}
 	return Memory{Bytes: pages[:size], mapping: mapping}, nil
