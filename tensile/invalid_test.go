@@ -17,7 +17,7 @@ func spoiled[P problem.Problem](c testCase, change func(*P)) problem.Problem {
 }
 
 func TestInvalidProblems(t *testing.T) {
-	m, shape, dtype := dense(f32, 3, 4), tensor.ErrShape, tensor.ErrDType
+	m, shape, dtype, invalid := dense(f32, 3, 4), tensor.ErrShape, tensor.ErrDType, tensile.ErrInvalid
 	aMap := func(f func(*problem.Map)) problem.Problem { return spoiled(blend("", m, m, m), f) }
 	aSum := func(f func(*problem.Reduce)) problem.Problem { return spoiled(total("", m, 1), f) }
 	aGather := func(f func(*problem.Gather)) problem.Problem { return spoiled(embedding("", m, i32), f) }
@@ -30,6 +30,8 @@ func TestInvalidProblems(t *testing.T) {
 		kind    error
 		mention string
 	}{
+		{nil, invalid, "not a problem"},
+		{&problem.Map{}, invalid, "by value"},
 		{problem.Map{}, shape, "needs an output"},
 		{problem.Reduce{}, shape, "needs an output"},
 		{problem.Gather{}, dtype, "not set"},
@@ -39,7 +41,7 @@ func TestInvalidProblems(t *testing.T) {
 		{aMap(func(p *problem.Map) { p.Inputs[1].Layout = dense(i32, 4) }), dtype, "input 1"},
 		{aMap(func(p *problem.Map) { p.Inputs[1].Source = problem.Position }), dtype, "position"},
 		{aMap(func(p *problem.Map) { p.Inputs = p.Inputs[:1] }), shape, "input 1 of 1"},
-		{aMap(func(p *problem.Map) { p.Outputs[0].Layout = repeated(m) }), shape, "overlap"},
+		{aMap(func(p *problem.Map) { p.Outputs[0].Layout = repeated(m) }), tensor.ErrOverlap, "overlap"},
 		{aMap(func(p *problem.Map) { p.Outputs[0].Value = expr.Expr{} }), dtype, "not set"},
 		{aMap(func(p *problem.Map) { p.Outputs[0].Value = expr.Result(0, f32) }), shape, "result 0"},
 		{aMap(func(p *problem.Map) {
@@ -54,7 +56,7 @@ func TestInvalidProblems(t *testing.T) {
 		{aSum(func(p *problem.Reduce) { p.Outputs[0].Value = expr.Arg(0, f32) }), shape, "varies"},
 		{aSum(func(p *problem.Reduce) { p.Passes[0].Value = expr.Result(0, f32) }), shape, "pass 0"},
 		{aSum(func(p *problem.Reduce) { p.Passes[0].Value = expr.Expr{} }), dtype, "pass 0"},
-		{aSum(func(p *problem.Reduce) { p.Passes[0].Op = 99 }), dtype, "combiner"},
+		{aSum(func(p *problem.Reduce) { p.Passes[0].Op = 99 }), invalid, "combiner"},
 		{aGather(func(p *problem.Gather) { p.Source = dense(f64, 4) }), dtype, "source"},
 		{aGather(func(p *problem.Gather) { p.Axes[0].Index = expr.Float(f32, 1) }), dtype, "index 0"},
 		{aGather(func(p *problem.Gather) { p.Axes[0].Size = -1 }), shape, "negative"},
@@ -65,11 +67,11 @@ func TestInvalidProblems(t *testing.T) {
 		{aProduct(func(p *problem.Contraction) { p.A = dense(f32, 2, 3, 5) }), shape, "batch"},
 		{aProduct(func(p *problem.Contraction) { p.Epilogue.Value = expr.Result(0, f64) }), dtype, "epilogue"},
 		{same3x3.convolution(f32, 1, 2, 3).laid(flipped, plain, plain).named("").problem, shape, "evenly"},
-		{aWindow(func(p *problem.Window) { p.Slides[0].Taps = 0 }), shape, "needs a tap"},
-		{aWindow(func(p *problem.Window) { p.Slides[0].Stride = 1 << 40 }), shape, "reach"},
+		{aWindow(func(p *problem.Window) { p.Slides[0].Taps = 0 }), invalid, "needs a tap"},
+		{aWindow(func(p *problem.Window) { p.Slides[0].Stride = 1 << 40 }), invalid, "reach"},
 		{aWindow(func(p *problem.Window) { p.Slides = nil }), shape, "slides"},
 		{aWindow(func(p *problem.Window) { p.Weights = dense(f32, 3, 3, 1) }), shape, "weights"},
-		{aWindow(func(p *problem.Window) { p.Op = 99 }), dtype, "unknown"},
+		{aWindow(func(p *problem.Window) { p.Op = 99 }), invalid, "unknown"},
 	} {
 		t.Run(c.mention, func(t *testing.T) {
 			_, err := tensile.Plan(nil, c.problem)

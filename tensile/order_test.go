@@ -158,8 +158,9 @@ func TestInvalidOrderProblems(t *testing.T) {
 			problem.Sort{Positions: positions, X: dense(f32, 3, 1)}, problem.Sort{Positions: positions, X: dense(f32)},
 			problem.Scatter{Out: m, Updates: m, Indices: dense(i64, 2)},
 		},
+		tensile.ErrInvalid: {problem.Scan{Y: m, X: m, Op: 9}},
 		tensor.ErrDType: {
-			problem.Scan{}, problem.Sort{}, problem.Scatter{}, problem.Scan{Y: positions, X: m}, problem.Scan{Y: m, X: m, Op: 9},
+			problem.Scan{}, problem.Sort{}, problem.Scatter{}, problem.Scan{Y: positions, X: m},
 			problem.Sort{Positions: m, X: m}, problem.Sort{Positions: positions, X: dense(c64, 3, 4)},
 			problem.Scatter{Out: m, Updates: m, Indices: dense(i32, 3)},
 		},

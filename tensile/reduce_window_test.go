@@ -118,8 +118,12 @@ func TestReduceWindowRefuses(t *testing.T) {
 		_, err := tensile.Plan(nil, p)
 		must(t, err)
 		change(&p)
-		if _, err := tensile.Plan(nil, p); !errors.Is(err, tensor.ErrShape) {
-			t.Errorf("%s: got %v, want a wrong shape", name, err)
+		want := tensor.ErrShape
+		if name == "negative padding" {
+			want = tensile.ErrInvalid
+		}
+		if _, err := tensile.Plan(nil, p); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", name, err, want)
 		}
 	}
 }

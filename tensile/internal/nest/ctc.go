@@ -3,6 +3,7 @@ package nest
 import (
 	"slices"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -80,7 +81,7 @@ func (b *builder) ctcForm(p problem.CTC) *CTC {
 	add("LabelLengths", p.LabelLengths, &f.Batch)
 	b.FirstInput = len(b.Operands)
 	if p.Blank < 0 || p.Blank >= f.Classes.Size {
-		b.fail(tensor.ErrShape, "the blank, %d, is not one of the %d classes", p.Blank, f.Classes.Size)
+		b.fail(hipgo.ErrInvalid, "the blank, %d, is not one of the %d classes", p.Blank, f.Classes.Size)
 	}
 	const mostCells = 1 << 36
 	if float64(f.Batch.Size)*float64(f.Steps.Size+1)*float64(f.States()) > mostCells || max(f.States(), f.Classes.Size) > maxReach {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -106,7 +107,7 @@ func Of(p problem.Problem, panel Packer) (Form, error) {
 	case problem.Transform:
 		f = b.transformForm(p)
 	default:
-		return nil, fmt.Errorf("%T is not a problem; pass one of package problem's structs by value", p)
+		return nil, fmt.Errorf("%w: %T is not a problem; pass one of package problem's structs by value", hipgo.ErrInvalid, p)
 	}
 	if b.checkNarrow(); b.err != nil {
 		return nil, b.err
@@ -187,7 +188,7 @@ func (b *builder) broadcast(name string, l tensor.Layout, source problem.Source)
 func (b *builder) output(name string, l tensor.Layout) {
 	for axis := range l.Rank() {
 		if l.Dim(axis) > 1 && l.Stride(axis) == 0 && l.Len() > 0 {
-			b.fail(tensor.ErrShape, "%s is %v, whose elements overlap", name, l)
+			b.fail(tensor.ErrOverlap, "%s is %v, whose elements overlap", name, l)
 		}
 	}
 	b.broadcast(name, l, problem.Memory)
@@ -232,7 +233,7 @@ func (b *builder) input(i int, in problem.Input) {
 	case in.Source == problem.Bound:
 		b.takesBound, b.Bounded = false, true
 	case in.Source > problem.Position:
-		b.fail(tensor.ErrDType, "%s has the unknown source %d", name, in.Source)
+		b.fail(hipgo.ErrInvalid, "%s has the unknown source %d", name, in.Source)
 	case in.Source == problem.Position && t != tensor.Int32 && t != tensor.Int64 && t != tensor.Float64:
 		b.fail(tensor.ErrDType, "%s is a position, which is int32, int64 or float64, not %v", name, t)
 	case in.Source == problem.Scalar && t.IsNarrow():

@@ -3,6 +3,7 @@ package nest
 import (
 	"slices"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -66,7 +67,7 @@ func (b *builder) lines(out, x tensor.Layout) Lines {
 // combining returns the pass that combines the first input, of type t.
 func (b *builder) combining(op problem.Combiner, t tensor.DType) Pass {
 	if op > problem.Max {
-		b.fail(tensor.ErrDType, "%d is no combiner", op)
+		b.fail(hipgo.ErrInvalid, "%d is no combiner", op)
 	}
 	if b.err != nil {
 		return Pass{}

@@ -3,6 +3,7 @@ package nest
 import (
 	"fmt"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -71,7 +72,7 @@ func (q *Quantized) PanelBytes() int { return q.Blocks * q.BlockBytes() }
 // readQuantized makes B float32 in groups of a word, and returns a layout with its batch strides.
 func (b *builder) readQuantized(f *Contraction, p problem.Contraction, panel Packer) tensor.Layout {
 	if !p.PackedB {
-		b.fail(tensor.ErrDType, "B is quantised, so it must be packed")
+		b.fail(hipgo.ErrInvalid, "B is quantised, so it must be packed")
 	}
 	if b.err == nil {
 		f.Quantized, b.err = QuantizedAs(p.B, p.QuantizedB, panel)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -147,7 +148,7 @@ func (b *builder) passes(passes []problem.Pass) (folds []Pass, results []tensor.
 	for i, pass := range passes {
 		name, fold := numbered("pass", i), Fold(pass.Op, b.widened(pass.Value))
 		if pass.Op > problem.Max {
-			b.fail(tensor.ErrDType, "%s has the unknown combiner %d", name, pass.Op)
+			b.fail(hipgo.ErrInvalid, "%s has the unknown combiner %d", name, pass.Op)
 		}
 		b.check(name, scalar.Apply(fold.Op, fold.Value, fold.Identity), results...)
 		folds, results = append(folds, fold), append(results, pass.Value.Type())

@@ -3,6 +3,7 @@ package nest
 import (
 	"slices"
 
+	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
@@ -40,7 +41,7 @@ func (b *builder) slide(s problem.Slide, in, out int) problem.Slide {
 	reach := float64(out)*float64(path.Stride) + float64(s.Taps)*float64(path.Dilation) +
 		float64(in) + float64(s.Pad) + float64(s.PadAfter)
 	if s.Taps < 1 || min(s.Stride, s.Dilation, s.Pad, s.PadAfter) < 0 || reach > maxReach {
-		b.fail(tensor.ErrShape, "the window %+v needs a tap, nothing negative, and a reach under %d", s, maxReach)
+		b.fail(hipgo.ErrInvalid, "the window %+v needs a tap, nothing negative, and a reach under %d", s, maxReach)
 	}
 	return path
 }
@@ -73,7 +74,7 @@ func (b *builder) windowForm(p problem.Window) *Window {
 	case p.X.Rank() != rank || p.Y.Rank() != rank || p.X.Dim(0) != p.Y.Dim(0) || p.X.Dim(-1) != p.Y.Dim(-1):
 		b.fail(tensor.ErrShape, "X is %v and Y is %v; both must be [batch, %d spatial axes, channels]", p.X, p.Y, len(p.Slides))
 	case p.Op > problem.MeanWithPadding:
-		b.fail(tensor.ErrDType, "the window operation %d is unknown", p.Op)
+		b.fail(hipgo.ErrInvalid, "the window operation %d is unknown", p.Op)
 	case t == tensor.Bool || t.IsComplex():
 		b.fail(tensor.ErrDType, "X is %v, and a window needs real numbers", t)
 	case p.Op == problem.WeightedSum && b.operand("the weights", p.Weights, problem.Memory):
