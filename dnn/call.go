@@ -1,7 +1,6 @@
 package dnn
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/shale-go/shale/tensile"
@@ -77,17 +76,4 @@ func (c *call) disjoint(outputName string, output *tensor.Tensor, otherName stri
 
 func isSame(a, b *tensor.Tensor) bool {
 	return a.Span().Address() == b.Span().Address() && a.Matches(b.Layout)
-}
-
-// named says whose error err is, unless it is nil.
-func named(name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", name, err)
-}
-
-// blame returns an error of a kind about the argument called name.
-func blame(name string, kind error, format string, args ...any) error {
-	return fmt.Errorf("%s: %w: %s", name, kind, fmt.Sprintf(format, args...))
 }

@@ -36,10 +36,7 @@ type Conv struct {
 func NewConv(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) (*Conv, error) {
 	dev = cmp.Or(dev, hipgo.Host())
 	option := tensile.Combine(opts...)
-	if dev.Target().Features.Has(hipgo.MatrixCores) && option.TF32() {
-		d.Exact = true // transforms would magnify the rounding
-	}
-	p, err := d.problem(dev.Target())
+	p, err := d.problem(dev.Target(), option)
 	if err != nil {
 		return nil, named("conv", err)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shale-go/shale/dnn/internal/conv"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -152,8 +153,11 @@ func (d *ConvDesc) spreadShape(g *conv.Geometry) ([]int, error) {
 // biasLayout is that of DBias.
 func (d *ConvDesc) biasLayout() tensor.Layout { return tensor.Dense(d.W.DType(), d.Y.Dim(1)) }
 
-// problem checks d, and returns it as the solvers take it.
-func (d *ConvDesc) problem(target hipgo.Target) (*conv.Problem, error) {
+// problem checks d, and returns it as the solvers take it. It sets Exact if the option calls for that.
+func (d *ConvDesc) problem(target hipgo.Target, option tensile.Option) (*conv.Problem, error) {
+	if target.Features.Has(hipgo.MatrixCores) && option.TF32() {
+		d.Exact = true // transforms would magnify the rounding
+	}
 	g, shape, err := d.geometry()
 	if err != nil {
 		return nil, err

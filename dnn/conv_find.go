@@ -42,7 +42,7 @@ type ConvSolver struct {
 // ConvSolvers lists the solvers that apply to d and that d allows, with the cost
 // model's choice first. It compiles and measures nothing.
 func ConvSolvers(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) ([]ConvSolver, error) {
-	p, err := d.problem(cmp.Or(dev, hipgo.Host()).Target())
+	p, err := d.problem(cmp.Or(dev, hipgo.Host()).Target(), tensile.Combine(opts...))
 	if err != nil {
 		return nil, named("conv", err)
 	}
@@ -63,7 +63,7 @@ func ConvSolvers(dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) ([]ConvS
 // that have the same Store attached use what it found.
 func FindConv(ctx context.Context, dev *hipgo.Device, d ConvDesc, opts ...tensile.Option) ([]ConvSolver, error) {
 	dev = cmp.Or(dev, hipgo.Host())
-	p, err := d.problem(dev.Target())
+	p, err := d.problem(dev.Target(), tensile.Combine(opts...))
 	if err != nil {
 		return nil, named("conv", err)
 	}

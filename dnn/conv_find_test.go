@@ -13,6 +13,7 @@ import (
 
 	"github.com/shale-go/shale/dnn/internal/conv"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/hipgo/hiptest"
 	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -93,6 +94,19 @@ func TestFindRanksWhatIsAllowed(t *testing.T) {
 	cancel()
 	if _, err := FindConv(ctx, nil, smallConv(t)); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled find gave %v", err)
+	}
+}
+
+func TestTF32RulesOutInexactSolversEverywhere(t *testing.T) {
+	solvers, err := ConvSolvers(hiptest.Simulator(t, "gfx942"), smallConv(t), tensile.WithTF32())
+	if err != nil || slices.ContainsFunc(solvers, func(s ConvSolver) bool { return !s.Exact }) {
+		t.Errorf("got %+v, %v", solvers, err)
+	}
+}
+
+func TestClosingNilDoesNothing(t *testing.T) {
+	if err := errors.Join((*PackedFilter)(nil).Close(), (*PackedRNN)(nil).Close(), (*tensile.Packed)(nil).Close()); err != nil {
+		t.Error(err)
 	}
 }
 

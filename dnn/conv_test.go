@@ -7,6 +7,7 @@ import (
 
 	"github.com/shale-go/shale/dnn/internal/conv"
 	"github.com/shale-go/shale/hipgo"
+	"github.com/shale-go/shale/tensile"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -202,7 +203,7 @@ func TestBands(t *testing.T) {
 				trial := newConvTrial(b, b.complete(c.desc, f32, ChannelsLast, c.x, c.w), true)
 				target := b.dev.Target()
 				target.L2, target.Units = 4096, 1
-				p, err := trial.desc.problem(target)
+				p, err := trial.desc.problem(target, tensile.Option{})
 				check(b, err)
 				for _, solver := range conv.Ranked(p) {
 					recipe, err := solver.Recipe(p)

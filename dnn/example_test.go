@@ -1,6 +1,7 @@
 package dnn_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"slices"
@@ -114,4 +115,51 @@ func ExampleConv_int8() {
 	err = conv.Forward(nil, dnn.ConvArgs{X: x, W: w, Y: y, Epilogue: inputs})
 	fmt.Printf("%d %v\n", result, err)
 	// Output: [245 0 165 248 255 229] <nil>
+}
+
+// One plan runs both ways. A gradient has the layout of its tensor.
+func ExampleActivation() {
+	ys, dxs := make([]float32, 3), make([]float32, 3)
+	args := dnn.ActivationArgs{
+		X: tensor.From([]float32{-4, 1, 2}), Y: tensor.From(ys),
+		DY: tensor.From([]float32{8, 8, 8}), DX: tensor.From(dxs),
+	}
+	leaky, err := dnn.NewActivation(nil, dnn.ActivationDesc{
+		X: args.X.Layout, Y: args.Y.Layout, Function: dnn.Nonlinearity{Op: dnn.LeakyReLU, Alpha: 0.25},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = errors.Join(leaky.Forward(nil, args), leaky.Backward(nil, args))
+	fmt.Println(ys, dxs, err)
+	// Output: [-1 1 2] [2 8 8] <nil>
+}
+
+// The keys are alike, so each query takes the mean of the values up to its own.
+func ExampleAttention() {
+	q, v := tensor.From([]float32{1, 1}, 2, 1), tensor.From([]float32{10, 20}, 2, 1)
+	result := make([]float32, 2)
+	y := tensor.From(result, 2, 1)
+	attention, err := dnn.NewAttention(nil, dnn.AttentionDesc{Q: q.Layout, K: q.Layout, V: v.Layout, Y: y.Layout, Causal: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = attention.Forward(nil, dnn.AttentionArgs{Q: q, K: q, V: v, Y: y})
+	fmt.Printf("%.1f %v\n", result, err)
+	// Output: [10.0 15.0] <nil>
+}
+
+// One unit that adds each input to half of its state.
+func ExampleRNN() {
+	x := tensor.From([]float32{8, 0, 1}, 3, 1, 1) // steps, batch, inputs
+	weights := dnn.RNNWeights{W: tensor.From([]float32{1}, 1, 1, 1), R: tensor.From([]float32{0.5}, 1, 1, 1)}
+	result := make([]float32, 3)
+	y := tensor.From(result, 3, 1, 1, 1) // steps, batch, directions, hidden
+	rnn, err := dnn.NewRNN(nil, dnn.RNNDesc{Cell: dnn.RNNReLU, X: x.Layout, Y: y.Layout, Layers: []dnn.RNNLayer{weights.Layer()}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = rnn.Forward(nil, dnn.RNNArgs{X: x, Y: y, Weights: []dnn.RNNWeights{weights}})
+	fmt.Println(result, err)
+	// Output: [8 4 3] <nil>
 }

@@ -1,7 +1,6 @@
 package dnn
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/shale-go/shale/tensile/problem"
@@ -20,34 +19,6 @@ func ChannelsLast(t tensor.DType, shape ...int) tensor.Layout {
 		order = append(order, axis)
 	}
 	return tensor.Dense(t, slices.Concat(shape[:1], shape[2:], shape[1:2])...).Permute(order...)
-}
-
-// checkImage checks that the argument called name has two axes, and 1 to 3 spatial ones.
-func checkImage(name string, l tensor.Layout) error {
-	if err := l.Err(); err != nil {
-		return named(name, err)
-	}
-	if l.Rank() < 3 || l.Rank() > 2+problem.MaxSpatial {
-		return blame(name, tensor.ErrShape, "it is %v, and must have 3 to %d axes", l, 2+problem.MaxSpatial)
-	}
-	return nil
-}
-
-// checkOutput checks that Y has the shape that its description gives, and that
-// the inputs of its epilogue broadcast to that.
-func checkOutput(y tensor.Layout, shape []int, e problem.Epilogue) error {
-	if err := y.Err(); err != nil {
-		return named("Y", err)
-	}
-	if !slices.Equal(y.Shape(), shape) {
-		return blame("Y", tensor.ErrShape, "it is %v, and must have shape %v", y, shape)
-	}
-	for i, in := range e.Inputs {
-		if err := in.Layout.Broadcast(shape...).Err(); err != nil {
-			return named(fmt.Sprint("Epilogue input ", i), err)
-		}
-	}
-	return nil
 }
 
 // maxWindow bounds each of a window's parameters, so that their products cannot overflow.

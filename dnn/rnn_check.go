@@ -10,33 +10,6 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// checkFloats checks the layout called name. An optional one may be unset.
-func checkFloats(name string, l tensor.Layout, optional bool, shape ...int) error {
-	switch {
-	case optional && !isSet(&l):
-		return nil
-	case l.Err() != nil:
-		return named(name, l.Err())
-	case !l.DType().IsFloat():
-		return blame(name, tensor.ErrDType, "it is %v, and must hold floats", l)
-	case !slices.Equal(l.Shape(), shape):
-		return blame(name, tensor.ErrShape, "it is %v, and must have shape %v", l, shape)
-	}
-	return nil
-}
-
-// checkIntegers is checkFloats for lengths and labels.
-func checkIntegers(name string, l tensor.Layout, optional bool, shape ...int) error {
-	if t := l.DType(); t == tensor.Int32 || t == tensor.Int64 {
-		if !slices.Equal(l.Shape(), shape) {
-			return blame(name, tensor.ErrShape, "it is %v, and must have shape %v", l, shape)
-		}
-	} else if !optional || isSet(&l) {
-		return cmp.Or(named(name, l.Err()), blame(name, tensor.ErrDType, "it is %v, and must be int32 or int64", l))
-	}
-	return nil
-}
-
 // checkWeights checks all that does not depend on the input, for the compute type t.
 func (d *RNNDesc) checkWeights(t tensor.DType, inputs int) error {
 	switch {

@@ -2,6 +2,8 @@ package hipgo_test
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"runtime"
@@ -91,4 +93,18 @@ func TestAnArchitectureMayHaveModes(t *testing.T) {
 	}
 	_, err := hipgo.TargetFor("gfx90a:turbo+")
 	wantError(t, err, hipgo.ErrInvalid)
+}
+
+func TestClosingNilDoesNothing(t *testing.T) {
+	for _, c := range []io.Closer{
+		(*hipgo.Device)(nil), (*hipgo.Stream)(nil), (*hipgo.Buffer)(nil), (*hipgo.Event)(nil), (*hipgo.Module)(nil), (*hipgo.Graph)(nil),
+	} {
+		check(t, c.Close())
+	}
+}
+
+func TestUnsupportedIsTheStandardErrorToo(t *testing.T) {
+	if _, err := hipgo.Host().Load(nil); !errors.Is(err, hipgo.ErrUnsupported) || !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("got %v", err)
+	}
 }

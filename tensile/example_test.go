@@ -1,6 +1,8 @@
 package tensile_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -43,4 +45,37 @@ func ExampleCopy() {
 	err := tensile.Copy(nil, tensor.From(out, 3, 2), src.Permute(1, 0))
 	fmt.Println(out, err)
 	// Output: [1 4 2 5 3 6] <nil>
+}
+
+// Tune measures each solution, and later plans that have the same Store take the winner.
+func ExampleTune() {
+	square := tensor.Dense(tensor.Float32, 128, 128)
+	p, store := problem.Contraction{C: square, A: square, B: square}, tensile.WithStore(new(tensile.Logic))
+	tuning, err := tensile.Tune(context.Background(), nil, p, tensile.TuneConfig{}, store)
+	if err != nil {
+		log.Fatal(err)
+	}
+	k, err := tensile.Plan(nil, p, store)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(k.Solution() == tuning.Best)
+	// Output: true
+}
+
+// An operation of two kernels keeps what lies between them in workspace: here, numbers rounded to float16.
+func ExampleScope() {
+	var h *tensile.Handle // the CPU
+	scope := h.Enter()
+	defer scope.Exit()
+	halves := tensor.Dense(tensor.Float16, 2)
+	span, err := scope.Workspace(halves.Extent())
+	if err != nil {
+		log.Fatal(err)
+	}
+	values := []float32{0.1, 2049}
+	x, between := tensor.From(values), tensor.View(span, halves)
+	err = errors.Join(tensile.Copy(scope.Handle(), between, x), tensile.Copy(scope.Handle(), x, between))
+	fmt.Println(values, err)
+	// Output: [0.099975586 2048] <nil>
 }

@@ -80,6 +80,16 @@ func TestTuneMeasuresOnceUnlessAskedAgain(t *testing.T) {
 	}
 }
 
+func TestTuneAndPlanAgreeOnTF32(t *testing.T) {
+	p, option := gemm(f32, 128, 128, 128).named("").problem, tensile.Combine(tensile.WithStore(mapStore{}), tensile.WithTF32())
+	_, err := tensile.Tune(t.Context(), nil, p, tensile.TuneConfig{Rounds: 1}, option)
+	must(t, err)
+	choice, err := tensile.Explain(hipgo.Host().Target(), p, option)
+	if must(t, err); choice.Reason != tensile.ByStore {
+		t.Errorf("the choice is by %s", choice.Reason)
+	}
+}
+
 func TestTuneStoresNothingWhenItFails(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -21,6 +21,19 @@ func ExampleSubstitute() {
 	// Output: max(add(r0,x0),0)
 }
 
+// Equal expressions are ==, so building one again tells which function it is.
+func ExampleOperands() {
+	e := expr.Min(x, expr.Float(tensor.Float32, 6))
+	operands := expr.Operands(e)
+	fmt.Println(e == expr.Min(operands[0], operands[1]))
+	fmt.Println(expr.AsFloat(operands[0]))
+	fmt.Println(expr.AsFloat(operands[1]))
+	// Output:
+	// true
+	// 0 false
+	// 6 true
+}
+
 func TestEqualExpressions(t *testing.T) {
 	for _, pair := range [][2]expr.Expr{
 		{expr.GELU(x), expr.GELU(expr.Arg(0, tensor.Float16))},

@@ -46,3 +46,25 @@ func ExampleReduce() {
 	fmt.Println(tensor.Data[float32](y))
 	// Output: [0.25 0.75 0.5 0.5] <nil>
 }
+
+// The rows of a table that some indices choose. A bad index is an error, and is never followed.
+func ExampleGather() {
+	table := tensor.From([]float32{0, 1, 10, 11, 20, 21}, 3, 2)
+	indices, rows := []int64{2, 0}, make([]float32, 4)
+	in, out := tensor.From(indices, 2, 1), tensor.From(rows, 2, 2)
+	k, err := tensile.Plan(nil, problem.Gather{
+		Name: "the embedding", Out: out.Layout, Source: table.Slice(0, 0, 1, 1).Layout,
+		Axes:   []problem.Indexed{{Size: table.Dim(0), Stride: table.Stride(0), Index: expr.Arg(0, tensor.Int64)}},
+		Inputs: []problem.Input{{Layout: in.Layout}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	args := []tensile.Arg{tensile.Memory(out.Span()), tensile.Memory(table.Span()), tensile.Memory(in.Span())}
+	fmt.Println(k.Run(nil, args...), rows)
+	indices[1] = 3
+	fmt.Println(k.Run(nil, args...))
+	// Output:
+	// <nil> [20 21 0 1]
+	// the embedding: index out of range: 3 is not in [0, 3)
+}

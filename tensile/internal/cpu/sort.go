@@ -47,6 +47,7 @@ func (s *sorter) do(c *call, task int, scratch unsafe.Pointer) {
 	}
 }
 
+// best returns the first candidates of a row, in order, or nil if the run is cancelled.
 func (s *sorter) best(c *call, row int, scratch unsafe.Pointer) []candidate {
 	t := s.Operands[1].DType
 	list := unsafe.Slice((*candidate)(unsafe.Add(scratch, pieceBytes)), s.room)[:0]
@@ -72,6 +73,7 @@ func (s *sorter) best(c *call, row int, scratch unsafe.Pointer) []candidate {
 	return s.cut(c, list)
 }
 
+// cut sorts list, and keeps as many as are wanted.
 func (s *sorter) cut(c *call, list []candidate) []candidate {
 	comparisons, cancelled := 0, false
 	slices.SortFunc(list, func(a, b candidate) int {
@@ -89,6 +91,7 @@ func (s *sorter) cut(c *call, list []candidate) []candidate {
 
 const signBit = 1 << 63
 
+// makeKeys turns numbers of the compute type t into unsigned ones that have the same order.
 func makeKeys(keys []uint64, piece unsafe.Pointer, t tensor.DType) {
 	switch t {
 	case tensor.Float32:

@@ -63,7 +63,7 @@ func (f *kernelsFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if f.arch == "" && !sources {
-		convolutions, err := work.distinctConvolutions(dev, f.tuning.option())
+		convolutions, err := work.distinctConvolutions(dev, f.option())
 		if err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (f *kernelsFlags) run(cmd *cobra.Command, args []string) error {
 			printSolvers(cmd.OutOrStdout(), c)
 		}
 	}
-	subjects, err := work.subjects(target, f.tuning.option())
+	subjects, err := work.subjects(target, f.option())
 	if err != nil {
 		return err
 	}

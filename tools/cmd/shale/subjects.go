@@ -37,6 +37,14 @@ func (f *subjectFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.file, "problems", "", "read a PROBLEM from each line of `FILE`")
 }
 
+// option is how the problems are chosen for and tuned.
+func (f *subjectFlags) option() tensile.Option {
+	if f.precision.floats == graph.TF32 {
+		return tensile.Combine(f.tuning.option(), tensile.WithTF32())
+	}
+	return f.tuning.option()
+}
+
 // planned lists what there is a choice to make for.
 type planned struct {
 	problems     []problem.Problem
@@ -107,11 +115,11 @@ type subject struct {
 }
 
 // subjects returns the problems that differ on target.
-func (p planned) subjects(target hipgo.Target, store tensile.Option) (subjects []subject, err error) {
+func (p planned) subjects(target hipgo.Target, option tensile.Option) (subjects []subject, err error) {
 	seen := map[string]bool{}
 	for _, work := range p.problems {
 		s := subject{problem: work}
-		if s.Choice, err = tensile.Explain(target, work, store); err != nil {
+		if s.Choice, err = tensile.Explain(target, work, option); err != nil {
 			return nil, err
 		}
 		if seen[s.Subject] {
@@ -134,7 +142,7 @@ type convolution struct {
 }
 
 // distinctConvolutions returns those that differ in more than their epilogues.
-func (p planned) distinctConvolutions(dev *hipgo.Device, store tensile.Option) (list []convolution, err error) {
+func (p planned) distinctConvolutions(dev *hipgo.Device, option tensile.Option) (list []convolution, err error) {
 	seen := map[string]bool{}
 	for _, d := range p.convolutions {
 		c := convolution{desc: d, name: fmt.Sprintf("conv %v%v w=%v stride=%v", d.X.DType(), d.X.Shape(), d.W.Shape(), d.Stride)}
@@ -143,7 +151,7 @@ func (p planned) distinctConvolutions(dev *hipgo.Device, store tensile.Option) (
 		if seen[identity] {
 			continue
 		}
-		if c.solvers, err = dnn.ConvSolvers(dev, c.desc, store); err != nil {
+		if c.solvers, err = dnn.ConvSolvers(dev, c.desc, option); err != nil {
 			return nil, err
 		}
 		stored := slices.IndexFunc(c.solvers, func(s dnn.ConvSolver) bool { return s.Stored })

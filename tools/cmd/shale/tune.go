@@ -82,7 +82,7 @@ func (f *tuneFlags) tuneAll(ctx context.Context, dev *hipgo.Device, args []strin
 }
 
 func (f *tuneFlags) findSolvers(ctx context.Context, dev *hipgo.Device, work planned, r *tuneReport) error {
-	convolutions, err := work.distinctConvolutions(dev, f.tuning.option())
+	convolutions, err := work.distinctConvolutions(dev, f.option())
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (f *tuneFlags) findSolvers(ctx context.Context, dev *hipgo.Device, work pla
 			r.add(c.name, c.choice.Name, nil, nil)
 			continue
 		}
-		ranked, err := dnn.FindConv(ctx, dev, c.desc, f.tuning.option())
+		ranked, err := dnn.FindConv(ctx, dev, c.desc, f.option())
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -106,7 +106,7 @@ func (f *tuneFlags) findSolvers(ctx context.Context, dev *hipgo.Device, work pla
 }
 
 func (f *tuneFlags) tuneProblems(ctx context.Context, dev *hipgo.Device, work planned, r *tuneReport) error {
-	subjects, err := work.subjects(dev.Target(), f.tuning.option())
+	subjects, err := work.subjects(dev.Target(), f.option())
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (f *tuneFlags) tuneProblems(ctx context.Context, dev *hipgo.Device, work pl
 	r.begin(len(subjects), "problems with several solutions")
 	f.compileAll(ctx, dev, subjects)
 	for _, s := range subjects {
-		tuning, err := tensile.Tune(ctx, dev, s.problem, f.config, f.tuning.option())
+		tuning, err := tensile.Tune(ctx, dev, s.problem, f.config, f.option())
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
