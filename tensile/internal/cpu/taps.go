@@ -190,7 +190,11 @@ func gcd(a, b int) int {
 // generate makes the code, for outputs of so many elements.
 func (s *taps) generate(m machine, elements int) bool {
 	k := &s.key
-	for i := k.outputs; i < k.count; i++ {
+	// Taps that lie near each other make one stream, which the processor follows best by itself.
+	jumps := slices.ContainsFunc(s.views[:k.count], func(v tapsView) bool {
+		return slices.ContainsFunc(v.steps[:], func(step int) bool { return abs(step) > fetchDistance })
+	})
+	for i := k.outputs; i < k.count && jumps; i++ {
 		if op := s.form.Operands[i]; k.operands[i].isDense() && m.isFar(s.form.Operands, i) {
 			const most = 32
 			k.operands[i].fetched = min(ceilDiv(op.Extent*k.lanes, elements*cacheLine/tapsWidth), most)

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
@@ -15,6 +17,7 @@ type tapsGroup struct {
 	width   int
 	last    vec.Part
 	results [][][]vec.Vec // for each pass and phase
+	masks   map[int][]vec.Vec // for the taps of the line that have them, if they are loaded ahead of the loops
 }
 
 func (g *tapsGroup) part(vector int) vec.Part {
@@ -109,7 +112,7 @@ func (g *tapsGroup) atTap(operand int, pointer vec.Word, tap int, loaded map[tap
 // batchOver returns a batch whose inputs and results come from leaf, which it asks once for each.
 func (g *tapsGroup) batchOver(width int, leaf func(n scalar.Node) []vec.Vec) *batch {
 	var vectors []vec.Vec
-	return g.newBatch(width, func(x scalar.Expr, i int) vec.Vec {
+	b := g.newBatch(width, func(x scalar.Expr, i int) vec.Vec {
 		n := scalar.Root(x)
 		if n.Op != scalar.OpArg && n.Op != scalar.OpResult {
 			return 0
@@ -119,6 +122,10 @@ func (g *tapsGroup) batchOver(width int, leaf func(n scalar.Node) []vec.Vec) *ba
 		}
 		return vectors[i]
 	})
+	for x, constant := range g.held {
+		b.values[x] = slices.Repeat([]vec.Vec{constant}, width)
+	}
+	return b
 }
 
 // round makes the passes that can join the given one.
@@ -129,7 +136,7 @@ func (g *tapsGroup) round(first int) {
 		for i, p := range passes {
 			sums := make([]vec.Vec, g.inPhase())
 			for j := range sums {
-				sums[j] = g.Copy(g.constant(scalar.Root(p.Identity)))
+				sums[j] = g.Copy(g.held[p.Identity])
 			}
 			g.results[first+i] = append(g.results[first+i], sums)
 		}
@@ -160,8 +167,9 @@ func (g *tapsGroup) round(first int) {
 				}
 				return fixed[phase][operand]
 			})
+			masks := g.masksAt(tap)
 			for i, p := range passes {
-				g.accumulate(b, p, g.results[first+i][phase], tap)
+				g.accumulate(b, p, g.results[first+i][phase], masks)
 			}
 		}
 	})
@@ -194,33 +202,47 @@ func (g *tapsGroup) overTaps(loop int, moved []int, pointers [maxOperands]vec.Wo
 }
 
 // accumulate adds p's values at one tap of the line to its sums.
-func (g *tapsGroup) accumulate(b *batch, p nest.Pass, sums []vec.Vec, tap int) {
-	t, op, line := p.Value.Type(), combiner(p), &g.key.line
-	isMasked := line.masked>>tap&1 != 0
-	if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && !isMasked {
+func (g *tapsGroup) accumulate(b *batch, p nest.Pass, sums, masks []vec.Vec) {
+	t, op := p.Value.Type(), combiner(p)
+	if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && masks == nil {
 		for i, x := range b.eval(n.Args[0]) {
 			g.AddProduct(t, sums[i], x, b.eval(n.Args[1])[i])
 		}
 		return
 	}
 	for i, x := range b.eval(p.Value) {
-		if isMasked {
-			x = g.Apply(scalar.OpSelect, t, g.mask(tap, i), x, g.constant(scalar.Root(p.Identity)))
+		if masks != nil {
+			x = g.Apply(scalar.OpSelect, t, masks[i], x, g.held[p.Identity])
 		}
 		g.Set(sums[i], g.Apply(op, t, sums[i], x))
 	}
 }
 
-// mask returns the lanes of a vector in which a tap of the line lies inside the image.
-func (g *tapsGroup) mask(tap, vector int) vec.Vec {
+// holdMasks loads a few masks once for all the loops over taps.
+func (g *tapsGroup) holdMasks() {
+	g.masks = map[int][]vec.Vec{}
+	for tap := 0; tap < g.key.line.Taps && bits.OnesCount32(g.key.line.masked)*g.inPhase() <= g.key.isa.Registers/4; tap++ {
+		g.masks[tap] = g.masksAt(tap)
+	}
+}
+
+// masksAt returns the lanes of each vector in which a tap of the line lies inside the image, or nil if it always does.
+func (g *tapsGroup) masksAt(tap int) (masks []vec.Vec) {
+	if g.masks[tap] != nil || g.key.line.masked>>tap&1 == 0 {
+		return g.masks[tap]
+	}
 	_, shift := g.key.line.place(tap)
 	turn, column := 0, g.image
 	if g.key.line.step() > 1 {
 		turn, shift, column = shift&1, shift>>1, g.column
 	}
-	at := g.element(g.word(unsafe.Offsetof(tapsArgs{}.masks)+uintptr(8*turn)), column, g.lane, vector)
-	at.Offset += shift * g.lane.Size()
-	return g.Load(g.lane, at, vec.All)
+	first := g.word(unsafe.Offsetof(tapsArgs{}.masks) + uintptr(8*turn))
+	for i := range g.inPhase() {
+		at := g.element(first, column, g.lane, i)
+		at.Offset += shift * g.lane.Size()
+		masks = append(masks, g.Load(g.lane, at, vec.All))
+	}
+	return masks
 }
 
 // outputs stores every value. All are computed before any is stored, since an output may be an input.

@@ -127,6 +127,7 @@ type tapsEmitter struct {
 	entry             vec.Word              // of the current row
 	column, image     vec.Word              // of the current vectors, in the outputs and along the line
 	last              vec.Part              // of a row's last vector
+	held              map[scalar.Expr]vec.Vec
 }
 
 func (t *tapsEmitter) viewWord(operand int, offset uintptr) vec.Word {
@@ -156,6 +157,7 @@ func (t *tapsEmitter) emit() {
 		}
 		t.AddWord(t.pointers[i], t.viewWord(i, unsafe.Offsetof(v.skip)))
 	}
+	t.holdConstants()
 	t.entry = t.word(unsafe.Offsetof(args.entries))
 	if t.key.tail > 0 {
 		t.last = t.First(t.word(unsafe.Offsetof(args.tail)), t.lane)
@@ -167,6 +169,18 @@ func (t *tapsEmitter) emit() {
 		}
 		t.AddConst(t.entry, 8*(1+len(t.used(isAtTap))))
 	})
+}
+
+// holdConstants keeps those of the passes in registers, since loads bound the loops over taps.
+func (t *tapsEmitter) holdConstants() {
+	t.held = map[scalar.Expr]vec.Vec{}
+	for _, p := range t.passes {
+		for _, x := range scalar.Order(p.Identity, p.Value) {
+			if n := scalar.Root(x); n.Op == scalar.OpConst && t.held[x] == 0 {
+				t.held[x] = t.Copy(t.constant(n))
+			}
+		}
+	}
 }
 
 func (t *tapsEmitter) emitRow() {
@@ -199,6 +213,7 @@ func (t *tapsEmitter) emitVectors(width int, last vec.Part) {
 		}
 	}
 	g := &tapsGroup{tapsEmitter: t, width: width, last: last, results: make([][][]vec.Vec, len(t.passes))}
+	g.holdMasks()
 	for first := 0; first < len(t.passes); first += nest.Round(t.passes, first) {
 		g.round(first)
 	}
