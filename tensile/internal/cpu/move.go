@@ -86,6 +86,7 @@ func moveElements[T any](to, from grid, rows, cols int) {
 type transposeArgs struct {
 	to, from view
 	squares  int
+	ahead    int // bytes in the source, to what is worth fetching if the destination streams
 }
 
 // transpose moves squares, which overlap at a ragged edge, and are cut short where
@@ -101,8 +102,12 @@ func (m machine) transpose(to, from grid, rows, cols, size int) bool {
 	if code == nil {
 		return false
 	}
+	ahead := fetchDistance / 4 // as the lanes are so many streams
+	if rows*size <= 2*ahead {
+		ahead = ceilDiv(2*ahead, rows*size) * lanes * from.col // to a later strip
+	}
 	strip := func(row, col, squares int) {
-		args := transposeArgs{view{to.at(row, col), to.row}, view{from.at(row, col), from.col}, squares}
+		args := transposeArgs{view{to.at(row, col), to.row}, view{from.at(row, col), from.col}, squares, ahead}
 		code.Call(unsafe.Pointer(&args))
 	}
 	for col := 0; col < cols; col += s.cols {
@@ -143,6 +148,7 @@ func (s square) emit(e emitter) {
 		}
 		return e.First(e.ConstWord(n), e.lane)
 	}
+	ahead := e.word(unsafe.Offsetof(args.ahead))
 	loaded, stored := first(s.rows), first(s.cols)
 	e.Loop(e.LoadWord(e.field(unsafe.Offsetof(args.squares))), 1, func() {
 		lines, source := make([]vec.Vec, e.lanes), e.CopyWord(from)
@@ -150,7 +156,7 @@ func (s square) emit(e emitter) {
 			if lines[i] = lines[0]; i < s.cols {
 				lines[i] = e.Load(e.lane, vec.At(source, 0), loaded)
 				if s.streams {
-					e.Prefetch(vec.At(source, fetchDistance/4), fetchLevel)
+					e.Prefetch(vec.Address{Base: source, Index: ahead, Scale: 1}, fetchLevel)
 				}
 				e.AddWord(source, fromRow)
 			}

@@ -137,8 +137,9 @@ func newSweep(m machine, operands []nest.Operand, homes []home, axes []nest.Axis
 	s := &sweep{block: newBlock(m, ports, f, width), homes: homes}
 	s.block.passCachesBy(operands, width)
 	cycles, elements := float64(nest.Count(axes))*s.block.cycles, blockElements
-	if k := s.block.kernel; k != nil && k.stages > 1 { // they overlap only between a block's first rows and its last
-		const piecesPerTask, most = 4, 1 << 19
+	// Stages overlap only between a block's first row and its last, and a transpose reads a far input in runs as long as its rows are many.
+	if k := s.block.kernel; k != nil && k.stages > 1 || s.block.machine.streams {
+		const piecesPerTask, most = 4, 1 << 18
 		elements = min(max(nest.Count(axes)/(piecesPerTask*(m.shares(cycles)-1)+1), elements), most)
 	}
 	s.tiling = newTiling(axes, rows, evenStep(rowsAxis.Size, elements/width, 1), cols, colStep)
