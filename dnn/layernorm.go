@@ -91,8 +91,7 @@ func (l *LayerNormDesc) backward(d *draft) {
 	n := l.normalisation(d)
 	n.mean, n.invStdDev = d.input("Mean", l.Mean), d.input("InvStdDev", l.InvStdDev)
 	x, dy, dx := d.input("X", l.X), d.input("DY", l.Y), d.output("DX", l.X, "X", "DY")
-	dScale, dBias := d.output("DScale", l.Scale), d.output("DBias", l.Bias)
-	d.InSlabs(l.X, func() { n.gradientByRows(d, x, dy, dx, dScale, dBias) })
+	n.gradientByRows(d, x, dy, dx, d.output("DScale", l.Scale), d.output("DBias", l.Bias))
 }
 
 func (l *LayerNormDesc) line(backward bool) line {

@@ -22,7 +22,7 @@ func cutInto(t *testing.T, length int) {
 func TestSmallTensorsInSlabs(t *testing.T) {
 	for _, length := range []int{1, 2} {
 		cutInto(t, length)
-		for name, test := range map[string]func(*testing.T){"layer": TestLayerNorm, "group": TestGroupNorm, "LRN": TestLRN} {
+		for name, test := range map[string]func(*testing.T){"group": TestGroupNorm, "LRN": TestLRN} {
 			if length == 2 && name != "group" || length == 1 && name == "group" || !testing.Short() { // it has two images
 				t.Run(fmt.Sprint(name, length), test)
 			}
@@ -38,9 +38,8 @@ func TestSlabsChangeNoResult(t *testing.T) {
 	check(t, err)
 	defer h.Close()
 	for _, lay := range []func(tensor.DType, ...int) tensor.Layout{tensor.Dense, ChannelsLast} {
-		l, channels, row := lay(f32, 11, 16, 4, 32), tensor.Dense(f32, 16), tensor.Dense(f32, 32)
+		l, channels := lay(f32, 11, 16, 4, 32), tensor.Dense(f32, 16)
 		for _, c := range []primitiveCase{
-			newCase("layer", NewLayerNorm, LayerNormDesc{X: l, Y: l, Axis: 3, Scale: row, Bias: row}, LayerNormArgs{}, nil),
 			newCase("group", NewGroupNorm, GroupNormDesc{X: l, Y: l, Groups: 4, Scale: channels, Bias: channels}, GroupNormArgs{}, nil),
 			newCase("LRN", NewLRN, LRNDesc{X: l, Y: l, Size: 5, Alpha: 0.8, Beta: 0.75, K: 2}, LRNArgs{}, nil),
 		} {
@@ -80,17 +79,17 @@ func TestSlabsChangeNoResult(t *testing.T) {
 }
 
 func TestLargeTensorsAreCut(t *testing.T) {
-	for rows, want := range map[int]bool{64: false, 1 << 16: true} {
+	for images, want := range map[int]bool{64: false, 1 << 16: true} {
 		isCut := false
 		observe := tensile.WithObserver(func(planned any) {
-			if p, ok := planned.(problem.Reduce); ok && p.Outputs[0].Cold && p.Shape[0] < rows {
+			if p, ok := planned.(problem.Map); ok && p.Outputs[0].Cold && p.Outputs[0].Layout.Dim(0) < images {
 				isCut = true
 			}
 		})
 		dev, err := hipgo.Open("cpu", hipgo.WithThreads(2))
 		check(t, err)
-		x := tensor.Dense(f32, rows, 1024)
-		plan, err := NewLayerNorm(dev, LayerNormDesc{X: x, Y: x, Axis: 1, Scale: tensor.Dense(f32, 1024)}, observe)
+		x := tensor.Dense(f32, images, 4, 256)
+		plan, err := NewGroupNorm(dev, GroupNormDesc{X: x, Y: x, Groups: 2}, observe)
 		check(t, err)
 		if check(t, plan.backward.prepare()); isCut != want {
 			t.Errorf("%v: cut is %v", x, isCut)

@@ -141,6 +141,13 @@ func arcsine(x float64) float64   { return math.Atan2(x, math.Sqrt((1-x)*(1+x)))
 
 func ofArgument(x, _ float64) float64 { return x }
 
+// geluSlope is GELU's derivative, in the form that the CPU knows.
+func geluSlope(x expr.Expr) expr.Expr {
+	times := func(y expr.Expr, c float64) expr.Expr { return expr.Mul(y, expr.Float(x.Type(), c)) }
+	density := times(expr.Exp(times(expr.Mul(x, x), -0.5)), 1/math.Sqrt(2*math.Pi))
+	return expr.Add(expr.Mul(x, density), times(expr.Add(expr.Erf(times(x, 1/math.Sqrt2)), expr.Float(x.Type(), 1)), 0.5))
+}
+
 // Functions are grouped, because a kernel for each would take long to compile. Those
 // that are commonest are apart from the rest, which might force a slower path on them.
 var realFunctions = map[string][]realFunction{
@@ -165,6 +172,12 @@ var realFunctions = map[string][]realFunction{
 		ofOne("gelutanh", expr.GELUTanh, func(x float64) float64 {
 			return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x)))
 		}, 5).scaled(ofArgument),
+	},
+	"gates": {
+		ofOne("silu", func(x expr.Expr) expr.Expr { return expr.Mul(expr.Sigmoid(x), x) }, func(x float64) float64 { return x * logistic(x) }, 5).scaled(ofArgument),
+		ofOne("geluslope", geluSlope, func(x float64) float64 {
+			return x*math.Exp(-x*x/2)/math.Sqrt(2*math.Pi) + math.Erfc(-x/math.Sqrt2)/2
+		}, 4).scaled(func(_, _ float64) float64 { return 1 }),
 	},
 	"rare": {
 		ofOne("expm1", expr.Expm1, math.Expm1, 4),

@@ -147,6 +147,21 @@ func storingCases() (cases []testCase) {
 			output{m, add(x, x)}, output{perRow(f32, m, 1), result(1, f32)}))
 }
 
+// relayCases have four readings of a row, the last of which needs values and results from each of the others.
+// Rows may be fewer than the readings.
+func relayCases() (cases []testCase) {
+	for _, s := range [][]int{{1, 37}, {2, 150}, {3, 5}, {70, 83}} {
+		l := dense(f32, s...)
+		twice := add(arg(0, f32), arg(0, f32))
+		below := sub(twice, result(0, f32))
+		above := sub(add(below, arg(1, f32)), result(1, f32))
+		cases = append(cases, reduction(label("relay", s...), 1, []input{{layout: l, inPlace: true}, {layout: perRow(f32, l, 1)}},
+			[]pass{{problem.Max, twice}, {problem.Min, below}, {problem.Max, above}},
+			output{l, add(add(twice, below), sub(above, result(2, f32)))}, output{perRow(f32, l, 1), add(result(0, f32), arg(1, f32))}))
+	}
+	return cases
+}
+
 func reduceCases() []testCase {
 	var cases []testCase
 	for _, s := range [][]int{
@@ -173,7 +188,7 @@ func reduceCases() []testCase {
 		l := dense(f32, 3, 11, 45)
 		cases = append(cases, total("sum-"+s.name, s.apply(l), 2), softmax("softmax-"+s.name, s.apply(l), input{layout: s.apply(l)}))
 	}
-	return slices.Concat(cases, reduceUseCases(), storingCases(), totalsCases())
+	return slices.Concat(cases, reduceUseCases(), storingCases(), relayCases(), totalsCases())
 }
 
 func reduceUseCases() []testCase {

@@ -49,6 +49,7 @@ func totalsCases() (cases []testCase) {
 		totalled("totals-of-channels", groups, 2, dense(f32, 3, 2, 1), dense(f32, 3, 2, 1)),
 		totalled("totals-of-images", groups, 2, dense(f32, 41, 1, 1, 68)),
 		totalled("totals-padded", padded(groups), 1, dense(f32, 68)),
+		totalled("totals-of-two-axes", padded(dense(f32, 3, 70, 21)), 1, backwards(dense(f32, 21)), spread(dense(f32, 21))),
 		totalled("totals-unlike", m, 1, dense(f32, 53), dense(f32), dense(f32, 1, 53)),
 		totalled("totals-of-nothing-summed", m, 1, m, dense(f32, 19, 1)),
 		totalled("totals-of-columns", transposed(m), 1, dense(f32, 53)))

@@ -87,7 +87,7 @@ type Reduce struct {
 	Axes    int
 	Passes  []Pass
 	Outputs []Output
-	// Totals are sums across the rows, which a GPU can take in the same reading. Each is broadcast
+	// Totals are sums across the rows, which can be taken in the same reading. Each is broadcast
 	// to Shape, and receives the sum of its Value wherever it is repeated. They use no results,
 	// and overlap no input.
 	Totals []Output

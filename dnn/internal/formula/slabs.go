@@ -28,7 +28,7 @@ var SlabLength = func(t hipgo.Target, x tensor.Layout) int {
 // into slabs, and a thread then takes one slab through all the steps, so that only the first waits for memory.
 //
 // The temporaries that write makes are for these steps alone. No step may read what another
-// wrote at a different index of that axis, and only totals combine along it.
+// wrote at a different index of that axis, and none may combine along it.
 func (b *Builder) InSlabs(x tensor.Layout, write func()) {
 	c := cutter{Builder: b, size: x.Dim(0), firstOwn: len(b.program.temporaries)}
 	if t := b.Target(); !b.Failed() && !t.IsGPU() && x.Len() > 0 {
@@ -58,7 +58,6 @@ type cutter struct {
 
 	slabs slabs
 	homes []home // of a slab's arguments
-	sums  []Ref  // what the slabs only give shares of
 }
 
 // resists reports whether s cannot be cut.
@@ -71,19 +70,12 @@ func (c *cutter) resists(s *Step) bool {
 			return true
 		}
 	}
-	for i, out := range s.outputs {
-		if out.Layout.Stride(0) < 0 || out.Layout.DType().IsNarrow() {
-			return true
-		}
-		isSmall := out.Layout.Len() <= max(elements(s.shape[1:])*c.length/8, 1024) // or the shares would be another large tensor
-		if out.Layout.Dim(0) != c.size && (i < len(s.outputs)-s.totals || !isSmall) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.outputs, func(out problem.Output) bool {
+		return out.Layout.Dim(0) != c.size || out.Layout.Stride(0) < 0 || out.Layout.DType().IsNarrow()
+	})
 }
 
-// plan adds the slabs and then the sums of their shares, unless they need too many arguments.
+// plan adds the slabs, unless they need too many arguments.
 func (c *cutter) plan() bool {
 	c.slabs.count = (c.size + c.length - 1) / c.length
 	device, err := hipgo.Open("cpu", hipgo.WithThreads(1), hipgo.WithMaxISA(c.Target().Arch))
@@ -97,26 +89,12 @@ func (c *cutter) plan() bool {
 			slab.finish(c.cut(number, length, &slab.program))
 		}
 		if c.slabs.programs[i] = slab.program; slab.Failed() || len(c.homes) > problem.MaxOperands {
-			c.program.temporaries = c.program.temporaries[:c.endOwn]
 			return false
 		}
 	}
 	clear(c.program.temporaries[c.firstOwn:c.endOwn])
 	c.program.launches = append(c.program.launches, launch{slabs: &c.slabs, homes: c.homes})
-	for i, sum := range c.sums {
-		shares := c.shares(i)
-		c.Reduce(shares.Layout.Shape(), []int{0}, func(s *Step) { s.Write(sum, s.Sum(s.Read(shares))) })
-	}
 	return true
-}
-
-// shares returns the temporary in which each slab leaves its share of sum i.
-func (c *cutter) shares(i int) Ref {
-	l := tensor.Dense(c.sums[i].Layout.DType().Compute(), withFirst(c.sums[i].Layout.Shape(), c.slabs.count)...)
-	if c.endOwn+i == len(c.program.temporaries) {
-		return c.Temporary(l)
-	}
-	return Ref{problem.Input{Layout: l}, "a temporary", home{kind: inTemporary, index: c.endOwn + i}}
 }
 
 // cut returns a step as it is in the program of a slab of some length.
@@ -129,21 +107,12 @@ func (c *cutter) cut(number, length int, p *Program) *Step {
 		in.Cold = c.isLarge(in.Layout, from) && !slices.ContainsFunc(c.steps[:number], func(earlier *Step) bool {
 			return slices.Contains(earlier.homes(), from) && elements(earlier.image) >= elements(c.steps[number].image)
 		})
-		in.Layout, s.read[i] = c.piece(in.Layout, from, length, c.length, p)
+		in.Layout, s.read[i] = c.piece(in.Layout, from, length, p)
 	}
 	for i := range s.outputs {
 		out, to := &s.outputs[i], s.written[i]
-		if out.Layout.Dim(0) == c.size {
-			out.Cold = number == len(c.steps)-1 && c.isLarge(out.Layout, to)
-			out.Layout, s.written[i] = c.piece(out.Layout, to, length, c.length, p)
-			continue
-		}
-		sum := Ref{problem.Input{Layout: out.Layout}, "a sum", to}
-		if !slices.Contains(c.sums, sum) {
-			c.sums = append(c.sums, sum)
-		}
-		shares := c.shares(slices.Index(c.sums, sum))
-		out.Layout, s.written[i] = c.piece(shares.Layout, shares.home, 1, 1, p)
+		out.Cold = number == len(c.steps)-1 && c.isLarge(out.Layout, to)
+		out.Layout, s.written[i] = c.piece(out.Layout, to, length, p)
 	}
 	return &s
 }
@@ -158,8 +127,8 @@ func (c *cutter) isOwn(h home) bool {
 	return h.kind == inTemporary && h.index >= c.firstOwn && h.index < c.endOwn
 }
 
-// piece returns so much of l's first axis, and its home in p. Each slab's piece lies step further on.
-func (c *cutter) piece(l tensor.Layout, h home, length, step int, p *Program) (tensor.Layout, home) {
+// piece returns so much of l's first axis, and its home in p.
+func (c *cutter) piece(l tensor.Layout, h home, length int, p *Program) (tensor.Layout, home) {
 	piece := tensor.Strided(l.DType(), withFirst(l.Shape(), length), l.Strides())
 	if h.kind == inProgram {
 		return piece, h
@@ -169,7 +138,7 @@ func (c *cutter) piece(l tensor.Layout, h home, length, step int, p *Program) (t
 		p.temporaries[h.index] = max(p.temporaries[h.index], piece.Extent())
 		return piece, h
 	}
-	i, stride := 0, step*l.Stride(0)*l.DType().Size()
+	i, stride := 0, c.length*l.Stride(0)*l.DType().Size()
 	for i < len(c.homes) && (c.homes[i] != h || c.slabs.strides[i] != stride) {
 		i++
 	}

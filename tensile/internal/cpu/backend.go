@@ -24,7 +24,7 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return contractionSolutions(machineFor(t), f)
 	case *nest.Reduce:
 		if f.Totals > 0 {
-			return []solution.Params{{Kernel: "parts"}}
+			return totalsSolutions(f)
 		}
 		return reduceSolutions(f)
 	case *nest.Window:
@@ -66,7 +66,7 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		steps = []step{newMap(m, f)}
 	case *nest.Reduce:
 		if f.Totals > 0 {
-			return inParts(m, f), nil
+			return newTotals(m, f, s), nil
 		}
 		steps, workspace = newReduce(m, f, s)
 	case *nest.Triangular:
@@ -94,16 +94,6 @@ func (Backend) Build(dev *hipgo.Device, f nest.Form, s solution.Params) (kernel.
 		return withSaturating(m, f, s, newRunner(m, f.Operands, steps, workspace)), nil
 	}
 	return newRunner(m, f.Args().Operands, steps, workspace), nil
-}
-
-// inParts takes the totals of a Reduce in readings of their own.
-func inParts(m machine, f *nest.Reduce) kernel.Runner {
-	var parts kernel.Sequence
-	for _, p := range f.Parts {
-		steps, workspace := newReduce(m, p.Reduce, reduceSolutions(p.Reduce)[0])
-		parts.Steps = append(parts.Steps, kernel.Step{Runner: newRunner(m, p.Operands, steps, workspace), From: p.From})
-	}
-	return &parts
 }
 
 // Panel implements kernel.Backend.

@@ -74,23 +74,33 @@ func withDecays(f *nest.Reduce) *nest.Reduce {
 	return &cheaper
 }
 
+// fusedAxes returns f's axes for a sweep, which tells by their strides which operands have one element for each row.
+func fusedAxes(f *nest.Reduce) []nest.Axis {
+	axes := slices.Concat(f.Outer, f.Inner)
+	row := &axes[len(axes)-1]
+	for i, op := range f.Operands {
+		if i < f.Outputs && f.PerRow[i] {
+			row.Strides[i] = 0
+		} else if i < f.Outputs && row.Size == 1 || op.Source == problem.Memory && op.Extent == 0 {
+			row.Strides[i] = 1
+		}
+	}
+	return axes
+}
+
 func newReduce(m machine, f *nest.Reduce, s solution.Params) (steps []step, workspace int) {
+	return newReduceAt(m, f, s, argumentHomes(len(f.Operands)), region{})
+}
+
+// newReduceAt is newReduce for operands with the given homes, when some of the workspace is taken.
+func newReduceAt(m machine, f *nest.Reduce, s solution.Params, homes []home, taken region) (steps []step, workspace int) {
 	f = withDecays(f)
 	if s.Kernel == fusedRows {
-		axes := slices.Concat(f.Outer, f.Inner)
-		row := &axes[len(axes)-1]
-		for i, op := range f.Operands {
-			if i < f.Outputs && f.PerRow[i] {
-				row.Strides[i] = 0
-			} else if i < f.Outputs && row.Size == 1 || op.Source == problem.Memory && op.Extent == 0 {
-				row.Strides[i] = 1 // or it would count as having one element for each row
-			}
-		}
-		return []step{newSweep(m, f.Operands, argumentHomes(len(f.Operands)), axes, formula{f.Passes, f.Values})}, 0
+		return []step{newSweep(m, f.Operands, homes, fusedAxes(f), formula{f.Passes, f.Values})}, taken.bytes
 	}
 	r := passByPass{
 		machine: m, across: s.Kernel == acrossRows, outer: len(f.Outer), outputs: f.Outputs,
-		operands: slices.Clone(f.Operands), homes: argumentHomes(len(f.Operands)), axes: slices.Concat(f.Outer, f.Inner),
+		operands: slices.Clone(f.Operands), homes: homes, axes: slices.Concat(f.Outer, f.Inner), workspace: taken,
 	}
 	for done := 0; done < len(f.Passes); {
 		done += r.addRound(f, done)

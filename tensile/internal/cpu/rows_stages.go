@@ -42,8 +42,8 @@ func stagesOf(f formula, operands []operand) (stages []rowStage) {
 	buffered := func(e scalar.Expr, few int) scalar.Expr {
 		return scalar.Rewrite(e, func(x scalar.Expr) scalar.Expr {
 			pass := slices.IndexFunc(f.passes[:few], func(p nest.Pass) bool { return p.Value == x })
-			if n := scalar.Root(x); pass >= 0 && varies[x] && n.Op != scalar.OpArg && !n.Type.IsComplex() {
-				return scalar.Leaf(scalar.OpArg, firstBuffer+pass, n.Type)
+			if pass >= 0 && varies[x] && isWorthKeeping(x) {
+				return scalar.Leaf(scalar.OpArg, firstBuffer+pass, x.Type())
 			}
 			return scalar.Expr{}
 		})
@@ -65,6 +65,13 @@ func stagesOf(f formula, operands []operand) (stages []rowStage) {
 	}
 	handDown(stages, firstBuffer)
 	return stages
+}
+
+// isWorthKeeping reports whether x costs more to compute again than to buffer. An input does not, nor a product of two.
+func isWorthKeeping(x scalar.Expr) bool {
+	n := scalar.Root(x)
+	isComputed := func(x scalar.Expr) bool { return scalar.Root(x).Op.Def().Arity > 0 }
+	return !n.Type.IsComplex() && isComputed(x) && (n.Op != scalar.OpMul || slices.ContainsFunc(n.Operands(), isComputed))
 }
 
 // waitsFor reports whether a dense output needs the result of the given pass, or of a later one.

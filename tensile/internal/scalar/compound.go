@@ -78,10 +78,10 @@ func overLogistic(x Expr) Expr {
 	return mulAdd(p, powerOfTwo(Apply(OpToBits, shifted)), f32(1))
 }
 
-// overTail is 2·(1 + c₁x + c₂x² + …)¹⁶, whose reciprocal falls as a normal distribution's tail does.
+// overTail is least·(1 + c₁x + c₂x² + …)¹⁶, whose reciprocal falls as a normal distribution's tail does.
 // The coefficients that it is given are fits in absolute error.
-func overTail(x Expr, coefficients ...float64) Expr {
-	base := math.Pow(2, 1.0/16)
+func overTail(x Expr, least float64, coefficients ...float64) Expr {
+	base := math.Pow(least, 1.0/16)
 	for i := range coefficients {
 		coefficients[i] *= base
 	}
@@ -89,13 +89,13 @@ func overTail(x Expr, coefficients ...float64) Expr {
 	for range 3 { // squares of base + excess, without the rounding of that sum
 		excess, base = mul(add(excess, f32(2*base)), excess), base*base
 	}
-	return mulAdd(add(excess, f32(2*base)), excess, f32(2))
+	return mulAdd(add(excess, f32(2*base)), excess, f32(least))
 }
 
 // gelu is max(x, 0) − |x|·Φ(−|x|).
 func gelu(x Expr) Expr {
 	magnitude := Apply(OpAbs, Apply(OpAtMost, x, f32(10)))
-	over := overTail(magnitude, 0.0498681051, 0.0211341397, 0.00329764761, 1.21555754e-05, 6.51340853e-05, 5.43675806e-07, 5.44064457e-07)
+	over := overTail(magnitude, 2, 0.0498681051, 0.0211341397, 0.00329764761, 1.21555754e-05, 6.51340853e-05, 5.43675806e-07, 5.44064457e-07)
 	return sub(Apply(OpAtLeast, x, f32(0)), div(magnitude, over))
 }
 
@@ -103,7 +103,7 @@ func gelu(x Expr) Expr {
 func geluSlope(x Expr) Expr {
 	const zero = 0.751791588
 	magnitude := Apply(OpAbs, x)
-	over := overTail(magnitude, 0.0166004493, 0.0244279144, 0.00277554383, -0.000294846322, 0.000171174744, -1.93658021e-05, 1.90981943e-06)
-	tail := div(mulAdd(magnitude, f32(-1/zero), f32(1)), over)
+	over := overTail(magnitude, 2*zero, 0.0166004493, 0.0244279144, 0.00277554383, -0.000294846322, 0.000171174744, -1.93658021e-05, 1.90981943e-06)
+	tail := div(sub(f32(zero), magnitude), over)
 	return Apply(OpSelect, Apply(OpLess, x, f32(0)), tail, sub(f32(1), tail))
 }
