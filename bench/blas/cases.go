@@ -10,6 +10,9 @@ import "fmt"
 //	gemv  C = A·B or Aᵀ·B, where A is m×n
 //	dot   C[0] = A·B
 //	axpy  C += A/2
+//	scal  C = −C
+//	asum  C[0] = Σ|A|
+//	nrm2  C[0] = √(A·A)
 type benchCase struct {
 	group, routine string
 	kind           byte // s, d, c or z
@@ -53,7 +56,7 @@ func (c *benchCase) flops() float64 {
 // outputs returns how many elements of C are written.
 func (c *benchCase) outputs() int {
 	switch {
-	case c.routine == "dot":
+	case c.routine == "dot" || c.routine == "asum" || c.routine == "nrm2":
 		return 1
 	case c.routine == "gemv" && c.transposed:
 		return c.n
@@ -69,7 +72,7 @@ const largest = 2048 * 2048
 // groups are the rows of the summary. Each is a prefix of its cases' groups.
 var groups = []string{
 	"real gemm, square", "real gemm, odd", "real gemm, skinny", "real gemm, batched", "real gemm",
-	"complex gemm", "trsm", "syrk", "gemv", "level 1", "",
+	"complex gemm", "trsm", "syrk", "gemv", "level 1, dot and axpy", "level 1, the rest", "level 1", "",
 }
 
 func allCases() (cases []*benchCase) {
@@ -106,9 +109,9 @@ func allCases() (cases []*benchCase) {
 		add("sd", "gemv", "gemv", n, n, 1, 1, false)
 		add("sd", "gemv", "gemv", n, n, 1, 1, true)
 	}
-	for _, routine := range []string{"dot", "axpy"} {
+	for i, routine := range []string{"dot", "axpy", "scal", "asum", "nrm2"} {
 		for _, n := range []int{1000, 30_000, 1_000_000} {
-			add("sd", "level 1", routine, 1, n, 1, 1, false)
+			add("sd", []string{"level 1, dot and axpy", "level 1, the rest"}[min(i/2, 1)], routine, 1, n, 1, 1, false)
 		}
 	}
 	return cases

@@ -110,8 +110,19 @@ func (s *slicesOf[T]) isRight(c *benchCase) bool {
 			terms(c.m, s.a[e:], c.n, s.b, 1)
 		case c.routine == "axpy":
 			terms(2, []T{s.a[e], old[0]}, 1, []T{0.5, 1}, 1)
+		case c.routine == "scal":
+			sum = -widen(old[0])
+		case c.routine == "asum":
+			terms(c.n, s.a, 1, []T{1}, 0)
+			sum = complex(size, 0)
+		case c.routine == "nrm2":
+			terms(c.n, s.a, 1, s.a, 1)
+			sum, size = cmplx.Sqrt(sum), math.Sqrt(size)
 		default:
 			terms(c.n, s.a[e*c.n:], 1, s.b, 1)
+		}
+		if c.routine == "asum" || c.routine == "nrm2" { // terms of one sign drift, and libraries add them in few lanes
+			size *= math.Sqrt(float64(c.n))
 		}
 		if !(cmplx.Abs(widen(got)-sum) <= tolerance*size) {
 			return false

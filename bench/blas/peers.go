@@ -22,7 +22,9 @@ var peers = []struct{ name, file, setThreads string }{
 	{"MKL", "libmkl_rt.so", "MKL_Set_Num_Threads"},
 }
 
-var routineNumbers = map[string]C.int{"gemm": C.GEMM, "trsm": C.TRSM, "syrk": C.SYRK, "gemv": C.GEMV, "dot": C.DOT, "axpy": C.AXPY}
+var routineNumbers = map[string]C.int{
+	"gemm": C.GEMM, "trsm": C.TRSM, "syrk": C.SYRK, "gemv": C.GEMV, "dot": C.DOT, "axpy": C.AXPY, "scal": C.SCAL, "asum": C.NORM, "nrm2": C.NORM,
+}
 
 func openPeers(folder string, threads int) (libraries []library) {
 	for _, p := range peers {

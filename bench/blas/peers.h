@@ -1,6 +1,6 @@
 // Calls through CBLAS function pointers, for the cases that cases.go describes.
 
-enum { GEMM, GEMM_BATCH, TRSM, SYRK, GEMV, DOT, AXPY };
+enum { GEMM, GEMM_BATCH, TRSM, SYRK, GEMV, DOT, AXPY, SCAL, NORM };
 enum { ROW_MAJOR = 101, NO_TRANS = 111, TRANS = 112, LOWER = 122, NON_UNIT = 131, LEFT = 141, RIGHT = 142 };
 
 typedef struct {
@@ -13,7 +13,7 @@ static void set_threads(void* function, long threads) { ((void (*)(long))functio
 // A scalar S is a number for the real types, and a pointer for the complex ones. An element has PARTS of type R.
 #define DEFINE(name, R, PARTS, S, SCALAR)                                                                            \
   static void name(void* f, Call x, R* a, R* b, R* c, long times) {                                                  \
-    static const R ones[2] = {1}, zeros[2] = {0}, halves[2] = {0.5};                                                 \
+    static const R ones[2] = {1}, zeros[2] = {0}, halves[2] = {0.5}, minus[2] = {-1};                                \
     S one = SCALAR ones;                                                                                             \
     S zero = SCALAR zeros;                                                                                           \
     const int m = x.m, n = x.n, k = x.k, t = x.transposed ? TRANS : NO_TRANS;                                        \
@@ -39,6 +39,12 @@ static void set_threads(void* function, long threads) { ((void (*)(long))functio
         break;                                                                                                       \
       case DOT:                                                                                                      \
         *c = ((R(*)(int, R*, int, R*, int))f)(n, a, 1, b, 1);                                                        \
+        break;                                                                                                       \
+      case NORM:                                                                                                     \
+        *c = ((R(*)(int, R*, int))f)(n, a, 1);                                                                       \
+        break;                                                                                                       \
+      case SCAL:                                                                                                     \
+        ((void (*)(int, S, R*, int))f)(n, SCALAR minus, c, 1);                                                       \
         break;                                                                                                       \
       case AXPY:                                                                                                     \
         ((void (*)(int, S, R*, int, R*, int))f)(n, SCALAR halves, a, 1, c, 1);                                       \

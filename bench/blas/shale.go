@@ -77,6 +77,23 @@ func (s *slicesOf[T]) shale(c *benchCase) func(times int) {
 				must(err)
 			}
 		}
+	case c.routine == "scal":
+		return func(times int) {
+			for range times {
+				must(blas.Scal(h, -1, blas.Vec(s.c, n, 1)))
+			}
+		}
+	case c.routine == "asum" || c.routine == "nrm2":
+		norm := map[string]func(*tensile.Handle, blas.Vector[T]) (float64, error){"asum": blas.Asum[T], "nrm2": blas.Nrm2[T]}[c.routine]
+		return func(times int) {
+			var size float64
+			var err error
+			for range times {
+				size, err = norm(h, blas.Vec(s.a, n, 1))
+				must(err)
+			}
+			s.c[0] = convert[T](complex(size, 0))
+		}
 	default:
 		return func(times int) {
 			for range times {
