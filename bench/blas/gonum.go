@@ -7,7 +7,7 @@ import (
 	shale "github.com/shale-go/shale/blas"
 )
 
-// gonumLibrary leaves out the largest cases, each of which would take it seconds.
+// gonumLibrary leaves out the largest cases, each of which would take it seconds, and scal, asum and nrm2.
 var gonumLibrary = library{"gonum", func(c *benchCase) []func(int) {
 	const mostFlops = 3e8
 	if c.flops() > mostFlops {
@@ -51,6 +51,9 @@ func (r routines[T]) ways(c *benchCase, s *slicesOf[T]) []func(int) {
 		"dot":  func() { s.c[0] = r.dot(n, s.a, 1, s.b, 1) },
 		"axpy": func() { r.axpy(n, 0.5, s.a, 1, s.c, 1) },
 	}[c.routine]
+	if call == nil {
+		return nil
+	}
 	return []func(int){func(times int) {
 		for range times {
 			call()

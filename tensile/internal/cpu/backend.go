@@ -26,7 +26,7 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		if f.Totals > 0 {
 			return totalsSolutions(f)
 		}
-		return reduceSolutions(f)
+		return reduceSolutions(machineFor(t), f)
 	case *nest.Window:
 		return windowSolutions(machineFor(t), f)
 	case *nest.CTC:

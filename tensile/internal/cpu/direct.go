@@ -237,14 +237,14 @@ func newRunner(m machine, operands []nest.Operand, steps []step, workspace int) 
 
 // direct applies to a sweep of one block or one row, whose operands the code reads where they are.
 func (s *sweep) direct() directStep {
-	const longestCall = 1 << 19
+	const longestCall, longestRow = 1 << 19, 1 << 26 // beyond which the list of tasks would be long
 	b, count := s.block, blocks(s.loops)
-	if count != 1 && (len(s.loops) > 1 || slices.ContainsFunc(b.ports, func(p port) bool { return p.source == problem.Position }) ||
-		s.cols.size > s.tasks*longestCall) || b.kernel == nil || b.kernel.code == nil ||
-		b.streaming != nil || b.scratch.bytes > 0 || b.bound != 0 {
+	if count != 1 && (len(s.loops) > 1 || s.cols.size > longestRow || slices.ContainsFunc(b.ports, func(p port) bool { return p.source == problem.Position })) ||
+		b.kernel == nil || b.kernel.code == nil || b.streaming != nil || b.scratch.bytes > 0 || b.bound != 0 {
 		return nil
 	}
-	tasks := make(directStep, max(s.tasks, 1))
+	each := max(s.tasks, 1)
+	tasks := make(directStep, min(each*ceilDiv(max(s.cols.size, 1), each*longestCall), count))
 	for task := range tasks {
 		first, end := share(count, len(tasks), task)
 		call := directRows{code: b.kernel.code, views: make([]address, len(b.ports))}

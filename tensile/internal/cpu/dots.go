@@ -23,7 +23,7 @@ func newDots(m machine, f *nest.Contraction) (steps []step, workspace int) {
 		return []step{s}, 0
 	}
 	dots := asDots(f)
-	return newReduce(m, dots, reduceSolutions(dots)[0])
+	return newReduce(m, dots, reduceSolutions(m, dots)[0])
 }
 
 func asDots(f *nest.Contraction) *nest.Reduce {

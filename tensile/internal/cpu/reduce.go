@@ -23,11 +23,24 @@ const (
 // maxFusedRow is the longest row that is worth keeping in cache, and that one thread takes alone.
 const maxFusedRow = 1 << 15
 
-func reduceSolutions(f *nest.Reduce) []solution.Params {
+// sharedRow is the bytes from which a lone row is worth a second thread.
+const sharedRow = 384 << 10
+
+func inputBytes(f *nest.Reduce) (bytes int) {
+	for _, op := range f.Operands[f.FirstInput:] {
+		bytes += op.Extent
+	}
+	return bytes
+}
+
+func reduceSolutions(m machine, f *nest.Reduce) []solution.Params {
 	inner, outer := &f.Inner[len(f.Inner)-1], &f.Outer[len(f.Outer)-1]
 	names := []string{alongRows, acrossRows}
 	if len(f.Inner) == 1 && inner.Size <= maxFusedRow {
 		names = slices.Insert(names, 0, fusedRows)
+		if m.threads > 1 && nest.Count(f.Outer) == 1 && inputBytes(f) >= sharedRow {
+			names[0], names[1] = names[1], names[0]
+		}
 	}
 	const fewLanes = 8
 	if scattered(f, inner) > scattered(f, outer) && outer.Size >= fewLanes/2 || inner.Size < fewLanes && outer.Size > 4*inner.Size {
