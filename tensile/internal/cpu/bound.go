@@ -36,6 +36,8 @@ func (h halfPlane) columns(rows, cols interval) interval {
 		return interval{}
 	case most < 0:
 		cols.first = max(cols.first, ceilDiv(-most, h.across))
+	case h.across == -1: // a division is slow
+		cols.end = min(cols.end, most+1)
 	case h.across < 0:
 		cols.end = min(cols.end, most/-h.across+1)
 	}
@@ -49,16 +51,14 @@ func (b *block) runBounded(at []cursor, rows, cols int, scratch unsafe.Pointer) 
 		b.runWhole(at, rows, cols, scratch)
 		return
 	}
+	if b.kernel != nil && b.kernel.code != nil && b.stages == nil {
+		b.runRagged(at, inside, rows, cols, scratch)
+		return
+	}
 	var moved [maxOperands]cursor
-	var args rowsArgs
-	args.rows, args.scratch = 1, scratch
 	for row := range rows {
 		part := inside.columns(interval{row, row + 1}, interval{0, cols})
 		if part.len() <= 0 {
-			continue
-		}
-		if args.cols = part.len(); b.kernel != nil && b.stages == nil {
-			b.runUnstaged(&args, at, row, part.first)
 			continue
 		}
 		for i := range b.ports {
@@ -66,6 +66,26 @@ func (b *block) runBounded(at []cursor, rows, cols int, scratch unsafe.Pointer) 
 			moved[i] = cursor{at[i].origin, at[i].offset + row*p.row + part.first*p.col}
 		}
 		b.runWhole(moved[:len(b.ports)], 1, part.len(), scratch)
+	}
+}
+
+// runRagged is runBounded for code that reads its operands where they are. A row is short, so little is done for each.
+func (b *block) runRagged(at []cursor, inside halfPlane, rows, cols int, scratch unsafe.Pointer) {
+	var args rowsArgs
+	var grids [maxOperands]grid
+	args.rows, args.scratch, args.bufferStride = 1, scratch, bufferStride(cols)
+	for i := range b.ports {
+		grids[i] = b.strided(at, i, 0, 0)
+	}
+	for row := range rows {
+		part := inside.columns(interval{row, row + 1}, interval{0, cols})
+		if args.cols = part.len(); args.cols <= 0 {
+			continue
+		}
+		for i := range grids[:len(b.ports)] {
+			args.views[i].first = unsafe.Add(grids[i].first, row*grids[i].row+part.first*grids[i].col)
+		}
+		b.kernel.code.Call(unsafe.Pointer(&args))
 	}
 }
 

@@ -2,6 +2,7 @@ package vec
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -29,6 +30,11 @@ func (p *Pool) Lanes(lane func(i int) uint32) Vec {
 		p.known[string(bytes)] = Vec(-len(p.Bytes) / p.Width)
 	}
 	return p.known[string(bytes)]
+}
+
+// IsZero reports whether all the bits of the constant x are 0.
+func (p *Pool) IsZero(x Vec) bool {
+	return !slices.ContainsFunc(p.Bytes[int(-x-1)*p.Width:][:p.Width], func(b byte) bool { return b != 0 })
 }
 
 // Splat returns the constant that has bits in each lane of type t.

@@ -59,6 +59,10 @@ func (b *builder) Copy(x vec.Vec) vec.Vec {
 }
 
 func (b *builder) Set(to, x vec.Vec) {
+	if x < 0 && b.pool.IsZero(x) { // any register's difference from itself, which the processor need not compute
+		b.emit(b.vector(instr{Encoding: encoding{op: vxor}}), vec.Writes(to))
+		return
+	}
 	in := b.vector(b.unary(vmovups, x))
 	in.Role = vec.Move
 	b.emit(in, vec.Writes(to))
