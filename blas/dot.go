@@ -31,7 +31,9 @@ var dot = routine{
 }
 
 // Asum returns the sum of |re| + |im| over x. It waits for the result.
-func Asum[T Number](h *tensile.Handle, x Vector[T]) (float64, error) { return measure(h, &asum, x) }
+func Asum[T Number](h *tensile.Handle, x Vector[T]) (float64, error) {
+	return measure[T](h, &asum, &x.view)
+}
 
 // AsumTo is to [Asum] as [DotTo] is to Dot.
 func AsumTo[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) error {
@@ -40,7 +42,9 @@ func AsumTo[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) 
 
 // Nrm2 returns the Euclidean norm of x, which overflows or underflows only if the
 // norm itself is out of range. It waits for the result.
-func Nrm2[T Number](h *tensile.Handle, x Vector[T]) (float64, error) { return measure(h, &nrm2, x) }
+func Nrm2[T Number](h *tensile.Handle, x Vector[T]) (float64, error) {
+	return measure[T](h, &nrm2, &x.view)
+}
 
 // Nrm2To is to [Nrm2] as [DotTo] is to Dot.
 func Nrm2To[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) error {
@@ -48,11 +52,11 @@ func Nrm2To[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) 
 }
 
 // measure returns a real result that is computed at the precision of T.
-func measure[T Number](h *tensile.Handle, r *routine, x Vector[T]) (float64, error) {
-	if t := tensor.DTypeOf[T](); t == tensor.Float64 || t == tensor.Complex128 {
-		return reduce[T, float64](h, r, &x.view, &x.view)
+func measure[T Number](h *tensile.Handle, r *routine, x *view) (float64, error) {
+	if t := dtypeOf[T](); t == tensor.Float64 || t == tensor.Complex128 {
+		return reduce[T, float64](h, r, x, x)
 	}
-	value, err := reduce[T, float32](h, r, &x.view, &x.view)
+	value, err := reduce[T, float32](h, r, x, x)
 	return float64(value), err
 }
 

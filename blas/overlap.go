@@ -38,7 +38,7 @@ func (p *prepared) checkMemory(views []*view) error {
 		if p.extents[i] == 0 {
 			continue
 		}
-		if err := cmp.Or(v.checkLength(p.dtypes[i], p.extents[i]), v.checkDevice(p.dev)); err != nil {
+		if err := cmp.Or(v.checkLength(p.dtypes[i], p.extents[i]), v.checkDevice(p.runsOn)); err != nil {
 			return p.routine.blame(i, err)
 		}
 	}

@@ -33,7 +33,7 @@ func (p *planner) add(work problem.Problem, parts ...part) {
 	}
 	s.arguments = append(s.arguments, p.bindings...)
 	if p.inputs, p.bindings = nil, nil; p.err == nil {
-		s.kernel, p.err = tensile.Plan(p.dev, work, p.option)
+		s.kernel, p.err = tensile.Plan(p.runsOn, work, p.option)
 		p.steps = append(p.steps, s)
 	}
 }

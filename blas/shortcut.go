@@ -62,6 +62,7 @@ func takeShortcut[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, bet
 		if p == nil {
 			break
 		}
+		// Joined in one condition, these tests would take twice the instructions.
 		if p.routine != r || p.variant != v || p.function == nil {
 			continue
 		}

@@ -1,6 +1,7 @@
 package blas
 
 import (
+	"cmp"
 	"errors"
 	"math/rand/v2"
 	"slices"
@@ -68,6 +69,8 @@ func TestShortVectorsShareAPlan(t *testing.T) {
 			t.Skip("a GPU plans each length")
 		}
 		shortVectors[float32](t, h)
+		shortVectors[float64](t, h)
+		shortVectors[complex64](t, h)
 		shortVectors[complex128](t, h)
 	})
 }
@@ -96,10 +99,13 @@ func shortVectors[T Number](t *testing.T, h *tensile.Handle) {
 	x, y, n := make([]T, 1000), make([]T, 1000), 0
 	if allocations := hiptest.Allocations(func() {
 		n++
-		_, err := Dot(h, Vec(x, n, 1), Vec(y, n, 1))
-		check(t, errors.Join(err, Axpy(h, 2, Vec(x, n, 1), Vec(y, n, 1))))
+		x, y := Vec(x, n, 1), Vec(y, n, 1)
+		_, dot := Dot(h, x, y)
+		_, asum := Asum(h, x)
+		_, nrm2 := Nrm2(h, x)
+		check(t, cmp.Or(dot, asum, nrm2, Axpy(h, 2, x, y), Scal(h, 2, x), Swap(h, x, y), Rot(h, x, y, 2, 3)))
 	}); allocations != 0 {
-		t.Errorf("new lengths allocate %v times", allocations)
+		t.Errorf("new lengths of %T allocate %v times", x, allocations)
 	}
 }
 

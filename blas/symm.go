@@ -75,7 +75,7 @@ func (s symmetry) planProduct(p *planner, x []part) {
 	}
 	// A square should occupy the whole device, and may grow with the work that pays for filling it.
 	const least, most = 64, 1024
-	side := min(max(least*int(math.Sqrt(float64(p.dev.Target().Units))), b.cols/least*least*4), most)
+	side := min(max(least*int(math.Sqrt(float64(p.runsOn.Target().Units))), b.cols/least*least*4), most)
 	room := p.temporary(a.block(0, 0, min(side, a.rows), min(side, a.rows)))
 
 	var cut func(a, b, c part)

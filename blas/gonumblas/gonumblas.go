@@ -14,7 +14,6 @@ import (
 	"gonum.org/v1/gonum/blas/gonum"
 
 	shale "github.com/shale-go/shale/blas"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // Implementation is gonum's Float32, Float64, Complex64 and Complex128. Its zero
@@ -40,7 +39,7 @@ func done(err error) bool {
 	switch {
 	case err == nil:
 		return true
-	case errors.Is(err, shale.ErrShort), errors.Is(err, shale.ErrStride), errors.Is(err, shale.ErrOverlap), errors.Is(err, tensor.ErrShape):
+	case errors.Is(err, shale.ErrShort), errors.Is(err, shale.ErrStride), errors.Is(err, shale.ErrOverlap), errors.Is(err, shale.ErrShape):
 		return false
 	}
 	panic(err)

@@ -9,11 +9,11 @@ import (
 // Each function here and in the other levels reports whether it did the call.
 
 func axpy[T shale.Number](im Implementation, n int, alpha T, x []T, incX int, y []T, incY int) bool {
-	return im.takesVectors(leastStream, n, incX, incY) && done(shale.Axpy(nil, alpha, shale.Vec(x, n, incX), shale.Vec(y, n, incY)))
+	return im.takesDense(leastStream, n, incX, incY) && done(shale.Axpy(nil, alpha, shale.Vec(x, n, incX), shale.Vec(y, n, incY)))
 }
 
 func scal[T shale.Number](im Implementation, n int, alpha T, x []T, incX int) bool {
-	return im.takesVectors(leastStream, n, incX, 1) && incX > 0 && done(shale.Scal(nil, alpha, shale.Vec(x, n, incX)))
+	return im.takesDense(leastStream, n, incX, 1) && incX > 0 && done(shale.Scal(nil, alpha, shale.Vec(x, n, incX)))
 }
 
 // copyVector has no size at which to take over, since gonum's is the runtime's memmove.
@@ -22,11 +22,11 @@ func copyVector[T shale.Number](im Implementation, n int, x []T, incX int, y []T
 }
 
 func swap[T shale.Number](im Implementation, n int, x []T, incX int, y []T, incY int) bool {
-	return im.takesVectors(leastVector, n, incX, incY) && done(shale.Swap(nil, shale.Vec(x, n, incX), shale.Vec(y, n, incY)))
+	return im.takesDense(leastVector, n, incX, incY) && done(shale.Swap(nil, shale.Vec(x, n, incX), shale.Vec(y, n, incY)))
 }
 
 func dot[T shale.Number](im Implementation, conjugate bool, n int, x []T, incX int, y []T, incY int) (T, bool) {
-	if !im.takesVectors(leastStream, n, incX, incY) {
+	if !im.takesDense(leastStream, n, incX, incY) {
 		return 0, false
 	}
 	v := shale.Vec(x, n, incX)
@@ -38,7 +38,7 @@ func dot[T shale.Number](im Implementation, conjugate bool, n int, x []T, incX i
 }
 
 func nrm2[T shale.Number](im Implementation, n int, x []T, incX int) (float64, bool) {
-	if !im.takesVectors(leastVector, n, incX, 1) || incX < 0 {
+	if !im.takesDense(leastVector, n, incX, 1) || incX < 0 {
 		return 0, false
 	}
 	norm, err := shale.Nrm2(nil, shale.Vec(x, n, incX))
@@ -46,7 +46,7 @@ func nrm2[T shale.Number](im Implementation, n int, x []T, incX int) (float64, b
 }
 
 func asum[T shale.Number](im Implementation, n int, x []T, incX int) (float64, bool) {
-	if !im.takesVectors(leastVector, n, incX, 1) || incX < 0 {
+	if !im.takesDense(leastVector, n, incX, 1) || incX < 0 {
 		return 0, false
 	}
 	sum, err := shale.Asum(nil, shale.Vec(x, n, incX))
@@ -63,7 +63,7 @@ func iamax[T shale.Number](im Implementation, n int, x []T, incX int) (int, bool
 }
 
 func rot[T shale.Real](im Implementation, n int, x []T, incX int, y []T, incY int, c, s T) bool {
-	return im.takesVectors(leastVector, n, incX, incY) && done(shale.Rot(nil, shale.Vec(x, n, incX), shale.Vec(y, n, incY), float64(c), s))
+	return im.takesDense(leastVector, n, incX, incY) && done(shale.Rot(nil, shale.Vec(x, n, incX), shale.Vec(y, n, incY), float64(c), s))
 }
 
 func rotm[T shale.Real](im Implementation, n int, x []T, incX int, y []T, incY int, flag T, h [4]T) bool {

@@ -27,6 +27,7 @@ func borders() []border {
 	return []border{
 		{"axpy|dot[uc]?|scal", []int{leastStream}, []int{1, 1}},
 		{"swap|asum|nrm2|rot", []int{leastVector}, []int{1, 1}},
+		{"axpy|dot[uc]?|scal|swap|asum|nrm2|rot", []int{leastShort}, []int{1, 1}},
 		{"gemv", []int{l2, l2}, []int{l2, 1, 1}},
 		{"ger[uc]?|syr2|her2", []int{up, up}, []int{1, 1, up}},
 		{"syr|her", []int{up}, []int{1, up}},

@@ -90,6 +90,36 @@ func TestPlainProductsSplitEvenly(t *testing.T) {
 	}
 }
 
+// A rank-k update has work in only one triangle of C.
+func TestTrianglesSplitEvenly(t *testing.T) {
+	for _, s := range [][2]int{{1024, 1024}, {2048, 256}, {4096, 4096}, {1001, 8192}} {
+		for _, threads := range threadCounts {
+			for _, down := range []int{1, -1} {
+				n, k := s[0], s[1]
+				bound := problem.Input{Layout: tensor.Strided(tensor.Int64, []int{n, n}, []int{down, -down}), Source: problem.Bound}
+				m, form := formFor(t, problem.Contraction{
+					C: floats(n, n), A: floats(n, k), B: tensor.Strided(tensor.Float32, []int{k, n}, []int{1, k}),
+					Epilogue: problem.Epilogue{Value: expr.Result(0, tensor.Float32), Inputs: []problem.Input{bound}},
+				}, threads)
+				f := form.(*nest.Contraction)
+				p := newContraction(m, f, contractionSolutions(m, f)[0]).(*contraction)
+				first := func(task int) int {
+					start, _ := share(p.down*p.across, p.tasks, task)
+					return start
+				}
+				wantBusy(t, []any{s, down}, threads, p.tasks, first, func(piece int) (work int) {
+					tiles, panels := p.piece(piece)
+					for tile := tiles.first; tile < tiles.end; tile++ {
+						rows := p.rows(interval{tile, tile + 1})
+						work += rows.len() * max(halfPlane{0, down, -down}.columns(rows, p.cols(panels)).len(), 0)
+					}
+					return work
+				})
+			}
+		}
+	}
+}
+
 // wantBusy checks the balance of so many tasks, each of which has the pieces from its first to the next one's.
 func wantBusy(t *testing.T, what any, threads, tasks int, first, workOf func(int) int) {
 	t.Helper()

@@ -152,7 +152,11 @@ func (b *block) runWhole(at []cursor, rows, cols int, scratch unsafe.Pointer) {
 	case b.stages == nil:
 		var args rowsArgs
 		args.rows, args.cols, args.scratch = rows, cols, scratch
-		b.runUnstaged(&args, at, 0, 0)
+		for i := range b.ports {
+			g := b.strided(at, i, 0, 0)
+			args.views[i] = view{g.first, g.row}
+		}
+		b.kernelFor(&args).run(&args)
 	default:
 		for row := 0; row < rows; row += b.stageRows {
 			for col := 0; col < max(cols, 1); col += b.stageCols {
@@ -160,15 +164,6 @@ func (b *block) runWhole(at []cursor, rows, cols int, scratch unsafe.Pointer) {
 			}
 		}
 	}
-}
-
-// runUnstaged computes as much as args says, from a row and a column on.
-func (b *block) runUnstaged(args *rowsArgs, at []cursor, row, col int) {
-	for i := range b.ports {
-		g := b.strided(at, i, row, col)
-		args.views[i] = view{g.first, g.row}
-	}
-	b.kernelFor(args).run(args)
 }
 
 func (b *block) runStaged(at []cursor, row, col, rows, cols int, scratch unsafe.Pointer) {

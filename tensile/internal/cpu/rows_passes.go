@@ -162,7 +162,9 @@ func (s *stageEmitter) end() {
 	}
 	for i, value := range s.values {
 		if op := s.operands[i]; op.perRow {
-			s.store(op.dtype, vec.At(s.pointers[i], 0), s.uniform[value], s.First(s.ConstWord(1), s.lane))
+			part := s.First(s.ConstWord(1), s.lane)
+			part.One = !op.dtype.IsComplex()
+			s.store(op.dtype, vec.At(s.pointers[i], 0), s.uniform[value], part)
 		}
 	}
 	if s.next != nil {

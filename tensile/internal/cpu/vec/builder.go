@@ -32,6 +32,8 @@ func At(base Word, offset int) Address { return Address{Base: base, Offset: offs
 type Part struct {
 	Count Word
 	Mask  Reg // in whatever form the instruction set keeps it
+	// One may say that Count is 1. A load can then take what was stored without waiting for the cache.
+	One bool
 }
 
 // All is every lane.

@@ -64,7 +64,11 @@ func (b *builder) float(op scalar.Op, t tensor.DType, args []vec.Vec) vec.Vec {
 	case scalar.OpNeg:
 		return b.result(b.binary(vxor, x, b.pool.Splat(t, sign)))
 	case scalar.OpAbs:
-		return b.result(b.binary(vand, x, b.pool.Splat(t, sign-1)))
+		mask := b.pool.Splat(t, sign-1)
+		if b.isAVX512() { // which has registers to spare
+			mask = b.resident(mask)
+		}
+		return b.result(b.binary(vand, x, mask))
 	case scalar.OpSqrt:
 		return b.result(b.unary(vsqrt.sized(lane), x))
 	case scalar.OpEqual, scalar.OpLess, scalar.OpLessEqual:

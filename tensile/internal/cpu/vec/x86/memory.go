@@ -84,6 +84,11 @@ func (b *builder) Splat(t tensor.DType, from vec.Address) vec.Vec {
 func (b *builder) Store(t tensor.DType, to vec.Address, x vec.Vec, part vec.Part) {
 	in := b.access(b.element(t).store, t, to, part)
 	switch {
+	case part.One && t.Size() >= 4:
+		in.Encoding.op, in.Encoding.mask, in.Encoding.bytes, in.Encoding.touched = vmovssStore, 0, 16, uint8(t.Size())
+		if t.Size() == 8 {
+			in.Encoding.op = vmovqStore
+		}
 	case b.isAVX512() && part != vec.All && t.Size() < 4:
 		x = b.narrow(t, x)
 		in.Encoding.op, in.Encoding.bytes = vmovdquStore.of(t), in.Encoding.touched

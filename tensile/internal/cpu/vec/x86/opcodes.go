@@ -47,6 +47,7 @@ const (
 var (
 	vmovups       = opcode{"vmovups", noPrefix, t0F, 0x10, w0}
 	vmovupsStore  = opcode{"vmovups", noPrefix, t0F, 0x11, w0}
+	vmovssStore   = opcode{"vmovss", pF3, t0F, 0x11, w0}
 	vmovntps      = opcode{"vmovntps", noPrefix, t0F, 0x2b, w0}
 	vmovdqu       = opcode{"vmovdqu", pF2, t0F, 0x6f, w0}
 	vmovdquStore  = opcode{"vmovdqu", pF2, t0F, 0x7f, w0}
