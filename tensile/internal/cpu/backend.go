@@ -24,7 +24,7 @@ func (Backend) Solutions(t hipgo.Target, f nest.Form) []solution.Params {
 		return contractionSolutions(machineFor(t), f)
 	case *nest.Reduce:
 		if f.Totals > 0 {
-			return totalsSolutions(f)
+			return totalsSolutions(machineFor(t), f)
 		}
 		return reduceSolutions(machineFor(t), f)
 	case *nest.Window:

@@ -13,10 +13,10 @@ import (
 // inParts is the solution of a Reduce that takes its totals in readings of their own.
 const inParts = "parts"
 
-func totalsSolutions(f *nest.Reduce) []solution.Params {
+func totalsSolutions(m machine, f *nest.Reduce) []solution.Params {
 	const few = 16
 	row := &f.Inner[0]
-	fuses := len(f.Passes) > 0 && reduceSolutions(f)[0].Kernel == fusedRows
+	fuses := len(f.Passes) > 0 && reduceSolutions(m, f)[0].Kernel == fusedRows
 	fuses = fuses && min(row.Size, f.Outer[len(f.Outer)-1].Size, nest.Count(f.Outer)) >= few
 	for i := f.Outputs - f.Totals; i < f.Outputs; i++ {
 		moves := slices.ContainsFunc(f.Outer, func(a nest.Axis) bool { return a.Strides[i] != 0 })
@@ -36,7 +36,7 @@ func newTotals(m machine, f *nest.Reduce, s solution.Params) kernel.Runner {
 	}
 	var parts kernel.Sequence
 	for _, p := range f.Parts {
-		steps, workspace := newReduce(m, p.Reduce, reduceSolutions(p.Reduce)[0])
+		steps, workspace := newReduce(m, p.Reduce, reduceSolutions(m, p.Reduce)[0])
 		parts.Steps = append(parts.Steps, kernel.Step{Runner: newRunner(m, p.Operands, steps, workspace), From: p.From})
 	}
 	return &parts
@@ -47,7 +47,7 @@ func newTotals(m machine, f *nest.Reduce, s solution.Params) kernel.Runner {
 type totalling struct {
 	*sweep
 	first, totals, element int // which operands they are, and the bytes in an element
-	workspace           region
+	workspace              region
 }
 
 func newTotalling(m machine, f *nest.Reduce) *totalling {
@@ -82,7 +82,7 @@ func (t *totalling) fold(m machine, f *nest.Reduce) (steps []step, workspace int
 		axes[0].Strides[t.totals+i], axes[1].Strides[t.totals+i], axes[1].Strides[i] = cols, 1, f.Inner[0].Strides[t.first+i]
 	}
 	g, homes := nest.Summing(sig, axes, terms), slices.Concat(argumentHomes(f.Outputs)[t.first:], t.homes[t.first:f.Outputs])
-	return newReduceAt(m, g, reduceSolutions(g)[0], homes, t.workspace)
+	return newReduceAt(m, g, reduceSolutions(m, g)[0], homes, t.workspace)
 }
 
 func (t *totalling) do(c *call, task int, scratch unsafe.Pointer) {
