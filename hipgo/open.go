@@ -133,6 +133,9 @@ func newCPU(isa host.ISA, threads int) *Device {
 	if isa == host.AVX2 && processor.AVXVNNI || isa == host.AVX512 && processor.AVX512VNNI {
 		t.Features |= VNNI
 	}
+	if isa == host.AVX512 && processor.Adders {
+		t.Features |= Adders
+	}
 	if isa == host.NEON && processor.DotProd {
 		t.Features |= DotProd
 	}

@@ -51,9 +51,11 @@ const (
 	DependentLaunch
 	// Simulated marks the GPU simulator, whose timings mean nothing.
 	Simulated
+	// Adders says that a CPU adds vectors of floats in other pipes than it multiplies them, as Zen 4 and 5 do on "avx512".
+	Adders
 )
 
-var featureNames = []string{"vnni", "dotprod", "bf16", "matrix-cores", "tensor-maps", "dependent-launch", "simulated"}
+var featureNames = []string{"vnni", "dotprod", "bf16", "matrix-cores", "tensor-maps", "dependent-launch", "simulated", "adders"}
 
 // Has reports whether f holds all of want.
 func (f Features) Has(want Features) bool { return f&want == want }

@@ -16,11 +16,12 @@ func TestContraction(t *testing.T) { runCases(t, contractionCases(), largeProduc
 
 // A product describes a Contraction.
 type product struct {
-	c, a, b              tensor.Layout
-	conjA, conjB, packed bool
-	patches              []problem.Slide
-	epilogue             epilogue
-	fillA, fillB         fill
+	c, a, b        tensor.Layout
+	conjA, conjB   bool
+	packed, paired bool
+	patches        []problem.Slide
+	epilogue       epilogue
+	fillA, fillB   fill
 }
 
 func gemm(t tensor.DType, m, n, k int) product {
@@ -41,7 +42,8 @@ func (p product) typed(c, a, b tensor.DType) product {
 func (p product) named(name string) testCase {
 	declaredEpilogue, final, inputs := p.epilogue.resolve(p.a.DType(), p.c)
 	contraction := problem.Contraction{
-		C: p.c, A: p.a, B: p.b, ConjA: p.conjA, ConjB: p.conjB, PackedB: p.packed, Patches: p.patches, Epilogue: declaredEpilogue,
+		C: p.c, A: p.a, B: p.b, ConjA: p.conjA, ConjB: p.conjB, PackedB: p.packed, Paired: p.paired,
+		Patches: p.patches, Epilogue: declaredEpilogue,
 	}
 	return testCase{name, contraction, p.c.Len() * p.b.Dim(-2), func(t *trial) {
 		c, a, b := t.output(p.c), t.input(input{layout: p.a, fill: p.fillA}), t.input(input{layout: p.b, fill: p.fillB})
@@ -121,7 +123,7 @@ func dot(t tensor.DType, x, y []complex128, whole bool) number {
 }
 
 func contractionCases() []testCase {
-	return slices.Concat(productSizeCases(), productLayoutCases(), productTypeCases(), productEpilogueCases(), productBatchCases())
+	return slices.Concat(productSizeCases(), productLayoutCases(), productTypeCases(), productEpilogueCases(), productBatchCases(), pairedCases())
 }
 
 func productSizeCases() []testCase {

@@ -49,7 +49,9 @@ func TestInvalidProblems(t *testing.T) {
 				p.Inputs = append(p.Inputs, p.Inputs[0])
 			}
 		}), shape, "at most"},
-		{aSum(func(p *problem.Reduce) { p.Totals = []problem.Output{{Layout: dense(f32, 99), Value: expr.Arg(0, f32)}} }), shape, "total 0"},
+		{aSum(func(p *problem.Reduce) {
+			p.Totals = []problem.Output{{Layout: dense(f32, 99), Value: expr.Arg(0, f32)}}
+		}), shape, "total 0"},
 		{aSum(func(p *problem.Reduce) { p.Totals = []problem.Output{{Layout: dense(f32), Value: expr.Result(0, f32)}} }), shape, "total 0 reads result"},
 		{aSum(func(p *problem.Reduce) { p.Axes = 3 }), shape, "3 axes"},
 		{aSum(func(p *problem.Reduce) { p.Outputs[0].Layout = dense(f32, 3) }), shape, "output 0"},

@@ -16,9 +16,17 @@ import (
 type Option struct {
 	store   unique.Handle[Store] // an interface would take a call to compare
 	observe *func(any)
-	puts    uint32 // see [Combine]
-	tf32    bool   // with any more, an Option would not fit in registers
+	puts    uint32    // see [Combine]
+	grants  liberties // with any more, an Option would not fit in registers
 }
+
+// liberties are those of a [problem.Contraction], a bit for each.
+type liberties uint8
+
+const (
+	tf32 liberties = 1 << iota
+	paired
+)
 
 // WithStore makes selection ask s first, and [Tune] put its results there.
 func WithStore(s Store) Option {
@@ -40,15 +48,19 @@ func (o Option) Store() Store {
 }
 
 // WithTF32 sets TF32 in each [problem.Contraction] that is planned.
-func WithTF32() Option { return Option{tf32: true} }
+func WithTF32() Option { return Option{grants: tf32} }
 
 // TF32 reports whether o includes [WithTF32].
-func (o Option) TF32() bool { return o.tf32 }
+func (o Option) TF32() bool { return o.grants&tf32 != 0 }
+
+// WithPaired sets Paired in each [problem.Contraction] that is planned.
+func WithPaired() Option { return Option{grants: paired} }
 
 // relaxed returns p with the liberties that opts grant.
 func relaxed(p problem.Problem, opts []Option) problem.Problem {
-	if c, ok := p.(problem.Contraction); ok && merge(opts).tf32 {
-		c.TF32 = true
+	grants := merge(opts).grants
+	if c, ok := p.(problem.Contraction); ok && grants != 0 {
+		c.TF32, c.Paired = c.TF32 || grants&tf32 != 0, c.Paired || grants&paired != 0
 		return c
 	}
 	return p
@@ -87,7 +99,7 @@ func (o Option) current() Option {
 func merge(opts []Option) (all Option) {
 	for _, o := range opts {
 		all.store, all.observe = cmp.Or(o.store, all.store), cmp.Or(o.observe, all.observe)
-		all.tf32 = all.tf32 || o.tf32
+		all.grants |= o.grants
 	}
 	return all
 }

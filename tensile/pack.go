@@ -20,6 +20,7 @@ type Packed struct {
 	buffer *hipgo.Buffer
 	// saturating, unless 0, is the depth that the elements proved safe for, in place of from's.
 	saturating int
+	levelling  *cpu.Levelling // unless nil, how the columns were scaled
 }
 
 // Pack copies b, which is [batch…, K, N], to h's device. It may lie there or in
@@ -37,12 +38,18 @@ func Pack(h *Handle, b tensor.Tensor) (*Packed, error) {
 	if err := layout.Err(); err != nil {
 		return nil, err
 	}
-	buffer, err := dev.Alloc(layout.Extent())
+	levelling, bytes := cpu.LevellingOf(dev.Target(), b.Layout, layout), layout.Extent()
+	if levelling != nil {
+		bytes = levelling.Bytes()
+	}
+	buffer, err := dev.Alloc(bytes)
 	if err != nil {
 		return nil, err
 	}
-	p := &Packed{from: nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: width, Depth: depth}, buffer: buffer}
-	if err = packInto(h, buffer.Span(), b, layout); err == nil {
+	p := &Packed{from: nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: width, Depth: depth}, buffer: buffer, levelling: levelling}
+	if err = packInto(h, buffer.Span(), b, layout); err == nil && levelling != nil {
+		err = levelling.Apply(buffer.Span())
+	} else if err == nil {
 		if p.saturating = cpu.SaturatingDepth(dev.Target(), b.Layout, buffer.Span()); p.saturating != 0 {
 			err = packInto(h, buffer.Span(), b, p.packing())
 		}
@@ -152,7 +159,19 @@ func (p *Packed) Unpack(h *Handle, b tensor.Tensor) error {
 	if !slices.Equal(b.Shape(), p.Layout().Shape()) {
 		return cmp.Or(b.Err(), fmt.Errorf("%w: cannot unpack %v into %v", tensor.ErrShape, p.Layout(), b.Layout))
 	}
-	panels := tensor.View(p.buffer.Span(), p.packing())
+	memory := p.buffer.Span()
+	if p.levelling != nil {
+		restored, err := hipgo.Host().Alloc(memory.Len())
+		if err != nil {
+			return err
+		}
+		defer restored.Close()
+		if err := p.levelling.Undo(restored.Span(), memory); err != nil {
+			return err
+		}
+		memory = restored.Span()
+	}
+	panels := tensor.View(memory, p.packing())
 	return eachPiece(panels, b, func(panels, piece tensor.Tensor) error { return Copy(h, piece, panels) })
 }
 

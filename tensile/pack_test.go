@@ -10,7 +10,7 @@ import (
 )
 
 func TestUnpackUndoesPack(t *testing.T) {
-	for _, shape := range [][]int{{5, 131}, {8, 64}, {2, 3, 7, 70}} {
+	for _, shape := range [][]int{{5, 131}, {8, 64}, {2, 3, 7, 70}, {2, 67, 99}} {
 		unpacks[float32](t, shape)
 		unpacks[int8](t, shape) // which may be grouped along the depth
 	}

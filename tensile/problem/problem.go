@@ -173,6 +173,10 @@ type Contraction struct {
 	Epilogue   Epilogue
 	// TF32 lets matrix cores keep only 11 significant bits of float32 operands.
 	TF32 bool
+	// Paired lets a CPU that has hipgo.Adders multiply float32 by a packed B in pairs of steps, as
+	// (a₀ + b₁)(a₁ + b₀) − a₀a₁ − b₀b₁. An error is then small beside the lengths of its
+	// row of A and column of B, but not always beside its own terms.
+	Paired bool
 }
 
 // Window slides a window over each channel of X by itself, and stores

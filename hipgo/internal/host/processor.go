@@ -45,7 +45,7 @@ type Processor struct {
 	Name                            string
 	ISA                             ISA
 	AVXVNNI, AVX512VNNI, AVX512BF16 bool
-	DotProd                         bool
+	DotProd, Adders                 bool
 	Caches                          [3]int // bytes of data at levels 1 to 3
 }
 

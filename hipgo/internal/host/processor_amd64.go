@@ -18,6 +18,7 @@ const (
 	leafExtended    = 0x80000000
 	leafName        = 0x80000002 // and the next two
 	leafAMDCaches   = 0x8000001d
+	startOfAMD      = 0x68747541 // "Auth" of AuthenticAMD
 	bitF16C         = 1 << 29
 )
 
@@ -31,7 +32,8 @@ func (p *Processor) identify() {
 	}
 	p.AVXVNNI, p.AVX512VNNI, p.AVX512BF16 = x.HasAVXVNNI, x.HasAVX512VNNI, x.HasAVX512BF16
 
-	last, _, _, _ := cpuid(0, 0)
+	last, vendor, _, _ := cpuid(0, 0)
+	p.Adders = vendor == startOfAMD && p.ISA == AVX512 // which began with Zen 4
 	lastExtended, _, _, _ := cpuid(leafExtended, 0)
 	if last >= leafIntelCaches {
 		p.readCaches(leafIntelCaches)

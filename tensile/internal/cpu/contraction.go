@@ -34,11 +34,13 @@ type contraction struct {
 	// The cache blocks, in tiles, panels and elements.
 	blockTiles, blockPanels, blockK int
 
-	far          bool      // B streams in, so the tiles prefetch its next block of k
-	turned       bool      // the tiles read A along its rows
-	packA, packB *block    // nil for an operand that is read where it is
-	expand       *jit.Code // does packB's work for a quantised B, unless its twin must
-	flip         *flip     // unless nil, how A gets the sign that dot wants
+	far          bool       // B streams in, so the tiles prefetch its next block of k
+	turned       bool       // the tiles read A along its rows
+	packA, packB *block     // nil for an operand that is read where it is
+	expand       *jit.Code  // does packB's work for a quantised B, unless its twin must
+	flip         *flip      // unless nil, how A gets the sign that dot wants
+	levelling    *Levelling // unless nil, how B was
+	pairs        *pairing   // unless nil, how the tiles multiply
 	// partials leave sums in scratch space, for the next block of k or for the
 	// epilogue block. finals apply the epilogue themselves. Either may be absent.
 	partials, finals *tileSet
@@ -133,11 +135,21 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	if p.turned = p.readsATurned(); p.turned { // each step of k is another line of the cache
 		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll*p.layers())
 	}
+	p.output = epiloguePorts(f)
+	if m.levelsB(f) {
+		p.levelling = m.levelling(f.K.Size, f.N.Size, f.Operands[nest.B].Extent)
+		p.restoreColumns()
+	}
+	paired := m.pairsPay(f)
+	if paired {
+		p.blockK = p.levelling.blockK
+	}
 	p.blockTiles = max(min(s.M*s.K/p.blockK, maxBlockRows)/p.height, 1)
 	p.blockPanels = max(s.N*s.K/p.blockK/p.shape.cols(), 1)
 
-	p.output = epiloguePorts(f)
-	p.chooseCode(m)
+	if !paired || !p.choosePairs(m) {
+		p.chooseCode(m)
+	}
 	p.choosePacking(m)
 	p.split = m.splitProduct(p)
 	p.reserveScratch(m)
@@ -177,7 +189,7 @@ const maxBlockRows = 240
 // tileKey lacks the epilogue.
 func (p *contraction) tileKey(m machine) tileKey {
 	f := p.form
-	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), turned: p.turned, far: p.far}
+	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), paired: p.pairs != nil, turned: p.turned, far: p.far}
 	key.cached = f.Panel == 0 && f.Operands[nest.A].Extent+f.Operands[nest.B].Extent+f.Operands[nest.C].Extent <= 4*m.l1
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
@@ -249,8 +261,8 @@ func (p *contraction) reserveScratch(m machine) {
 		}
 	}
 	p.scratch.take(scratch)
-	if p.packA != nil {
-		p.aBuffer = p.scratch.take(p.blockTiles * p.height * p.packedRow() * p.packA.ports[0].dtype.Size())
+	if a, _ := p.elements(); p.copiesA() {
+		p.aBuffer = p.scratch.take(p.blockTiles * p.height * p.packedRow() * a.Size())
 	}
 	if p.packB != nil {
 		p.bBuffer = p.scratch.take(panels * p.blockK * p.shape.cols() * p.packB.ports[0].dtype.Size())

@@ -86,7 +86,7 @@ func (p *contraction) choosePacking(m machine) {
 	}
 	// Rows a multiple of a page apart crowd into a few sets of the cache.
 	const manyPanels = 16
-	crowded := a.row*packedA.Size()%page == 0 && f.Panel != 0 && p.panels >= manyPanels && p.tiles > 1
+	crowded := a.row*packedA.Size()%page == 0 && f.Panel != 0 && p.panels >= manyPanels && p.tiles > 1 && p.pairs == nil
 	if p.flip != nil {
 		packedA = a.dtype
 	}
@@ -102,6 +102,8 @@ func (p *contraction) choosePacking(m machine) {
 	}
 }
 
+func (p *contraction) copiesA() bool { return p.packA != nil || p.pairs != nil }
+
 // layers returns how many copies pack a piece of B. Where it is grouped before or
 // after, each takes the rows that have the same place in their groups.
 func (p *contraction) layers() int { return max(p.depth(), p.form.Depth) }
@@ -110,6 +112,9 @@ func (p *contraction) layers() int { return max(p.depth(), p.form.Depth) }
 func (p *contraction) packedRow() int {
 	a, _ := p.elements()
 	line := cacheLine / a.Size()
+	if p.levelling != nil {
+		return (ceilDiv(p.blockK+rowTerms, line) | 1) * line
+	}
 	return (ceilDiv(p.blockK, line) | 1) * line
 }
 

@@ -40,7 +40,7 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 			step = 1 // finish each panel before the next, which follows it in memory
 		}
 		for rest := r.panels; rest.len() > 0; rest = rest.tail(step) {
-			if r.panels = rest.head(step); !r.compute(c) {
+			if r.panels = rest.head(step); !r.compute(c, p) {
 				return
 			}
 		}
@@ -86,7 +86,7 @@ func (p *contraction) cols(panels interval) interval {
 }
 
 // compute reports whether it got to the end, and was not cancelled.
-func (r *rectangle) compute(c *call) bool {
+func (r *rectangle) compute(c *call, p *contraction) bool {
 	for k := (interval{0, r.form.K.Size}); k.first == 0 || k.len() > 0; k = k.tail(r.blockK) {
 		r.k = k.head(r.blockK)
 		b, panel := r.slabOfB()
@@ -94,7 +94,12 @@ func (r *rectangle) compute(c *call) bool {
 			r.computeStarts(b, panel)
 		}
 		for tiles := r.tiles; tiles.len() > 0; tiles = tiles.tail(r.blockTiles) {
-			a := r.blockOfA(r.rows(tiles.head(r.blockTiles)))
+			a, ok := view{}, true
+			if rows := r.rows(tiles.head(r.blockTiles)); p.pairs == nil {
+				a = r.blockOfA(rows)
+			} else if a, ok = r.pairedBlockOfA(c, p, rows); !ok {
+				return false
+			}
 			for panels := r.panels; panels.len() > 0; panels = panels.tail(r.blockPanels) {
 				if c.cancelled() {
 					return false
@@ -113,6 +118,9 @@ func (r *rectangle) compute(c *call) bool {
 
 // outputAt returns where operand i of the epilogue is, at a row and column of C.
 func (r *rectangle) outputAt(i, row, col int) cursor {
+	if r.levelling != nil && i == len(r.output)-1 {
+		return cursor{unsafe.Pointer(&r.notesOfB().factors[0]), col}
+	}
 	return epilogueAt(r.form, r.output, &r.at, i, row, col)
 }
 
@@ -195,6 +203,8 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 			}
 			if r.flip != nil {
 				args.start = r.startOf(across.first)
+			} else if r.pairs != nil {
+				args.start = r.pairedStart(across.first)
 			}
 			args.views[0] = args.partial
 			for i := 0; i < len(r.output) && set != r.partials; i++ {

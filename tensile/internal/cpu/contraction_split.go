@@ -26,7 +26,7 @@ func (m machine) splitProduct(p *contraction) split {
 		perProduct *= 4
 	}
 	costA, costB := fetch, fetch
-	if p.packA != nil {
+	if p.copiesA() {
 		costA = pack
 	}
 	if p.packB != nil {

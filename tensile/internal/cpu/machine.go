@@ -17,6 +17,7 @@ type machine struct {
 	isa        *vec.ISA // nil if no code is generated
 	threads    int
 	l1, l2, l3 int
+	adders     bool // see hipgo.Adders
 	streams    bool // transposes write past the caches
 }
 
@@ -25,6 +26,7 @@ func machineFor(t hipgo.Target) machine {
 	switch runtime.GOARCH + " " + t.Arch {
 	case "amd64 avx2", "amd64 avx512":
 		m.isa = x86.ISA(x86.Options{AVX512: t.Arch == "avx512", VNNI: t.Features.Has(hipgo.VNNI), BF16: t.Features.Has(hipgo.BF16)})
+		m.adders = t.Arch == "avx512" && t.Features.Has(hipgo.Adders) // pairs need 32 registers
 	case "arm64 neon":
 		if m.isa = arm64.NEON; t.Features.Has(hipgo.DotProd) {
 			m.isa = arm64.NEONDot

@@ -49,7 +49,7 @@ type tileArgsWith[Views any] struct {
 	tail          int // in a ragged tile, the lanes of its last vector
 	partial       view
 	resume        int            // if positive, partial is added to the sums
-	start         unsafe.Pointer // if a is flipped, the row that the sums start from
+	start         unsafe.Pointer // if a is flipped or paired, the row that the sums start from
 	// If the tiles are batched, this has the bytes from one entry to the next in a, b and each view.
 	entryStrides *[2 + MaxDirect]int
 
@@ -66,20 +66,25 @@ type tileKey struct {
 	sum, a, b tensor.DType
 	dot       vec.Dot
 	flipped   bool      // a has the top bit of each byte flipped
+	paired    bool      // see pairing
 	turned    bool      // a is dense along its rows, not along k
 	far       bool      // a matrix is read once, from far away, so its next rows are prefetched
 	cached    bool      // all the operands fit in a near cache, so nothing is prefetched
 	batched   bool      // each tile down is the same rows of the next entry of a batch
 	window    windowKey // unset for a product
 	operands  [maxOperands]operand
-	count     int // of operands
+	sameRows  uint32 // a bit for each operand whose rows are all one
+	count     int    // of operands
 	value     scalar.Expr
 }
 
 func (k *tileKey) setEpilogue(value scalar.Expr, ports []port) {
-	k.value, k.count = value, len(ports)
+	k.value, k.count, k.sameRows = value, len(ports), 0
 	for i, port := range ports {
 		k.operands[i] = operand{dtype: port.dtype, perRow: port.col == 0}
+		if i > 0 && port.row == 0 {
+			k.sameRows |= 1 << i
+		}
 	}
 }
 

@@ -92,7 +92,11 @@ func (t *tileEmitter) emit() {
 			} else {
 				t.prefetch(views)
 				t.startProduct()
-				t.multiply(a, b, ahead)
+				if t.paired {
+					t.multiplyPairs(a, b, ahead)
+				} else {
+					t.multiply(a, b, ahead)
+				}
 				t.resume(partial)
 			}
 			t.finish(views)
@@ -117,8 +121,8 @@ func (t *tileEmitter) emit() {
 func (t *tileEmitter) prefetch(views []walker) {
 	for i, w := range views {
 		if op := t.operands[i]; !op.perRow && !t.cached {
-			t.eachRow(w, func(_ int, pointer vec.Word) {
-				for v := 0; v < t.vectors; v += max(cacheLine/(t.lanes*op.dtype.Size()), 1) {
+			t.eachRow(w, func(row int, pointer vec.Word) {
+				for v := 0; v < t.vectors && (row == 0 || t.sameRows>>i&1 == 0); v += max(cacheLine/(t.lanes*op.dtype.Size()), 1) {
 					t.Prefetch(t.element(pointer, t.column, op.dtype, v), 1)
 				}
 			})
@@ -191,9 +195,9 @@ func (t *tileEmitter) addProduct(sum, x, y vec.Vec) {
 	}
 }
 
-// startProduct clears the sums or, if a is flipped, loads what makes up for that.
+// startProduct clears the sums or, if a is flipped or paired, loads what makes up for that.
 func (t *tileEmitter) startProduct() {
-	if !t.flipped {
+	if !t.flipped && !t.paired {
 		t.start(scalar.Int(t.sum, 0))
 		return
 	}

@@ -53,6 +53,7 @@ func (w *words) contraction(f *nest.Contraction) Sizes {
 	w.matrix("c", matrixOf(&f.M, &f.N, nest.C), f.Operands[nest.C])
 	w.flag("packed", f.Panel != 0)
 	w.flag("tf32", f.TF32)
+	w.flag("paired", f.Paired)
 	w.flag("quantized", f.Quantized != nil)
 	return sizes
 }

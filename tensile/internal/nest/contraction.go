@@ -23,6 +23,7 @@ type Contraction struct {
 	M, N, K      Axis
 	ConjA, ConjB bool
 	TF32         bool // only if both operands are float32
+	Paired       bool // only if both are, and B is packed
 	Exchanged    bool // operand A is argument B, and the reverse
 	// Panel, unless 0, says that B is packed as Packing lays it out for Panel and Depth.
 	// Its strides along K and N are then Panel and Depth, from one group to the next.
@@ -74,6 +75,7 @@ func (b *builder) contractionForm(p problem.Contraction, panel Packer) *Contract
 	}
 	f.ConjA, f.ConjB = p.ConjA && sum.IsComplex(), p.ConjB && sum.IsComplex()
 	f.TF32 = p.TF32 && p.A.DType() == tensor.Float32 && p.B.DType() == tensor.Float32
+	f.Paired = p.Paired && p.PackedB && !quantized && p.A.DType() == tensor.Float32 && p.B.DType() == tensor.Float32
 	f.M, f.N, f.K = Axis{Size: 1}, b.axes[len(b.axes)-1], Axis{Size: p.B.Dim(-2)}
 	for _, axis := range b.axes[batch : batch+rowAxes] {
 		if !merge(&f.M, axis) && !b.Empty {

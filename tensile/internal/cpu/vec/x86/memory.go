@@ -17,8 +17,9 @@ var elements = map[tensor.DType]element{
 	tensor.Int16:   {vpmovsxwd, vpbroadcastw, vpmovdw},
 	tensor.Uint16:  {vpmovzxwd, vpbroadcastw, vpmovdw},
 	tensor.Float16: {vcvtph2ps, vpbroadcastw, vcvtps2ph},
-	tensor.Int32:   {vmovups, vbroadcastss, vmovupsStore},
-	tensor.Float32: {vmovups, vbroadcastss, vmovupsStore},
+	// From memory, Zen 4 passes vbroadcastss through an adder's pipe, and vpbroadcastd through none.
+	tensor.Int32:   {vmovups, vpbroadcastd, vmovupsStore},
+	tensor.Float32: {vmovups, vpbroadcastd, vmovupsStore},
 	tensor.Float64: {vmovups.sized(8), vbroadcastsd, vmovupsStore.sized(8)},
 }
 

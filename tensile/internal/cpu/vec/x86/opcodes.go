@@ -59,6 +59,7 @@ var (
 	vbroadcastsd  = opcode{"vbroadcastsd", p66, t38, 0x19, w1InEVEX}
 	vpbroadcastb  = opcode{"vpbroadcastb", p66, t38, 0x78, w0}
 	vpbroadcastw  = opcode{"vpbroadcastw", p66, t38, 0x79, w0}
+	vpbroadcastd  = opcode{"vpbroadcastd", p66, t38, 0x58, w0}
 	vpmovsxbd     = opcode{"vpmovsxbd", p66, t38, 0x21, w0}
 	vpmovsxwd     = opcode{"vpmovsxwd", p66, t38, 0x23, w0}
 	vpmovzxbd     = opcode{"vpmovzxbd", p66, t38, 0x31, w0}
