@@ -132,7 +132,8 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 		p.blockK = evenStep(f.K.Size, min(rows, s.K), kUnroll)
 		p.far = m.streamsIn(f.Operands[nest.B])
 	}
-	if p.turned = p.readsATurned(); p.turned { // each step of k is another line of the cache
+	paired := m.pairsPay(f)
+	if p.turned = !paired && p.readsATurned(); p.turned { // each step of k is another line of the cache
 		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll*p.layers())
 	}
 	p.output = epiloguePorts(f)
@@ -140,7 +141,6 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 		p.levelling = m.levelling(f.K.Size, f.N.Size, f.Operands[nest.B].Extent)
 		p.restoreColumns()
 	}
-	paired := m.pairsPay(f)
 	if paired {
 		p.blockK = p.levelling.blockK
 	}

@@ -173,7 +173,7 @@ func (l *Levelling) levelPanel(code levelCode, panel []float32, n *notes, col in
 	}
 	for j := range l.width {
 		squares, sizes, rows := args.squares[j], args.sizes[j], float32(l.k)
-		length := float64(sizes)
+		length := float64(sizes) / math.Sqrt(float64(rows)) // if the squares are out of range
 		if squares > 1/widestSquares && squares < widestSquares {
 			length = math.Sqrt(float64(squares))
 			*seen = census{seen.columns + 1, seen.zeros + args.zeros[j]/rows, seen.effective + sizes*sizes/squares/rows}
