@@ -34,17 +34,13 @@ type Program struct {
 	running sync.RWMutex // each run holds it for reading
 	closed  bool
 
-	slots chan struct{} // one is taken for each session in use
-	mutex sync.Mutex
-	idle  []*session
+	admission *admission
+	mutex     sync.Mutex
+	idle      []*session
 
 	script *Script      // nil except in rehearsals
 	onRead func([]byte) // likewise, and in traces
 }
-
-// minSessions is how many runs may go on at once even on few cores: one may
-// copy, and another compute, while a short one overtakes a long one.
-const minSessions = 4
 
 // New lowers a swept graph, which is used up.
 func New(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, error) {
@@ -53,11 +49,11 @@ func New(g *ir.Graph, dev *hipgo.Device, opts ...tensile.Option) (*Program, erro
 		return nil, err
 	}
 	return &Program{
-		Program: lowered,
-		Inputs:  modelPorts(lowered.Inputs, g.Containers.Inputs),
-		Outputs: modelPorts(lowered.Outputs, g.Containers.Outputs),
-		plans:   make([]planCache, lowered.AllSegments),
-		slots:   make(chan struct{}, max(runtime.GOMAXPROCS(0), minSessions)),
+		Program:   lowered,
+		Inputs:    modelPorts(lowered.Inputs, g.Containers.Inputs),
+		Outputs:   modelPorts(lowered.Outputs, g.Containers.Outputs),
+		plans:     make([]planCache, lowered.AllSegments),
+		admission: newAdmission(dev.Target(), runtime.GOMAXPROCS(0)),
 	}, nil
 }
 
@@ -77,12 +73,10 @@ func (p *Program) Run(ctx context.Context, in, out Values, profile *[]Timing) er
 	if err := cmp.Or(checkNames("input", in, p.Inputs), checkNames("output", out, p.Outputs)); err != nil {
 		return err
 	}
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := p.admission.enter(ctx); err != nil {
+		return err
 	}
+	defer p.admission.leave()
 	s, err := p.lease()
 	if err != nil {
 		return err

@@ -71,7 +71,19 @@ func (s *session) run(ctx context.Context, in, out Values, profile *[]Timing) er
 	if err := cmp.Or(s.start(in, out, profile), s.lanes.sync()); err != nil {
 		return err
 	}
+	s.owner.admission.noteRun(s.program.Device.Target(), s.program.WeightBytes, s.arenaBytes())
 	return s.deliverOutputs()
+}
+
+// arenaBytes returns what the last run, with its bodies, planned for activations.
+func (s *session) arenaBytes() (bytes int) {
+	for i := range s.program.Segments {
+		bytes += s.call.Regions[s.program.ArenaRegion(i)].Len()
+	}
+	for _, b := range s.bodies {
+		bytes += b.arenaBytes()
+	}
+	return bytes
 }
 
 // start queues the whole run, waiting only for the sizes that depend on data.
@@ -136,7 +148,9 @@ func (s *session) launch(p *plan, profile *[]Timing) error {
 }
 
 func (s *session) runSteps(steps []*lower.Step) error {
-	for _, step := range steps {
+	defer s.owner.admission.front.Store(0)
+	for i, step := range steps {
+		s.owner.admission.keepPace(i)
 		if err := step.Run(&s.call); errors.Is(err, tensile.ErrIndex) {
 			return err // it names its node already
 		} else if err != nil {

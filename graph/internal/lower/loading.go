@@ -22,6 +22,7 @@ const maxLoaders = 8
 // loadAll runs the loads. For a GPU several go at once. On the CPU each has all
 // the threads, and the weights of a second would add to the peak of memory.
 func (l *lowering) loadAll() error {
+	l.WeightBytes = l.stored.bytes
 	if err := l.Limits.Fits(l.Device, "the weights", l.stored.bytes); err != nil {
 		return err
 	}

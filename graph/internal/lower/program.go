@@ -29,6 +29,8 @@ type Shared struct {
 	Limits limit.Limits
 	// AllSegments bounds the IDs of the segments.
 	AllSegments int
+	// WeightBytes is the size of the constants, before they were packed.
+	WeightBytes int
 	// OnHost lists the nodes that run in plain Go, whatever the device.
 	OnHost []ir.Node
 	// MaxBytes, unless it is 0, makes Bind refuse any larger value.
