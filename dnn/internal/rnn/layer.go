@@ -124,8 +124,15 @@ func (l *Layer) Forward() (program Program, reserve int, err error) {
 	})
 
 	together := l.together()
-	for first := 0; first < p.directions; first += together {
-		p.repeat(p.steps, false, func() { p.forwardStep(first, together) })
+	steps := func() {
+		for first := 0; first < p.directions; first += together {
+			p.repeat(p.steps, false, func() { p.forwardStep(first, together) })
+		}
+	}
+	if l.isAbreast() {
+		p.abreast(steps)
+	} else {
+		steps()
 	}
 
 	for d := range p.directions {

@@ -39,6 +39,7 @@ type call struct {
 	stream  *hipgo.Stream
 	step    step
 	scratch []byte
+	turns   int // counts the products that have laps
 	each    int // bytes of scratch for each worker
 
 	mu  sync.Mutex
@@ -95,6 +96,9 @@ func (c *call) run(ctx *kernel.Context, s step) (err error) {
 	workers := 1
 	if tasks > 1 {
 		workers = ctx.Stream.Device().Target().Units
+	}
+	if p, ok := s.(*contraction); ok && p.lap > 0 {
+		c.turns++
 	}
 	depth := ctx.Depth()
 	c.step, c.each = s, roundUp(scratch, cacheLine)
