@@ -156,8 +156,12 @@ func (h *head) add(queries, keys interval, v panelView) {
 	if keys.first > 0 {
 		h.rescale.run([]cursor{sums, totals, peaks, sums, totals, peaks, newTotals, newPeaks}, rows, h.form.Values.Size, h.memory)
 	}
-	h.args.k, h.args.resume = keys.len(), keys.first
-	h.summing.run(&h.args, view{scores.plus(0, size), h.scoresRow * size}, v, []cursor{sums}, rows, h.form.Values.Size)
+	const longestSum = 128 // weights are positive, so a sum grows steadily, and its rounding with it
+	for done := 0; done < keys.len(); done += longestSum {
+		values := panelView{view{unsafe.Add(v.first, done*v.row), v.row}, v.next}
+		h.args.k, h.args.resume = min(longestSum, keys.len()-done), keys.first+done
+		h.summing.run(&h.args, view{scores.plus(done, size), h.scoresRow * size}, values, []cursor{sums}, rows, h.form.Values.Size)
+	}
 }
 
 // lowest returns the least finite value of the compute type t.

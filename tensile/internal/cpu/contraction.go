@@ -34,6 +34,10 @@ type contraction struct {
 	// The cache blocks, in tiles, panels and elements.
 	blockTiles, blockPanels, blockK int
 
+	// lap, unless 0, is how many panels go at a time, in an order that each run reverses. If runs
+	// follow one another, as in an RNN, each then starts with what is still in L2.
+	lap int
+
 	far          bool       // B streams in, so the tiles prefetch its next block of k
 	turned       bool       // the tiles read A along its rows
 	packA, packB *block     // nil for an operand that is read where it is
@@ -120,6 +124,10 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 			p.shape.rows = narrowTileRows
 		}
 	}
+	paired := m.pairsPay(f)
+	if paired {
+		p.shape.rows = pairedTileRows
+	}
 	p.widen(m)
 	p.tiles, p.panels = ceilDiv(f.M.Size, p.shape.rows), ceilDiv(f.N.Size, p.shape.cols())
 	p.height = ceilDiv(f.M.Size, p.tiles)
@@ -132,7 +140,6 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 		p.blockK = evenStep(f.K.Size, min(rows, s.K), kUnroll)
 		p.far = m.streamsIn(f.Operands[nest.B])
 	}
-	paired := m.pairsPay(f)
 	if p.turned = !paired && p.readsATurned(); p.turned { // each step of k is another line of the cache
 		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll*p.layers())
 	}
@@ -152,6 +159,9 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	}
 	p.choosePacking(m)
 	p.split = m.splitProduct(p)
+	if extent := f.Operands[nest.B].Extent; p.streamsB() && extent > m.l2/2 && !m.streamsIn(f.Operands[nest.B]) {
+		p.lap = max(m.l2/2/(f.K.Size*p.shape.cols()*f.Operands[nest.B].DType.Size()), 1)
+	}
 	p.reserveScratch(m)
 	return p
 }

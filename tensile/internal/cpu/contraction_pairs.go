@@ -179,7 +179,7 @@ func (e floatEmitter) measureRow(row vec.Word) rowMeasure {
 // unsuited is true in some lane if a row is not finite, is too large or too small to square,
 // or has its large elements where B has small ones. Their rounding would then swamp the true terms.
 func (e floatEmitter) unsuited(squares, weighted, bits vec.Vec) vec.Vec {
-	const mostSkew = 4
+	const mostSkew = 4 // in squares, so it doubles the error
 	not := func(x vec.Vec) vec.Vec { return e.op(scalar.OpNot, x) }
 	skewed := not(e.op(scalar.OpLessEqual, squares, e.op(scalar.OpMul, weighted, e.number(mostSkew))))
 	nonzero := not(e.op(scalar.OpEqual, bits, e.zero()))

@@ -39,8 +39,16 @@ func (p *contraction) do(c *call, task int, scratch unsafe.Pointer) {
 		if p.streamsB() && p.packA == nil && f.K.Size > p.blockK {
 			step = 1 // finish each panel before the next, which follows it in memory
 		}
-		for rest := r.panels; rest.len() > 0; rest = rest.tail(step) {
-			if r.panels = rest.head(step); !r.compute(c, p) {
+		if p.lap > 0 {
+			step = min(step, p.lap)
+		}
+		all := r.panels
+		for i, count := 0, ceilDiv(all.len(), max(step, 1)); i < count; i++ {
+			part := i
+			if p.lap > 0 && c.turns%2 == 1 {
+				part = count - 1 - i
+			}
+			if r.panels = all.tail(part * step).head(step); !r.compute(c, p) {
 				return
 			}
 		}
@@ -204,7 +212,7 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 			if r.flip != nil {
 				args.start = r.startOf(across.first)
 			} else if r.pairs != nil {
-				args.start = r.pairedStart(across.first)
+				args.start, args.counts = r.pairedStart(across.first), pairedCountsOf(args.k)
 			}
 			args.views[0] = args.partial
 			for i := 0; i < len(r.output) && set != r.partials; i++ {

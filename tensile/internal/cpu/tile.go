@@ -50,6 +50,7 @@ type tileArgsWith[Views any] struct {
 	partial       view
 	resume        int            // if positive, partial is added to the sums
 	start         unsafe.Pointer // if a is flipped or paired, the row that the sums start from
+	counts        pairedCounts   // if they are paired
 	// If the tiles are batched, this has the bytes from one entry to the next in a, b and each view.
 	entryStrides *[2 + MaxDirect]int
 

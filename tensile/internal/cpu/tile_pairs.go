@@ -7,76 +7,112 @@ import (
 	"github.com/shale-go/shale/tensile/internal/scalar"
 )
 
-// multiplyPairs is the inner loop of a pairing. B lies in whole panels.
+const (
+	// pairedTileRows leaves registers for two rows of B, two elements of A and their two sums.
+	pairedTileRows = 5
+	// groupsInRun, of pairedSteps each, are summed apart and then join the total. Short sums round less.
+	groupsInRun = 16
+)
+
+// pairedCounts cut a paired tile's k into runs, of which only the first may be short, and the steps left over.
+type pairedCounts struct{ runs, firstGroups, rest int }
+
+func pairedCountsOf(k int) pairedCounts {
+	groups := k / pairedSteps
+	runs := ceilDiv(groups, groupsInRun)
+	return pairedCounts{runs, groups - (runs-1)*groupsInRun, k % pairedSteps}
+}
+
+// A pairEmitter emits the inner loop of a pairing. B lies in whole panels.
+type pairEmitter struct {
+	*tileEmitter
+	pointers   []vec.Word // to the rows of A
+	aRow, from vec.Word
+}
+
 func (t *tileEmitter) multiplyPairs(a, b walker, ahead vec.Word) {
 	var args tileArgs
-	pointers, aRow, from := t.rowPointers(a), t.LoadWord(a.row), t.CopyWord(b.first)
-	size := t.sum.Size()
-	ofA := func(row, k int) vec.Vec { return t.Splat(t.sum, inRow(pointers, aRow, row, k*size)) }
-	ofB := func(k int, vectors interval) (ys []vec.Vec) {
-		for v := vectors.first; v < vectors.end; v++ {
-			ys = append(ys, t.Load(t.sum, vec.At(from, (k*widestPanel+v*t.lanes)*size), vec.All))
-		}
-		return ys
-	}
-	single := func(k int, vectors interval) {
-		ys := ofB(k, vectors)
-		for row := 0; row < t.rows && len(ys) > 0; row++ {
-			x := ofA(row, k)
-			for i, y := range ys {
-				t.AddProduct(t.sum, t.sums[row][vectors.first+i], x, y)
-			}
-		}
-	}
-	pair := func(k int, vectors interval) {
-		op, add := scalar.OpAdd, t.AddProduct
-		if pairSigns[k] < 0 {
-			op, add = scalar.OpSub, t.SubtractProduct
-		}
-		y0, y1 := ofB(k, vectors), ofB(k+1, vectors)
-		for row := 0; row < t.rows && len(y0) > 0; row++ {
-			x0, x1 := ofA(row, k), ofA(row, k+1)
-			for i := range y0 {
-				add(t.sum, t.sums[row][vectors.first+i], t.Apply(op, t.sum, x0, y1[i]), t.Apply(op, t.sum, x1, y0[i]))
-			}
-		}
-	}
-	advance := func(steps int) {
-		t.AddConst(from, steps*widestPanel*size)
-		for _, pointer := range pointers {
-			t.AddConst(pointer, steps*size)
-		}
-	}
-	// A pair holds two rows of B, so the registers may have room for only half of the columns.
-	const temporaries = 4
-	all := interval{0, t.vectors}
-	left, right := all, interval{}
-	if (t.rows+2)*t.vectors+temporaries > t.isa.Registers {
-		left, right = all.head(t.vectors/2), all.tail(t.vectors/2)
-	}
-	next, aheadStep, k := t.CopyWord(from), t.word(unsafe.Offsetof(args.aheadStep)), t.word(unsafe.Offsetof(args.k))
+	count := func(offset uintptr) vec.Word { return t.word(unsafe.Offsetof(args.counts) + offset) }
+	p := pairEmitter{t, t.rowPointers(a), t.LoadWord(a.row), t.CopyWord(b.first)}
+	next, aheadStep := t.CopyWord(p.from), t.word(unsafe.Offsetof(args.aheadStep))
 	t.AddWord(next, ahead)
-	t.Loop(k, pairedSteps, func() {
-		for range prefetchLines(t.isa) * pairedSteps / kUnroll {
-			t.Prefetch(vec.At(next, 0), 2)
-			t.AddWord(next, aheadStep)
+	totals, groups := t.sums, count(unsafe.Offsetof(args.counts.firstGroups))
+	t.Loop(count(unsafe.Offsetof(args.counts.runs)), 1, func() {
+		t.start(scalar.Int(t.sum, 0))
+		t.Loop(groups, 1, func() {
+			for range prefetchLines(t.isa) * pairedSteps / kUnroll {
+				t.Prefetch(vec.At(next, 0), 2)
+				t.AddWord(next, aheadStep)
+			}
+			for _, k := range []int{0, pairedSteps / 2} {
+				p.pair(k)
+				p.single(k + 2)
+			}
+			p.move(pairedSteps)
+		})
+		t.AddConst(groups, groupsInRun)
+		for row, sums := range t.sums {
+			for v, sum := range sums {
+				t.Set(totals[row][v], t.Apply(scalar.OpAdd, t.sum, sum, totals[row][v]))
+			}
 		}
-		for _, k := range []int{0, pairedSteps / 2} {
-			pair(k, left)
-			single(k+2, right)
-			pair(k, right)
-			single(k+2, left)
-		}
-		advance(pairedSteps)
 	})
-	t.Loop(k, 1, func() {
-		single(0, all)
-		advance(1)
+	for row, sums := range t.sums { // the totals have had to live in the frame
+		for v := range sums {
+			sums[v] = t.Copy(totals[row][v])
+		}
+	}
+	t.Loop(count(unsafe.Offsetof(args.counts.rest)), 1, func() {
+		p.single(0)
+		p.move(1)
 	})
 	for row, sums := range t.sums {
-		factor, term := ofA(row, 0), ofA(row, 1)
-		for _, sum := range sums {
-			t.Set(sum, t.Apply(scalar.OpMulAdd, t.sum, sum, factor, term))
+		factor, term := p.ofA(row, 0), p.ofA(row, 1)
+		for v, sum := range sums {
+			sums[v] = t.Apply(scalar.OpMulAdd, t.sum, sum, factor, term)
 		}
+	}
+}
+
+func (p pairEmitter) ofA(row, k int) vec.Vec {
+	return p.Splat(p.sum, inRow(p.pointers, p.aRow, row, k*p.sum.Size()))
+}
+
+func (p pairEmitter) ofB(k int) []vec.Vec {
+	ys := make([]vec.Vec, p.vectors)
+	for v := range ys {
+		ys[v] = p.Load(p.sum, vec.At(p.from, (k*widestPanel+v*p.lanes)*p.sum.Size()), vec.All)
+	}
+	return ys
+}
+
+func (p pairEmitter) single(k int) {
+	ys := p.ofB(k)
+	for row, sums := range p.sums {
+		x := p.ofA(row, k)
+		for v, sum := range sums {
+			p.AddProduct(p.sum, sum, x, ys[v])
+		}
+	}
+}
+
+func (p pairEmitter) pair(k int) {
+	op, add := scalar.OpAdd, p.AddProduct
+	if pairSigns[k] < 0 {
+		op, add = scalar.OpSub, p.SubtractProduct
+	}
+	y0, y1 := p.ofB(k), p.ofB(k+1)
+	for row, sums := range p.sums {
+		x0, x1 := p.ofA(row, k), p.ofA(row, k+1)
+		for v, sum := range sums {
+			add(p.sum, sum, p.Apply(op, p.sum, x0, y1[v]), p.Apply(op, p.sum, x1, y0[v]))
+		}
+	}
+}
+
+func (p pairEmitter) move(steps int) {
+	p.AddConst(p.from, steps*widestPanel*p.sum.Size())
+	for _, pointer := range p.pointers {
+		p.AddConst(pointer, steps*p.sum.Size())
 	}
 }
