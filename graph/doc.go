@@ -8,5 +8,6 @@
 // that a GPU can run with no compiler at hand.
 //
 // An error names the input or the node at fault, and wraps one of this package's
-// errors, one of hipgo's if the device failed, or the context's.
+// errors, one of hipgo's if the device failed, or the context's. For models from
+// strangers, see [Limits] and [CompileContext].
 package graph

@@ -144,6 +144,12 @@ func TestHostileModelsAreRefused(t *testing.T) {
 		"a zero stride": {built(func(s sketch) graph.Ref {
 			return s.Op("Conv", graph.Attrs{"strides": []int{0}}, s.reshape(s.floats("x", 2), 1, 1, 2), s.weights(1, 1, 1))
 		}), graph.ErrModel, "(Conv)"},
+		"a very long shape": {built(func(s sketch) graph.Ref {
+			return s.op("Reshape", s.floats("x", 2), s.Input("shape", tensor.Int64, 1<<16))
+		}), graph.ErrUnsupported, "65536 axes"},
+		"too many terms": {built(func(s sketch) graph.Ref {
+			return s.Op("Einsum", graph.Attrs{"equation": strings.Repeat("a,", 9999) + "a"}, slices.Repeat(refs{s.floats("x", 2)}, 10_000)...)
+		}), graph.ErrUnsupported, "10000 terms"},
 		"a shape that overflows": {expanded(math.MaxInt32, math.MaxInt32, 2), graph.ErrShape, "(Expand)"},
 		"a huge output":          {expanded(1<<39, 2), hipgo.ErrOutOfMemory, "a run on these inputs"},
 		"a huge constant": {built(func(s sketch) graph.Ref {

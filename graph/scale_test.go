@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"testing"
 
 	"github.com/shale-go/shale/graph"
@@ -49,6 +50,20 @@ func eachChain(nodes int, visit func(name string, model *graph.Builder)) {
 		}
 		visit(chain.name, s.gives(y))
 	}
+}
+
+// These have more sizes than one formula holds.
+func TestManyPartsOfUnknownLength(t *testing.T) {
+	const parts = 100
+	s := newSketch()
+	x, lengths := s.floats("x", -1), s.Input("lengths", tensor.Int64, parts)
+	pieces := s.OpN("Split", parts, nil, x, lengths)
+	model := s.gives(s.concat(0, slices.Concat(pieces[parts-1:], pieces[:parts-1])...), s.op("Sum", pieces[1:]...))
+	p, given := mustCompile(t, model, hipgo.Host()), slices.Repeat([]int64{1}, parts)
+	data := make([]float32, parts)
+	given[0], given[parts-1], data[parts-2], data[parts-1] = 0, 2, 3, 4
+	out := mustRun(t, p, graph.Values{"x": tensor.From(data), "lengths": tensor.From(given)})
+	wantAlike(t, out, graph.Values{"y0": tensor.From(slices.Concat(data[parts-2:], data[:parts-2])), "y1": vector(3, 4)}, 0)
 }
 
 func TestLongChainsNeedNoDeepStack(t *testing.T) {

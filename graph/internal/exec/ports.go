@@ -168,21 +168,22 @@ func copyOnHost(dst, src hipgo.Span) error {
 // acceptOutputs checks the outputs that the caller gave, and makes the others.
 func (s *session) acceptOutputs(out Values, layouts []tensor.Layout) error {
 	for i, port := range s.program.Outputs {
-		if out[port.Name] == nil {
+		given := out[port.Name] != nil
+		if !given {
 			made, err := limit.NewOnHost(layouts[i])
 			if err != nil {
 				return fmt.Errorf("output %q: %w", port.Name, err)
 			}
 			out[port.Name] = made
 		}
-		if err := s.acceptOutput(s.program.OutputRegion(i), out[port.Name], &layouts[i]); err != nil {
+		if err := s.acceptOutput(s.program.OutputRegion(i), out[port.Name], &layouts[i], given); err != nil {
 			return fmt.Errorf("output %q: %w", port.Name, err)
 		}
 	}
 	return nil
 }
 
-func (s *session) acceptOutput(region int, v tensor.Value, want *tensor.Layout) error {
+func (s *session) acceptOutput(region int, v tensor.Value, want *tensor.Layout, given bool) error {
 	t, err := asTensor(v, want.DType())
 	if err != nil {
 		return err
@@ -190,8 +191,8 @@ func (s *session) acceptOutput(region int, v tensor.Value, want *tensor.Layout) 
 	if !t.Matches(*want) {
 		return fmt.Errorf("%w: it is %v, and for these inputs must be a dense %v", tensor.ErrShape, t.Layout, *want)
 	}
-	for _, other := range s.homes[:region] {
-		if other.caller.Overlaps(t.Span()) {
+	for other := 0; given && other < region; other++ { // new memory overlaps nothing
+		if s.homes[other].caller.Overlaps(t.Span()) {
 			return fmt.Errorf("%w: it shares memory with an input or another output; give it its own", tensor.ErrOverlap)
 		}
 	}

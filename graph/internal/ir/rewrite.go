@@ -16,6 +16,7 @@ func (g *Graph) Rewrite(rule Rule) {
 	b := NewBuilder(g)
 	replaced := make(map[*Value]*Value)
 	for _, in := range old {
+		Rethrow(g.Bounds.Context.Err())
 		for i, arg := range in.Args {
 			if v, ok := replaced[arg]; ok {
 				in.Args[i] = v

@@ -15,18 +15,18 @@ func bindCheck(b *Binding, in *ir.Instr) {
 	if b.int(check.Cond) != 0 {
 		return
 	}
-	err := check.Failure(func(d sym.Dim) any {
+	if axes, length := b.longestAxes(check.Cond); length > 0 {
+		if most := b.mostThatFits(check.Cond, axes, length); most > 0 {
+			bound := fmt.Sprintf("%s is %d, and the model takes at most %d: ", joined(axes), length, most)
+			check.Message = strings.ReplaceAll(bound, "%", "%%") + check.Message
+		}
+	}
+	b.fail(check.Failure(func(d sym.Dim) any {
 		if size := b.int(d); !d.IsConst() {
 			return fmt.Sprintf("%d (%v)", size, d)
 		}
 		return d
-	})
-	if axes, length := b.longestAxes(check.Cond); length > 0 {
-		if most := b.mostThatFits(check.Cond, axes, length); most > 0 {
-			err = fmt.Errorf("%w: %s is %d, and the model takes at most %d", err, joined(axes), length, most)
-		}
-	}
-	b.fail(err)
+	}))
 }
 
 // longestAxes returns, of the inputs' axes that cond depends on, those of the greatest length.

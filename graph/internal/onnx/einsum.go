@@ -19,9 +19,14 @@ type term struct {
 
 const ellipsisLabels = "0123456789"
 
+// maxTerms is NumPy's limit. Choosing the order of the products takes cubic time.
+const maxTerms = 64
+
 // einsum multiplies its terms two at a time, each time the pair whose product has the fewest axes.
 func einsum(n *node) *ir.Value {
-	n.SameType(n.all()...)
+	if n.SameType(n.all()...); len(n.inputs) > maxTerms {
+		n.unsupported("%d terms; the limit is %d", len(n.inputs), maxTerms)
+	}
 	terms, output := n.parseEinsum(first(n.need("equation").Strings))
 	for i, t := range terms {
 		terms[i] = n.diagonals(t)

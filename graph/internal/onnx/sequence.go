@@ -131,7 +131,8 @@ func (in inner) counted(number *ir.Value) sym.Dim { return sym.Max(in.Ints(numbe
 func splitToSequence(n *node) *ir.Value {
 	x, split := n.in(0), n.optional(1)
 	axis := n.axis(0, x.Rank())
-	if split != nil && split.Rank() > 0 && split.Len().IsConst() {
+	const mostViews = 1 << 12 // a list of any length costs its model a few bytes
+	if split != nil && split.Rank() > 0 && split.Len().IsConst() && split.Len().Within(0, mostViews) {
 		return n.sequenceOf(x.DType, n.cut(x, axis, n.lengths(n.sizes(1, ""))...)...).value()
 	}
 	if split != nil && split.Rank() > 0 {

@@ -37,6 +37,7 @@ func shapeOf(n *node) *ir.Value {
 
 func reshape(n *node) *ir.Value {
 	x, shape := n.in(0), n.neededSizes(1, "shape")
+	n.CheckType(ir.Type{DType: x.DType, Shape: ir.Ones(len(shape))})
 	inferred := make([]sym.Dim, len(shape)) // whether each is the -1
 	for axis, d := range shape {
 		inferred[axis] = sym.Equal(d, sym.Const(-1))

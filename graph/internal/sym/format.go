@@ -12,20 +12,22 @@ var functionNames = map[kind]string{
 	kindLess: "less", kindEqual: "equal", kindSelect: "select",
 }
 
-// maxPrintDepth cuts off deep expressions, whose shared parts would
-// otherwise print exponentially many times.
-const maxPrintDepth = 4
+// These cut off large expressions, whose shared parts would otherwise print exponentially many times.
+const maxPrintDepth, maxPrinted = 4, 32
+
+// A printer counts the functions that it has printed.
+type printer struct{ functions int }
 
 // String prints d for people, as in "2*batch*length+1".
-func (d Dim) String() string { return d.format(maxPrintDepth) }
+func (d Dim) String() string { return new(printer).dim(d, maxPrintDepth) }
 
-func (d Dim) format(depth int) string {
+func (p *printer) dim(d Dim, depth int) string {
 	if d.IsConst() {
 		return strconv.FormatInt(d.offset, 10)
 	}
 	var terms []string
 	for _, t := range (Dim{terms: d.terms}).split() {
-		terms = append(terms, t.format(depth))
+		terms = append(terms, p.term(t, depth))
 	}
 	slices.Sort(terms)
 	if d.offset != 0 {
@@ -41,10 +43,10 @@ func (d Dim) format(depth int) string {
 	return text
 }
 
-func (t term) format(depth int) string {
+func (p *printer) term(t term, depth int) string {
 	var factors []string
 	for _, a := range t.monomial.atoms() {
-		factors = append(factors, a.terms.Value().format(depth))
+		factors = append(factors, p.atom(a.terms.Value(), depth))
 	}
 	slices.Sort(factors)
 	text := strings.Join(factors, "*")
@@ -57,16 +59,17 @@ func (t term) format(depth int) string {
 	return fmt.Sprintf("%d*%s", t.coefficient, text)
 }
 
-func (n node) format(depth int) string {
+func (p *printer) atom(n node, depth int) string {
 	switch {
 	case n.kind == kindSymbol:
 		return n.name
-	case depth == 0:
+	case depth == 0 || p.functions == maxPrinted:
 		return "…"
 	}
-	text := functionNames[n.kind] + "(" + n.args[0].format(depth-1) + "," + n.args[1].format(depth-1)
+	p.functions++
+	text := functionNames[n.kind] + "(" + p.dim(n.args[0], depth-1) + "," + p.dim(n.args[1], depth-1)
 	if n.kind == kindSelect {
-		text += "," + n.args[2].format(depth-1)
+		text += "," + p.dim(n.args[2], depth-1)
 	}
 	return text + ")"
 }

@@ -181,7 +181,9 @@ func Broadcast(a, b Dim) Dim {
 	}
 	members := append(a.members(), b.members()...)
 	slices.SortFunc(members, compare)
-	members = slices.Compact(members)
+	if members = slices.Compact(members); len(members) > maxTerms {
+		members = []Dim{opaque(a), opaque(b)}
+	}
 	result := members[0]
 	for _, m := range members[1:] {
 		result = atom(kindBroadcast, m.bounds().union(result.bounds()), m, result)

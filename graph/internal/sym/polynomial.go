@@ -8,8 +8,8 @@ type term struct {
 	monomial    Dim
 }
 
-// maxTerms keeps repeated products of sums from growing exponentially: a
-// larger product stays unexpanded.
+// maxTerms bounds the work of one operation: a larger sum, product or Broadcast stays unexpanded.
+// Otherwise repeated products would take exponential time, and a long sum quadratic time.
 const maxTerms = 64
 
 // Add returns a + b.
@@ -20,7 +20,12 @@ func Add(a, b Dim) Dim {
 	case b.IsConst():
 		return Dim{a.offset + b.offset, a.terms}
 	}
-	return polynomial(append(a.split(), b.split()...))
+	terms := append(a.split(), b.split()...)
+	sum := polynomial(terms)
+	if len(terms) > maxTerms && len(sum.split()) > maxTerms {
+		return Add(opaque(a), opaque(b))
+	}
+	return sum
 }
 
 // Sub returns a - b.
@@ -53,11 +58,13 @@ func Mul(a, b Dim) Dim {
 
 // Sum returns the sum of dims.
 func Sum(dims ...Dim) Dim {
-	total := Zero
-	for _, d := range dims {
-		total = Add(total, d)
+	switch len(dims) {
+	case 0:
+		return Zero
+	case 1:
+		return dims[0]
 	}
-	return total
+	return Add(Sum(dims[:len(dims)/2]...), Sum(dims[len(dims)/2:]...))
 }
 
 // Product returns the product of dims, which is 1 if there are none.

@@ -1,8 +1,10 @@
 package sym
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -101,6 +103,30 @@ func TestRepeatedSquaringStaysSmall(t *testing.T) {
 	env.Set(b, 0)
 	if got := env.Eval(d); got != 1 || env.Err() != nil {
 		t.Errorf("got %d, %v; want 1", got, env.Err())
+	}
+}
+
+func TestLongListsStaySmall(t *testing.T) {
+	var env Env
+	var all []Dim
+	running, widest := Zero, One
+	for i := range 300 {
+		d := Size(fmt.Sprint("n", i))
+		env.Set(d, int64(1+6*min(i%100, 1)))
+		all, running, widest = append(all, d), Add(running, d), Broadcast(widest, d)
+		if terms, members := len(running.split()), len(widest.members()); max(terms, members) > maxTerms {
+			t.Fatalf("%d sizes gave %d terms and %d members", i+1, terms, members)
+		}
+	}
+	var wrapped Dim
+	for _, d := range all[:maxTerms] {
+		wrapped = Add(wrapped, Max(running, d))
+	}
+	if text := wrapped.String(); len(text) > 1<<15 {
+		t.Errorf("they print as %d bytes", len(text))
+	}
+	if got := env.Ints([]Dim{running, Sum(all...), widest}); !slices.Equal(got, []int{2082, 2082, 7}) || env.Err() != nil {
+		t.Errorf("got %v, %v", got, env.Err())
 	}
 }
 
