@@ -81,8 +81,8 @@ func (t *tiling) locate(block int, at []cursor) (rows, cols int) {
 }
 
 // blockElements is about how many elements a block has: enough to spread the
-// cost of starting one, and few enough to share out.
-const blockElements = 8192
+// cost of starting one, and few enough to share out. A large one has up to largeBlock.
+const blockElements, largeBlock = 8192, 1 << 18
 
 // A home is where an operand of a step lives: in an argument, or in the workspace.
 type home struct{ argument, offset int }
@@ -126,10 +126,14 @@ func newSweep(m machine, operands []nest.Operand, homes []home, axes []nest.Axis
 		rowsAxis = &axes[rows]
 	}
 	ports := portsOf(operands, rowsAxis, &axes[cols])
+	// Memory idles between blocks, so far operands want large ones.
+	isFar := slices.ContainsFunc(nest.Numbers(0, len(operands)), func(i int) bool { return m.isFar(operands, i) })
 	if len(f.passes) == 0 {
 		limit := blockElements
 		if slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) {
 			limit /= min(rowsAxis.Size, 32) // a transpose wants several rows
+		} else if isFar {
+			limit = largeBlock / 8
 		}
 		colStep = evenStep(colStep, limit, 32)
 	}
@@ -137,10 +141,9 @@ func newSweep(m machine, operands []nest.Operand, homes []home, axes []nest.Axis
 	s := &sweep{block: newBlock(m, ports, f, width), homes: homes}
 	s.block.passCachesBy(operands, width)
 	cycles, elements := float64(nest.Count(axes))*s.block.cycles, blockElements
-	// Stages overlap only between a block's first row and its last, and a transpose reads a far input in runs as long as its rows are many.
-	if k := s.block.kernel; k != nil && k.stages > 1 || s.block.machine.streams {
-		const piecesPerTask, most = 4, 1 << 18
-		elements = min(max(nest.Count(axes)/(piecesPerTask*(m.shares(cycles)-1)+1), elements), most)
+	if k := s.block.kernel; isFar || k != nil && k.stages > 1 { // stages overlap only within a block
+		const piecesPerTask = 4
+		elements = min(max(nest.Count(axes)/(piecesPerTask*(m.shares(cycles)-1)+1), elements), largeBlock)
 	}
 	s.tiling = newTiling(axes, rows, evenStep(rowsAxis.Size, elements/width, 1), cols, colStep)
 	s.tasks = m.tasksFor(cycles, blocks(s.loops))

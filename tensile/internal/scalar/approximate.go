@@ -64,13 +64,18 @@ func exp(x Expr) Expr {
 	return mul(mul(nearExp(r), powerOfTwo(half)), powerOfTwo(sub(n, half)))
 }
 
-// decay takes two thirds of the instructions of exp. Its ln 2 is in one part, which costs
-// precision only where the result is tiny.
-func decay(x Expr) Expr {
+// reduceRoughly is reduceExp in fewer instructions, and returns 2ⁿ. Its ln 2 is in one part, which
+// costs a thirtieth of a unit in the last place for each power of two.
+func reduceRoughly(x Expr) (scale, r Expr) {
 	const shifter = 0x1.8p23 + 127
-	x = Apply(OpAtLeast, x, f32(-88))
 	shifted := mulAdd(x, f32(math.Log2E), f32(shifter))
-	return mul(nearExp(mulAdd(sub(shifted, f32(shifter)), f32(-math.Ln2), x)), powerOfTwo(Apply(OpToBits, shifted)))
+	return powerOfTwo(Apply(OpToBits, shifted)), mulAdd(sub(shifted, f32(shifter)), f32(-math.Ln2), x)
+}
+
+// decay takes two thirds of the instructions of exp, and loses precision only where the result is tiny.
+func decay(x Expr) Expr {
+	scale, r := reduceRoughly(Apply(OpAtLeast, x, f32(-88)))
+	return mul(nearExp(r), scale)
 }
 
 func expm1(x Expr) Expr {
@@ -82,8 +87,7 @@ func expm1(x Expr) Expr {
 
 func tanh(x Expr) Expr {
 	magnitude := Apply(OpAtMost, Apply(OpAbs, x), f32(10))
-	n, r := reduceExp(add(magnitude, magnitude), 127)
-	scale := powerOfTwo(n)
+	scale, r := reduceRoughly(add(magnitude, magnitude)) // the quotient damps what that loses
 	e := mulAdd(nearExpm1(r), scale, sub(scale, f32(1))) // e^2x − 1
 	return withSignOf(x, div(e, add(e, f32(2))))
 }
