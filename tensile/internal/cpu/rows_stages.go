@@ -5,7 +5,6 @@ import (
 
 	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
-	"github.com/shale-go/shale/tensile/tensor"
 )
 
 // A rowStage is what one reading of a row computes: a round of passes, the dense outputs, or both.
@@ -132,13 +131,8 @@ func widthOf(stages []rowStage, operands []operand, registers int) (width int, i
 			}
 		}
 	}
-	if longest < long || len(stages) > 1 && spare/each < widest { // stages overlap each other's
+	if longest < long || len(stages) > 1 && spare/each < widest { // the other stages fill the gaps in a chain
 		return mostSums, longest >= long
 	}
 	return min(max(spare/each, registers/8), widest), true
-}
-
-// withBuffers returns operands, followed by one for the buffer of each of so many passes.
-func withBuffers(operands []operand, passes int, lane tensor.DType) []operand {
-	return slices.Concat(operands, slices.Repeat([]operand{{dtype: lane}}, passes))
 }

@@ -25,13 +25,16 @@ func emitRows(b vec.Builder, isa *vec.ISA, operands []operand, f formula, k *row
 	if !ok {
 		return false
 	}
-	r := &rowsEmitter{emitter: e, operands: withBuffers(operands, len(f.passes), e.lane), outputs: len(f.values), buffer: len(operands)}
+	buffers := slices.Repeat([]operand{{dtype: e.lane}}, len(f.passes))
+	r := &rowsEmitter{emitter: e, operands: slices.Concat(operands, buffers), outputs: len(f.values), buffer: len(operands)}
 	stages := stagesOf(f, r.operands)
 	k.stages = len(stages)
 	r.width, k.isLong = widthOf(stages, r.operands, isa.Registers)
 	k.cycles = float64(len(scalar.Order(f.exprs()...))+4*len(operands)) / float64(2*r.lanes)
-	for _, s := range stages {
-		r.stages = append(r.stages, r.newStage(s, f))
+	for i, s := range stages {
+		if r.stages = append(r.stages, r.newStage(s, f)); i > 0 {
+			r.stages[i-1].next = r.stages[i]
+		}
 		k.buffers += len(s.leaves)
 	}
 	r.emit()
@@ -64,16 +67,13 @@ func (r *rowsEmitter) emit() {
 // reserveBuffers gives a row of scratch space to each value that a stage leaves for the next.
 func (r *rowsEmitter) reserveBuffers() {
 	var next vec.Word
-	for k, s := range r.stages {
+	for _, s := range r.stages {
 		for _, pass := range s.leaves {
 			if next == 0 {
 				next = r.word(unsafe.Offsetof(rowsArgs{}.scratch))
 			}
-			r.stages[k+1].pointers[r.buffer+pass] = r.CopyWord(next)
+			s.next.pointers[r.buffer+pass] = r.CopyWord(next)
 			r.AddWord(next, r.word(unsafe.Offsetof(rowsArgs{}.bufferStride)))
-		}
-		if k > 0 {
-			r.stages[k-1].next = s
 		}
 	}
 }

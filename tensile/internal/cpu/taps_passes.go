@@ -169,7 +169,13 @@ func (g *tapsGroup) round(first int) {
 			})
 			masks := g.masksAt(tap)
 			for i, p := range passes {
-				g.accumulate(b, p, g.results[first+i][phase], masks)
+				var keep func(int, vec.Vec) vec.Vec
+				if masks != nil {
+					keep = func(j int, x vec.Vec) vec.Vec {
+						return g.Apply(scalar.OpSelect, p.Value.Type(), masks[j], x, g.held[p.Identity])
+					}
+				}
+				b.accumulate(p, g.results[first+i][phase], keep)
 			}
 		}
 	})
@@ -199,23 +205,6 @@ func (g *tapsGroup) overTaps(loop int, moved []int, pointers [maxOperands]vec.Wo
 			g.AddWord(pointers[i], g.viewWord(i, unsafe.Offsetof(tapsView{}.steps)+uintptr(8*loop)))
 		}
 	})
-}
-
-// accumulate adds p's values at one tap of the line to its sums.
-func (g *tapsGroup) accumulate(b *batch, p nest.Pass, sums, masks []vec.Vec) {
-	t, op := p.Value.Type(), combiner(p)
-	if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && masks == nil {
-		for i, x := range b.eval(n.Args[0]) {
-			g.AddProduct(t, sums[i], x, b.eval(n.Args[1])[i])
-		}
-		return
-	}
-	for i, x := range b.eval(p.Value) {
-		if masks != nil {
-			x = g.Apply(scalar.OpSelect, t, masks[i], x, g.held[p.Identity])
-		}
-		g.Set(sums[i], g.Apply(op, t, sums[i], x))
-	}
 }
 
 // holdMasks loads a few masks once for all the loops over taps.

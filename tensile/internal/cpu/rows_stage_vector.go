@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
-	"github.com/shale-go/shale/tensile/internal/nest"
 	"github.com/shale-go/shale/tensile/internal/scalar"
 )
 
@@ -136,7 +135,11 @@ func (s *stageEmitter) emitVectors(width int, part vec.Part) {
 		}
 	}
 	for i, p := range s.passes {
-		s.accumulate(b, part, p, s.sums[i])
+		var keep func(int, vec.Vec) vec.Vec
+		if part != vec.All {
+			keep = func(_ int, x vec.Vec) vec.Vec { return s.Keep(s.lane, part, x, s.constant(scalar.Root(p.Identity))) }
+		}
+		b.accumulate(p, s.sums[i], keep)
 	}
 	for out, value := range s.values {
 		if !s.operands[out].perRow {
@@ -187,39 +190,4 @@ func (s *stageEmitter) nextRow() {
 			s.AddWord(pointer, s.LoadWord(row))
 		}
 	}
-}
-
-// combiner returns the vector operation that p combines with.
-func combiner(p nest.Pass) scalar.Op {
-	t := p.Value.Type()
-	return scalar.Root(scalar.Vectorise(scalar.Apply(p.Op, scalar.Leaf(scalar.OpArg, 0, t), scalar.Leaf(scalar.OpArg, 1, t)))).Op
-}
-
-// accumulate adds a batch of p's values to its sums.
-func (e emitter) accumulate(b *batch, part vec.Part, p nest.Pass, sums []vec.Vec) {
-	t, op := p.Value.Type(), combiner(p)
-	if n := scalar.Root(p.Value); op == scalar.OpAdd && n.Op == scalar.OpMul && part == vec.All && b.values[p.Value] == nil {
-		for i, x := range b.eval(n.Args[0]) {
-			e.AddProduct(t, sums[i%len(sums)], x, b.eval(n.Args[1])[i])
-		}
-		return
-	}
-	for i, x := range b.eval(p.Value) {
-		sum := sums[i%len(sums)]
-		e.Set(sum, e.Apply(op, t, sum, e.Keep(e.lane, part, x, e.constant(scalar.Root(p.Identity)))))
-	}
-}
-
-// total combines all the lanes of p's sums, into every lane.
-func (e emitter) total(p nest.Pass, sums []vec.Vec) vec.Vec {
-	t, op := p.Value.Type(), combiner(p)
-	for ; len(sums) > 1; sums = sums[2:] {
-		sums = append(sums, e.Apply(op, t, sums[0], sums[1]))
-	}
-	sum := sums[0]
-	for bytes := e.lane.Size(); bytes < e.lanes*e.lane.Size(); bytes *= 2 {
-		even, odd := e.Exchange(sum, sum, bytes)
-		sum = e.Apply(op, t, even, odd)
-	}
-	return sum
 }
