@@ -120,25 +120,37 @@ func (l *LRNDesc) forward(d *draft) {
 
 func (l *LRNDesc) backward(d *draft) {
 	x, dy, saved, dx := d.input("X", l.X), d.input("DY", l.Y), d.input("Saved", l.Saved), d.output("DX", l.X)
-	if saved.IsSet() {
-		l.gradient(d, x, dy, saved, dx)
-		return
-	}
-	d.InSlabs(l.X, func() {
-		saved = d.Temporary(orderedLike(l.X, l.X.DType().Compute()))
-		l.overWindows(d, x, func(s *formula.Step, value expr.Expr) { s.Write(saved, value) })
-		l.gradient(d, x, dy, saved, dx)
-	})
-}
-
-// An element reaches its own output directly, and every output whose window holds it through the sum.
-func (l *LRNDesc) gradient(d *draft, x, dy, saved, dx formula.Ref) {
 	t := l.X.DType().Compute()
-	slides, weight := l.window()
-	d.ReduceWindow(l.X.Shape(), l.X.Shape(), slides, true, func(s *formula.Step) {
-		others := s.Sum(l.divided(s, expr.Mul(expr.Cast(s.Tap(dy), t), s.Tap(x)), s.Tap(saved), true))
-		others = expr.Mul(expr.Mul(others, s.Scalar(t, -2*weight*l.Beta)), s.Read(x))
-		s.Write(dx, expr.Add(others, l.divided(s, s.ReadAs(t, dy), s.Read(saved), false)))
+	// An element reaches its own output directly, and every output whose window holds it through the sum.
+	direct := func(s *formula.Step, saved expr.Expr) expr.Expr { return l.divided(s, s.ReadAs(t, dy), saved, false) }
+	through := func(s *formula.Step, read func(formula.Ref) expr.Expr, saved expr.Expr) expr.Expr {
+		return l.divided(s, expr.Mul(expr.Cast(read(dy), t), read(x)), saved, true)
+	}
+	keepsTerms := !saved.IsSet() && !d.Target().IsGPU() // a cache holds them, and then no tap computes
+	d.InSlabs(l.X, func() {
+		var terms formula.Ref
+		if keepsTerms {
+			terms = d.Temporary(orderedLike(l.X, t))
+		}
+		if !saved.IsSet() {
+			saved = d.Temporary(orderedLike(l.X, t))
+			l.overWindows(d, x, func(s *formula.Step, value expr.Expr) {
+				if s.Write(saved, value); keepsTerms {
+					s.Write(terms, through(s, s.Read, value))
+				}
+			})
+		}
+		slides, weight := l.window()
+		d.ReduceWindow(l.X.Shape(), l.X.Shape(), slides, true, func(s *formula.Step) {
+			var term expr.Expr
+			if keepsTerms {
+				term = s.Tap(terms)
+			} else {
+				term = through(s, s.Tap, s.Tap(saved))
+			}
+			others := expr.Mul(expr.Mul(s.Sum(term), s.Scalar(t, -2*weight*l.Beta)), s.Read(x))
+			s.Write(dx, expr.Add(others, direct(s, s.Read(saved))))
+		})
 	})
 }
 
