@@ -84,7 +84,7 @@ func tapsAlong(m machine, f *nest.ReduceWindow, byTap *tapStrides, axes []nest.A
 		}
 	}
 	s.key.loops = len(s.routes)
-	if line >= 0 && !s.addLine(line, colStep) || !s.generate(m, nest.Count(axes)) {
+	if line >= 0 && !s.addLine(line, colStep) || !s.generate(m) {
 		return nil
 	}
 	s.tasks = m.tasksFor(float64(nest.Count(axes))*(most*float64(len(f.Passes))+4)/float64(s.key.lanes), blocks(s.loops))
@@ -187,17 +187,16 @@ func gcd(a, b int) int {
 	return a
 }
 
-// generate makes the code, for outputs of so many elements.
-func (s *taps) generate(m machine, elements int) bool {
+// generate makes the code, and reports whether it could.
+func (s *taps) generate(m machine) bool {
 	k := &s.key
 	// Taps that lie near each other make one stream, which the processor follows best by itself.
 	jumps := slices.ContainsFunc(s.views[:k.count], func(v tapsView) bool {
 		return slices.ContainsFunc(v.steps[:], func(step int) bool { return abs(step) > fetchDistance })
 	})
 	for i := k.outputs; i < k.count && jumps; i++ {
-		if op := s.form.Operands[i]; k.operands[i].isDense() && m.isFar(s.form.Operands, i) {
-			const most = 32
-			k.operands[i].fetched = min(ceilDiv(op.Extent*k.lanes, elements*cacheLine/tapsWidth), most)
+		if k.operands[i].isDense() && m.isFar(s.form.Operands, i) {
+			k.operands[i].ahead = 2 * streamDistance
 		}
 	}
 	if s.codes[0] = tapsCodeFor(k); s.codes[0] == nil {

@@ -117,7 +117,6 @@ func (s *taps) runAlongLine(code *jit.Code, args *tapsArgs, column int, scratch 
 	first := column / k.phases() * k.step()
 	for _, i := range s.moving {
 		args.views[i].skip += first * s.key.operands[i].col * unit(&s.form.Operands[i])
-		args.views[i].fetch += first * s.key.operands[i].dtype.Size()
 	}
 	for turn := 0; turn < k.step() && k.masked != 0; turn++ {
 		args.masks[turn] = unsafe.Pointer(&l.masks[turn][(first+l.before)/k.step()*(s.key.isa.Bytes/s.key.lanes)])
@@ -169,6 +168,19 @@ func (s *taps) staysInside(args *tapsArgs, span int, rows interval, entry []int)
 		}
 	}
 	return true
+}
+
+// lineStarts returns the least and the greatest offset that the loops add to a moving operand, in the row with the given entry.
+func (s *taps) lineStarts(args *tapsArgs, operand int, entry []int) (low, high int) {
+	for loop, count := range args.counts[:len(s.routes)] {
+		first := 0
+		if loop+1 == s.key.rowLoop {
+			count, first = entry[0], entry[1+slices.Index(s.moving, operand)]
+		}
+		last := first + max(count-1, 0)*args.views[operand].steps[loop]
+		low, high = low+min(first, last), high+max(first, last)
+	}
+	return low, high
 }
 
 // stage points the arguments of one row at copies of its lines, from which span elements are loaded about the given one.

@@ -16,7 +16,7 @@ type tapsGroup struct {
 	*tapsEmitter
 	width   int
 	last    vec.Part
-	results [][][]vec.Vec // for each pass and phase
+	results [][][]vec.Vec     // for each pass and phase
 	masks   map[int][]vec.Vec // for the taps of the line that have them, if they are loaded ahead of the loops
 }
 
@@ -46,6 +46,16 @@ func (g *tapsGroup) positions(operand int, pointer, column vec.Word, vectors, fi
 	return all
 }
 
+// read loads a vector, and for each line of a far operand fetches another.
+func (g *tapsGroup) read(op *tapsOperand, at vec.Address, part vec.Part) vec.Vec {
+	x := g.load(op.dtype, at, part)
+	if op.ahead != 0 && at.Offset%cacheLine == 0 {
+		at.Offset += int(op.ahead)
+		g.Prefetch(at, fetchLevel)
+	}
+	return x
+}
+
 // atOutput returns the vectors of an input that lies as the outputs do: those of one phase of so many.
 func (g *tapsGroup) atOutput(operand, phase, phases int) []vec.Vec {
 	op, pointer := &g.key.operands[operand], g.pointers[operand]
@@ -56,7 +66,7 @@ func (g *tapsGroup) atOutput(operand, phase, phases int) []vec.Vec {
 	for i := range all {
 		switch {
 		case !op.perRow:
-			all[i] = g.load(op.dtype, g.element(pointer, g.column, op.dtype, i), g.part(i))
+			all[i] = g.read(op, g.element(pointer, g.column, op.dtype, i), g.part(i))
 		case i == 0:
 			all[i] = g.splat(op.dtype, vec.At(pointer, 0))
 		default:
@@ -86,10 +96,7 @@ func (g *tapsGroup) atTap(operand int, pointer vec.Word, tap int, loaded map[tap
 		} else if loaded[which] == 0 {
 			at := g.element(pointer, g.image, op.dtype, 0)
 			at.Offset = which.element * op.dtype.Size()
-			if loaded[which] = g.load(op.dtype, at, part); op.ahead != 0 && at.Offset%cacheLine == 0 {
-				at.Offset += int(op.ahead)
-				g.Prefetch(at, fetchLevel)
-			}
+			loaded[which] = g.read(op, at, part)
 		}
 		return loaded[which]
 	}

@@ -27,15 +27,14 @@ func (s *taps) do(c *call, task int, scratch unsafe.Pointer) {
 	}
 }
 
-// aim sets the loops over taps for a block at the given positions, and what to fetch for the next: whatever follows it.
+// aim sets the loops over taps for a block at the given positions.
 func (s *taps) aim(args *tapsArgs, positions []cursor) {
 	width := 1 + len(s.moving)
-	var last []int // the entry of the block's last row, if the rows slide
 	for loop := range s.routes {
 		r := &s.routes[loop]
 		entry := r.entries[positions[r.path].offset*width:]
 		if loop+1 == s.key.rowLoop {
-			args.entries, last = entry, entry[(args.rows-1)*width:]
+			args.entries = entry
 			continue
 		}
 		args.counts[loop] = entry[0]
@@ -43,30 +42,6 @@ func (s *taps) aim(args *tapsArgs, positions []cursor) {
 			args.views[i].skip += entry[1+j]
 		}
 	}
-	for i := s.key.outputs; i < s.key.count; i++ {
-		op, v := &s.key.operands[i], &args.views[i]
-		if op.fetched == 0 {
-			continue
-		}
-		v.fetch = v.skip + (args.rows-1)*v.row + args.cols*op.dtype.Size()
-		if op.atTap {
-			_, high := s.lineStarts(args, i, last)
-			v.fetch += high + (args.cols*s.key.line.step()/s.key.line.phases()-args.cols)*op.dtype.Size()
-		}
-	}
-}
-
-// lineStarts returns the least and the greatest offset that the loops add to a moving operand, in the row with the given entry.
-func (s *taps) lineStarts(args *tapsArgs, operand int, entry []int) (low, high int) {
-	for loop, count := range args.counts[:len(s.routes)] {
-		first := 0
-		if loop+1 == s.key.rowLoop {
-			count, first = entry[0], entry[1+slices.Index(s.moving, operand)]
-		}
-		last := first + max(count-1, 0)*args.views[operand].steps[loop]
-		low, high = low+min(first, last), high+max(first, last)
-	}
-	return low, high
 }
 
 // codeFor chooses as a block's kernelFor does.

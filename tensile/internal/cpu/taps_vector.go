@@ -28,10 +28,10 @@ type tapsArgs struct {
 
 // A tapsView is where a block of an operand is. Its numbers are bytes, or for positions values.
 type tapsView struct {
-	origin      unsafe.Pointer
-	skip, fetch int // to the first element, which need not exist, and to what is worth fetching
-	row         int
-	steps       [problem.MaxSpatial]int // from tap to tap, in each loop
+	origin unsafe.Pointer
+	skip   int // to the first element, which need not exist
+	row    int
+	steps  [problem.MaxSpatial]int // from tap to tap, in each loop
 }
 
 func (v *tapsView) pointAt(at cursor, source problem.Source, t tensor.DType) {
@@ -46,7 +46,6 @@ type tapsOperand struct {
 	operand
 	atTap       bool
 	col, perTap int // its strides along the vectors, and for the number of a tap of the line
-	fetched     int // cache lines for each tapsWidth vectors
 }
 
 // isDense reports whether the operand is read from memory, a vector at a time.
@@ -123,11 +122,11 @@ type tapsEmitter struct {
 	formula
 	key *tapsKey
 
-	pointers, fetches [maxOperands]vec.Word // at the current row, and what to fetch next
-	entry             vec.Word              // of the current row
-	column, image     vec.Word              // of the current vectors, in the outputs and along the line
-	last              vec.Part              // of a row's last vector
-	held              map[scalar.Expr]vec.Vec
+	pointers      [maxOperands]vec.Word // at the current row
+	entry         vec.Word              // of the current row
+	column, image vec.Word              // of the current vectors, in the outputs and along the line
+	last          vec.Part              // of a row's last vector
+	held          map[scalar.Expr]vec.Vec
 }
 
 func (t *tapsEmitter) viewWord(operand int, offset uintptr) vec.Word {
@@ -151,10 +150,6 @@ func (t *tapsEmitter) emit() {
 	var v tapsView
 	for _, i := range t.used(nil) {
 		t.pointers[i] = t.viewWord(i, unsafe.Offsetof(v.origin))
-		if t.key.operands[i].fetched > 0 {
-			t.fetches[i] = t.viewWord(i, unsafe.Offsetof(v.fetch))
-			t.AddWord(t.fetches[i], t.pointers[i])
-		}
 		t.AddWord(t.pointers[i], t.viewWord(i, unsafe.Offsetof(v.skip)))
 	}
 	t.holdConstants()
@@ -204,14 +199,6 @@ func (t *tapsEmitter) emitRow() {
 
 // emitVectors computes so many vectors of the outputs, and the given part of the last.
 func (t *tapsEmitter) emitVectors(width int, last vec.Part) {
-	for i, fetch := range t.fetches {
-		if lines := ceilDiv(t.key.operands[i].fetched*width, tapsWidth); lines > 0 {
-			for line := range lines {
-				t.Prefetch(vec.At(fetch, line*cacheLine), fetchLevel)
-			}
-			t.AddConst(fetch, lines*cacheLine)
-		}
-	}
 	g := &tapsGroup{tapsEmitter: t, width: width, last: last, results: make([][][]vec.Vec, len(t.passes))}
 	g.holdMasks()
 	for first := 0; first < len(t.passes); first += nest.Round(t.passes, first) {

@@ -108,7 +108,9 @@ func (b *builder) CopyWord(x vec.Word) vec.Word {
 	return to
 }
 
-func (b *builder) SetWord(to, x vec.Word) { b.append(on(addImm, vec.Writes(to), vec.Reads(x)), vec.Move) }
+func (b *builder) SetWord(to, x vec.Word) {
+	b.append(on(addImm, vec.Writes(to), vec.Reads(x)), vec.Move)
+}
 
 func (b *builder) AddWord(sum, x vec.Word) {
 	b.emit(addReg, vec.Writes(sum), vec.Reads(sum), vec.Reads(x))
