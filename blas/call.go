@@ -21,7 +21,9 @@ func callMixed[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta T
 	} else {
 		v |= variantWith(alphaByte, kindOf(alpha)) | variantWith(betaByte, kindOf(beta))
 	}
-	if a, b, c := three(views); r.elementwise && takeVectors(h, r, v, alpha, beta, a, b, nil) || takeShortcut(h, r, v, alpha, beta, a, b, c) {
+	a, b, c := three(views)
+	if r.elementwise && takeVectors(h, r, v, alpha, beta, a, b, nil) ||
+		take(h, r.likely.Load(), v, alpha, beta, a, b, c) || findAndTake(h, r, v, alpha, beta, a, b, c) {
 		return nil
 	}
 	return callInFull(h, r, v, alpha, beta, views)

@@ -27,7 +27,11 @@ func reduce[T Number, R Scalar](h *tensile.Handle, r *routine, x, y *view) (valu
 		return value, nil
 	}
 	onStack := view{span: hipgo.SpanOf(unsafe.Slice(&value, 1)), storage: vectorOf(1)}
-	if _, middle, _ := three([]*view{x, y, &onStack}[2-last:]); takeShortcut[T](h, r, v, 0, 0, x, middle, &onStack) {
+	middle := y
+	if x == y {
+		middle = &onStack
+	}
+	if findAndTake[T](h, r, v, 0, 0, x, middle, &onStack) {
 		return value, nil
 	}
 	return reduceInFull[T, R](h, r, []*view{x, y, new(view)}[2-last:]...)

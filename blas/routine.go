@@ -3,6 +3,7 @@ package blas
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -17,6 +18,8 @@ type routine struct {
 	replay func(l *line)
 	// elementwise says that it takes one or two vectors, and treats each element by itself.
 	elementwise bool
+	// likely is tried before the cache, since the processor can start on it without waiting for a hash.
+	likely atomic.Pointer[prepared]
 }
 
 // An operand is what a routine asks of one of its arguments.

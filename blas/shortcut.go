@@ -2,6 +2,7 @@ package blas
 
 import (
 	"log/slog"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -13,7 +14,7 @@ import (
 // would otherwise spend most of its time on the way to its kernel.
 type shortcut struct {
 	function  *tensile.Func // of the three operands, alpha and beta; nil if the call is more than that
-	anyLength bool          // it is in the cache for forVectors
+	anyLength bool          // it is in the cache for takeVectors
 	// The operands are those that three picks.
 	storage    [3]storage
 	lengths    [3]int
@@ -53,56 +54,58 @@ func (p *prepared) findShortcut() (s shortcut) {
 	return s
 }
 
-// takeShortcut runs a call that is in the cache, has a shortcut, and plainly passes checkMemory.
-// For any other it does nothing, and reports false. Nothing escapes from it, so a view may be of the stack.
-func takeShortcut[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta T, a, b, c *view) bool {
+// findAndTake looks for a call in the cache, and takes its shortcut. Now and then it makes that the
+// routine's likely one: seldom, so that goroutines with different shapes do not fight over the place.
+func findAndTake[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta T, a, b, c *view) bool {
+	const odds = 64
 	set := calls.setFor(r, v, a.digest(), b.digest(), c.digest())
 	for way := range set {
-		p := set[way].Load()
-		if p == nil {
-			break
-		}
-		// Joined in one condition, these tests would take twice the instructions.
-		if p.routine != r || p.variant != v || p.function == nil {
-			continue
-		}
-		if p.logger != slog.Default() {
-			continue
-		}
-		if h == nil {
-			if p.device != nil {
-				continue
+		if p := set[way].Load(); p != nil && p.routine == r && take(h, p, v, alpha, beta, a, b, c) {
+			if rand.Uint32()%odds == 0 {
+				r.likely.Store(p)
 			}
-		} else if p.device != h.Device() {
-			continue
-		} else if p.option != h.Option() {
-			continue
+			return true
 		}
-		if !a.isLike(&p.storage[0]) {
-			continue
-		}
-		if !b.isLike(&p.storage[1]) {
-			continue
-		}
-		if !c.isLike(&p.storage[2]) {
-			continue
-		}
-		x, _ := a.span.Bytes() // none is too short
-		y, _ := b.span.Bytes()
-		z, _ := c.span.Bytes()
-		if len(x) < p.lengths[0] || len(y) < p.lengths[1] || len(z) < p.lengths[2] {
-			return false
-		}
-		if i, j, k := addressOf(x), addressOf(y), addressOf(z); p.ab.meets(i, j) || p.ac.meets(i, k) || p.bc.meets(j, k) {
-			return false
-		}
-		done := p.function.Call(h, x, y, z, bytesOf(&alpha), bytesOf(&beta))
-		runtime.KeepAlive(a) // or the collector could free a Buffer that is in use
-		runtime.KeepAlive(b)
-		runtime.KeepAlive(c)
-		return done
 	}
 	return false
+}
+
+// take runs a call of p's routine, if it has p's signature and plainly passes checkMemory. Otherwise, or if
+// p is nil or has no shortcut, it does nothing and reports false. Nothing escapes, so a view may be of the stack.
+func take[T Scalar](h *tensile.Handle, p *prepared, v variant, alpha, beta T, a, b, c *view) bool {
+	// Joined in one condition, these tests would take twice the instructions.
+	if p == nil || p.variant != v || p.function == nil {
+		return false
+	}
+	if !a.isLike(&p.storage[0]) {
+		return false
+	}
+	if !b.isLike(&p.storage[1]) {
+		return false
+	}
+	if !c.isLike(&p.storage[2]) {
+		return false
+	}
+	if p.logger != slog.Default() || p.device != deviceOf(h) {
+		return false
+	}
+	if h != nil && p.option != h.Option() {
+		return false
+	}
+	x, _ := a.span.Bytes() // none is too short
+	y, _ := b.span.Bytes()
+	z, _ := c.span.Bytes()
+	if len(x) < p.lengths[0] || len(y) < p.lengths[1] || len(z) < p.lengths[2] {
+		return false
+	}
+	if i, j, k := addressOf(x), addressOf(y), addressOf(z); p.ab.meets(i, j) || p.ac.meets(i, k) || p.bc.meets(j, k) {
+		return false
+	}
+	done := p.function.Call(h, x, y, z, bytesOf(&alpha), bytesOf(&beta))
+	runtime.KeepAlive(a) // or the collector could free a Buffer that is in use
+	runtime.KeepAlive(b)
+	runtime.KeepAlive(c)
+	return done
 }
 
 func addressOf(memory []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(memory))) }

@@ -49,7 +49,9 @@ func TestShortcutsCheck(t *testing.T) {
 			"an unsound one":  {failed, Vec(y, 4, 1), make([]float32, 4), ErrShape},
 			"a closed buffer": {VecSpan[float32](closed, 4, 1), Vec(y, 4, 1), make([]float32, 4), hipgo.ErrClosed},
 		} {
-			check(t, call(Vec(x, 4, 1), Vec(y, 4, 1)))
+			for range 1000 { // until it is the likely one
+				check(t, call(Vec(x, 4, 1), Vec(y, 4, 1)))
+			}
 			for range 2 {
 				clear(y)
 				if err := call(c.x, c.y); !errors.Is(err, c.err) || !slices.Equal(y, c.want) {

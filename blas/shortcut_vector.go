@@ -17,7 +17,7 @@ func (s *storage) isPlainVector(n int) bool {
 	return s.lines == n && s.ld == 1 && s.count == 1 && s.flags == isVector
 }
 
-// takeVectors is takeShortcut for a routine of one or two vectors, at a length that it need never have
+// takeVectors is findAndTake for a routine of one or two vectors, at a length that it need never have
 // met. With one vector, y is x. A reduction has a result, and any other routine writes to a vector.
 func takeVectors[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta T, x, y *view, result []byte) bool {
 	n := x.lines
