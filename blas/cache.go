@@ -31,7 +31,7 @@ func (c *cache) get(r *routine, h *tensile.Handle, v variant, views []*view) (*p
 		}
 	}
 	x, y, z := three(views)
-	set := c.setFor(r, v, x.digest()+uint64(x.count-1+x.stride), y.digest()+uint64(y.stride), z.digest()+uint64(z.count-1+z.stride))
+	set := c.setFor(r, v, x.digest()+uint64(int(x.count)-1+x.stride), y.digest()+uint64(y.stride), z.digest()+uint64(int(z.count)-1+z.stride))
 	dev, option, logger := deviceOf(h), h.Option(), slog.Default()
 	for way := range set {
 		p := set[way].Load()

@@ -1,6 +1,7 @@
 package blas
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -23,6 +24,7 @@ func TestRoutinesRefuse(t *testing.T) {
 		{Axpy(nil, 2, x, Vec(out, 3, 0)), ErrStride, "axpy: y: bad stride"},
 		{Axpy(nil, 2, Vec(in, 4, 1), y), tensor.ErrShape, "x has 4 elements and y has 3 elements; they must be n and n"},
 		{Axpy(nil, 2, y, y), ErrOverlap, "y: overlapping memory: it shares elements with x"},
+		{Axpy(nil, 2, x.Batch(math.MinInt+1, 0), y), tensor.ErrShape, "axpy: x: "},
 		{Scal(nil, 2, Vec(out, -1, 1)), tensor.ErrShape, "scal: x: "},
 		{Copy(nil, Vec(out, 3, -4), Vec(out[2:], 3, 3)), ErrOverlap, "copy: y: "},
 		{Swap(nil, y, Vec(out[2:], 3, 1)), ErrOverlap, "swap: y: "},

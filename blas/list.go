@@ -40,14 +40,15 @@ func listOf(count int, entry func(i int) *view) (list view) {
 			list.rare.list[i] = v.span
 		}
 	}
-	list.count, list.stride, list.flags = count, 0, list.flags|listed
+	list.batch(count, 0)
+	list.flags |= listed
 	return list
 }
 
 // entry returns the memory of entry i of an operand, which may be a list, a strided batch or one matrix.
 func (p *prepared) entry(views []*view, operand, i int) hipgo.Span {
 	v := views[operand]
-	switch i %= v.count; {
+	switch i %= int(v.count); {
 	case v.has(listed):
 		return v.rare.list[i]
 	case p.extents[operand] == 0:

@@ -90,7 +90,7 @@ type term struct{ stride, most int }
 
 // footprint is defined for a checked view that has elements, of size bytes each.
 func (s *storage) footprint(address uintptr, size int) footprint {
-	return footprint{address, [3]term{{s.stride * size, s.count - 1}, {max(s.ld, -s.ld) * size, s.lines - 1}, {1, s.length*size - 1}}}
+	return footprint{address, [3]term{{s.stride * size, int(s.count) - 1}, {max(s.ld, -s.ld) * size, s.lines - 1}, {1, s.length*size - 1}}}
 }
 
 // overlapsItself reports whether two matrices of a checked batch share a byte.

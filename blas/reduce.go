@@ -14,7 +14,8 @@ import (
 // reduceTo runs a routine whose last operand takes one number of type R for each vector of a batch.
 func reduceTo[T Number, R tensor.Element](h *tensile.Handle, r *routine, views ...*view) error {
 	if result := views[len(views)-1]; result.count == 1 && result.lines != 1 && !result.has(listed) {
-		result.count, result.stride, result.lines = result.lines, result.ld, 1
+		result.batch(result.lines, result.ld)
+		result.lines = 1
 	}
 	return callMixed[T](h, r, typeOf[R](len(views)-1), 0, 0, views...)
 }

@@ -40,7 +40,7 @@ func (p *prepared) log(alpha, beta complex128) {
 	operands := p.operands
 	l := line{function: p.routine.name, x: operands[:len(p.routine.operands)], dtypes: p.dtypes, scalars: p.scalars, alpha: alpha, beta: beta}
 	p.routine.replay(&l)
-	count, batching := 1, ""
+	count, batching := int32(1), ""
 	for _, x := range l.x {
 		if x.has(listed) {
 			count, batching = max(count, x.count), "_batched"
@@ -77,7 +77,7 @@ func (l *line) addStorage(name string, x *storage, strided bool) {
 		l.add("--ld"+name, x.ld)
 	}
 	if strided {
-		l.add("--stride_"+name, x.stride*min(x.count-1, 1))
+		l.add("--stride_"+name, x.stride*min(int(x.count)-1, 1))
 	}
 }
 

@@ -2,6 +2,7 @@ package blas
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/shale-go/shale/hipgo"
@@ -22,7 +23,7 @@ type rare struct {
 }
 
 // set fills v in place: copying a struct that was just written stalls the processor.
-func (v *view) set(span hipgo.Span, lines, length, ld int, flags uint) {
+func (v *view) set(span hipgo.Span, lines, length, ld int, flags uint32) {
 	v.span, v.lines, v.length, v.ld, v.count, v.flags = span, lines, length, ld, 1, flags
 }
 
@@ -40,11 +41,16 @@ func (v *view) fail(err error) {
 	}
 }
 
-var errBatchOfList = fmt.Errorf("%w: a list cannot be made a strided batch", tensor.ErrShape)
+var (
+	errBatchOfList = fmt.Errorf("%w: a list cannot be made a strided batch", tensor.ErrShape)
+	errBatchSize   = fmt.Errorf("%w: a batch has from 0 to %d entries", tensor.ErrShape, math.MaxInt32)
+)
 
 func (v *view) batch(count, stride int) {
-	if v.count, v.stride = count, stride; v.flags&listed != 0 {
+	if v.count, v.stride = int32(count), stride; v.flags&listed != 0 {
 		v.fail(errBatchOfList)
+	} else if int(v.count) != count {
+		v.fail(errBatchSize)
 	}
 }
 
@@ -52,8 +58,10 @@ func (v *view) batch(count, stride int) {
 // elements: a row or, with byColumns, a column. A vector is a matrix of one column.
 type storage struct {
 	lines, length, ld int
-	count, stride     int
-	flags             uint
+	stride            int
+	// With these two in one word, a view is copied in five moves.
+	count int32
+	flags uint32
 }
 
 const (
@@ -70,7 +78,7 @@ const (
 	anyTriangle = lineHeads | lineTails
 )
 
-func (s *storage) has(flag uint) bool { return s.flags&flag != 0 }
+func (s *storage) has(flag uint32) bool { return s.flags&flag != 0 }
 
 func (s *storage) dims() (rows, cols int) {
 	if s.has(byColumns) {
@@ -95,7 +103,7 @@ func (s *storage) isLike(t *storage) bool {
 // part checks s, and returns the whole of it.
 func (s *storage) part(t tensor.DType) (part, error) {
 	p := part{
-		dtype: t, count: s.count, stride: s.stride, rows: s.lines, rowStride: s.ld, cols: s.length, colStride: 1,
+		dtype: t, count: int(s.count), stride: s.stride, rows: s.lines, rowStride: s.ld, cols: s.length, colStride: 1,
 		conj: s.has(conjugated) && t.IsComplex(), lower: s.has(lineHeads), upper: s.has(lineTails), unit: s.has(unitDiagonal),
 	}
 	if s.has(byColumns) {

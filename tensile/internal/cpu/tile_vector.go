@@ -75,7 +75,10 @@ func (t *tileEmitter) emit() {
 	if t.window.slides != 0 {
 		t.AddWord(a.first, t.word(unsafe.Offsetof(windowArgs{}.skip)))
 	}
-	ahead := t.word(unsafe.Offsetof(args.ahead))
+	var ahead vec.Word // none if nothing is prefetched, which leaves registers for the pointers
+	if !t.cached || t.far {
+		ahead = t.word(unsafe.Offsetof(args.ahead))
+	}
 	var entryOfB vec.Word
 	if t.batched {
 		entryOfB = t.word(unsafe.Offsetof(args.b))
@@ -113,7 +116,9 @@ func (t *tileEmitter) emit() {
 		for _, w := range append(views, a, partial) {
 			t.AddWord(w.first, t.plusRows(t.ConstWord(0), t.LoadWord(w.row), t.rows)) // once, as it may be spilled
 		}
-		t.AddWord(ahead, t.word(unsafe.Offsetof(args.aheadTile)))
+		if ahead != 0 {
+			t.AddWord(ahead, t.word(unsafe.Offsetof(args.aheadTile)))
+		}
 	})
 }
 
@@ -260,8 +265,12 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 			t.AddConst(pointers[i], n*t.sum.Size())
 		}
 	}
-	next, aheadStep, k := t.CopyWord(from), t.word(unsafe.Offsetof(args.aheadStep)), t.word(unsafe.Offsetof(args.k))
-	t.AddWord(next, ahead)
+	var next, aheadStep vec.Word
+	if ahead != 0 {
+		next, aheadStep = t.CopyWord(from), t.word(unsafe.Offsetof(args.aheadStep))
+		t.AddWord(next, ahead)
+	}
+	k := t.word(unsafe.Offsetof(args.k))
 	t.Loop(k, kUnroll, func() {
 		for i := 0; i < prefetchLines(t.isa) && !t.cached && !t.far; i++ {
 			t.Prefetch(vec.At(next, 0), 2)
