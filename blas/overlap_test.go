@@ -11,7 +11,7 @@ func cover(s storage, address, size int) map[int]int {
 	for matrix := range s.count {
 		for line := range s.lines {
 			for i := range s.length * size {
-				bytes[address+(matrix*s.stride+line*s.ld)*size+i]++
+				bytes[address+(int(matrix)*s.stride+line*s.ld)*size+i]++
 			}
 		}
 	}
@@ -21,7 +21,7 @@ func cover(s storage, address, size int) map[int]int {
 func TestOverlapIsExact(t *testing.T) {
 	r := rand.New(rand.NewPCG(6, 1))
 	random := func() (s storage, address, size int) {
-		s = storage{lines: 1 + r.IntN(4), length: 1 + r.IntN(3), count: 1 + r.IntN(3), stride: r.IntN(30)}
+		s = storage{lines: 1 + r.IntN(4), length: 1 + r.IntN(3), count: 1 + r.Int32N(3), stride: r.IntN(30)}
 		s.ld = s.length + r.IntN(9)
 		return s, r.IntN(90), 1 + r.IntN(2)
 	}

@@ -76,7 +76,7 @@ func (t *tileEmitter) emit() {
 		t.AddWord(a.first, t.word(unsafe.Offsetof(windowArgs{}.skip)))
 	}
 	var ahead vec.Word // none if nothing is prefetched, which leaves registers for the pointers
-	if !t.cached || t.far {
+	if !t.cached || t.far || t.paired {
 		ahead = t.word(unsafe.Offsetof(args.ahead))
 	}
 	var entryOfB vec.Word
