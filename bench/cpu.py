@@ -65,13 +65,17 @@ def latencies(sides: dict[str, Side], seconds: float) -> dict[str, float]:
 
 
 def crowd_gain(shale: Side, seconds: float) -> float:
-    """Return the throughput of many callers over that of one, timed just before and after."""
+    """Return the throughput of many callers over that of one, which makes as many runs."""
+
+    def alone() -> float:
+        return sum(shale.run() for _ in range(CALLERS // 2))
+
     gains: list[float] = []
     end = time.monotonic() + seconds
     with shale.awake():
         while not gains or time.monotonic() < end:
-            before, crowd, after = shale.run(), shale.run(CALLERS), shale.run()
-            gains.append((before + after) / 2 * CALLERS / crowd)
+            before, crowd, after = alone(), shale.run(CALLERS), alone()
+            gains.append((before + after) / crowd)
     return statistics.median(gains)
 
 
