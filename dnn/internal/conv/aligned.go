@@ -25,7 +25,7 @@ var alignedGemm = Solver{
 		x, slides, unit := r.rowsOfTaps(c.x, c.slides, c.y.dim(-2))
 		w, made := r.weights(c, asRowsOfTaps[unit]), c.y.dim(-1)
 		if w.dim(-1) == made {
-			r.multiplyInto(c.y, x, w, slides)
+			r.multiplyImages(c.y, x, w, slides)
 			return
 		}
 		sums := r.temporary(x.dtype.Compute(), append(c.y.shape()[:c.y.index(-1)], w.dim(-1))...)

@@ -90,12 +90,17 @@ func (g gradient) bands(size, unit int) []gradient {
 // accumulate has add put each band's sums in its w, which comes to out in the end.
 // If there is one band, and out fits, that is out itself.
 func (r *Recipe) accumulate(out output, bands []gradient, fits bool, add func(gradient)) {
-	r.through(out, bands[0].x.dtype, fits && len(bands) == 1, func(sums output) {
+	addAll := func(sums output) {
 		for _, band := range bands {
 			band.w, sums = sums, accumulator(sums.ref)
 			r.scoped(func() { add(band) })
 		}
-	})
+	}
+	if fits && len(bands) == 1 {
+		addAll(out)
+	} else {
+		r.throughSums(out, bands[0].x.dtype, addAll)
+	}
 }
 
 // exchanged returns g as a correlation whose filter is y. The batch and the

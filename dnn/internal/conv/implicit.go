@@ -43,19 +43,12 @@ var asMatrix = form{func(r *Recipe, w ref) ref {
 }}
 
 func multiplyPatches(r *Recipe, c correlation) {
-	r.multiplyInto(c.y, c.x, r.weights(c, &asMatrix), c.slides)
+	r.multiplyImages(c.y, c.x, r.weights(c, &asMatrix), c.slides)
 }
 
-// multiplyInto is multiply for images y of any layout.
-func (r *Recipe) multiplyInto(y output, x, w ref, slides []problem.Slide) {
-	fits := y.joins(2, -2)
-	if !fits && len(y.inputs) == 0 { // then the results can be moved in their own type
-		results := output{ref: r.temporary(y.dtype, y.shape()...), epilogue: y.epilogue}
-		r.multiply(results, x, w, slides...)
-		r.copy(output{ref: y.ref}, results.ref)
-		return
-	}
-	r.through(y, x.dtype, fits, func(y output) { r.multiply(y, x, w, slides...) })
+// multiplyImages is multiply for images y of any layout.
+func (r *Recipe) multiplyImages(y output, x, w ref, slides []problem.Slide) {
+	r.through(y, x.dtype, y.joins(2, -2), func(y output) { r.multiply(y, x, w, slides...) })
 }
 
 // alongImages makes c's batch a last spatial axis, so that neighbouring rows of the

@@ -133,13 +133,22 @@ func (r *Recipe) joined(v ref, first, last int) ref {
 	return v.join(first, last)
 }
 
-// through lets write compute out, if it fits. Otherwise write gets dense sums of
-// type t, and the epilogue takes a step of its own.
+// through lets write compute out from elements of type t, if it fits. Otherwise write gets a dense temporary.
 func (r *Recipe) through(out output, t tensor.DType, fits bool, write func(output)) {
-	if fits {
+	switch {
+	case fits:
 		write(out)
-		return
+	case len(out.inputs) == 0: // then the results can be moved in their own type
+		results := output{ref: r.temporary(out.dtype, out.shape()...), epilogue: out.epilogue}
+		write(results)
+		r.copy(output{ref: out.ref}, results.ref)
+	default:
+		r.throughSums(out, t, write)
 	}
+}
+
+// throughSums gives write dense sums, and the epilogue a step of its own.
+func (r *Recipe) throughSums(out output, t tensor.DType, write func(output)) {
 	sums := r.temporary(t.Compute(), out.shape()...)
 	write(output{ref: sums})
 	r.copy(out, sums)
