@@ -1,9 +1,11 @@
 package lower
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 
 	"github.com/shale-go/shale/graph/internal/ir"
 	"github.com/shale-go/shale/graph/internal/parallel"
@@ -12,8 +14,9 @@ import (
 
 // A load puts one of an instruction's constants on the device. Loads wait until the whole graph is lowered.
 type load struct {
-	in  *ir.Instr
-	run func(*tensile.Handle) error
+	in    *ir.Instr
+	bytes int
+	run   func(*tensile.Handle) error
 }
 
 // maxLoaders bounds the weights that pass through the host's memory at once.
@@ -26,6 +29,8 @@ func (l *lowering) loadAll() error {
 	if err := l.Limits.Fits(l.Device, "the weights", l.stored.bytes); err != nil {
 		return err
 	}
+	// What the large ones pass through is then free for the small ones to stay in.
+	slices.SortStableFunc(l.stored.loads, func(a, b load) int { return cmp.Compare(b.bytes, a.bytes) })
 	handles := []*tensile.Handle{l.handle}
 	for l.Device.Target().IsGPU() && len(handles) < min(runtime.GOMAXPROCS(0), maxLoaders, len(l.stored.loads)) {
 		h, err := tensile.NewHandle(l.Device)

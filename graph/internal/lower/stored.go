@@ -67,7 +67,7 @@ func once[T any](l *lowering, in *ir.Instr, v *ir.Value, form string, made *T, s
 		}
 		s.byValue[formed{v, form}], s.bytes = get, limit.Sum(s.bytes, v.Bytes())
 	}
-	s.loads = append(s.loads, load{in, func(h *tensile.Handle) error {
+	s.loads = append(s.loads, load{in, v.Bytes(), func(h *tensile.Handle) error {
 		result, err := get(h)
 		*made, _ = result.(T)
 		return err
