@@ -48,7 +48,9 @@ func Pack(h *Handle, b tensor.Tensor) (*Packed, error) {
 	}
 	p := &Packed{from: nest.PackedAs{Layout: tensor.Dense(b.DType(), b.Shape()...), Panel: width, Depth: depth}, buffer: buffer, levelling: levelling}
 	if err = packInto(h, buffer.Span(), b, layout); err == nil && levelling != nil {
-		err = levelling.Apply(buffer.Span())
+		scope := h.Enter()
+		defer scope.Exit()
+		err = levelling.Apply(scope.Handle().Stream(), buffer.Span())
 	} else if err == nil {
 		if p.saturating = cpu.SaturatingDepth(dev.Target(), b.Layout, buffer.Span()); p.saturating != 0 {
 			err = packInto(h, buffer.Span(), b, p.packing())

@@ -3,15 +3,12 @@ package cpu
 import (
 	"cmp"
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/shale-go/shale/hipgo"
 	"github.com/shale-go/shale/tensile/expr"
-	"github.com/shale-go/shale/tensile/internal/cpu/jit"
 	"github.com/shale-go/shale/tensile/internal/cpu/vec"
 	"github.com/shale-go/shale/tensile/internal/nest"
-	"github.com/shale-go/shale/tensile/internal/scalar"
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
@@ -34,6 +31,8 @@ type notes struct {
 }
 
 func (n *notes) suitsPairs() bool { return !math.IsNaN(float64(n.shares[0])) }
+
+func (n *notes) forbidPairs() { n.shares[0] = float32(math.NaN()) }
 
 // widestSquares, and its inverse, bound the sums of squares that neither overflow nor lose their terms.
 const widestSquares = 0x1p80
@@ -101,40 +100,70 @@ func (p *contraction) restoreColumns() {
 }
 
 // Apply levels the panels at the start of span, and writes the notes.
-func (l *Levelling) Apply(span hipgo.Span) error {
+func (l *Levelling) Apply(stream *hipgo.Stream, span hipgo.Span) error {
+	const mostTasks, panelsInTask = 16, 3
 	memory, err := span.Bytes()
 	if err != nil {
 		return err
 	}
-	packed, code := unsafe.Pointer(unsafe.SliceData(memory[:l.Bytes()])), levelCodeFor(l.isa, l.width)
-	for matrix := range l.matrices {
-		n := l.notes(packed, matrix)
-		clear(n.shares)
-		for k := range n.signs {
-			n.signs[k] = pairSigns[k%pairedSteps]
-		}
-		clear(n.signs[l.k-l.k%pairedSteps:])
-		if code.measure == nil || code.scale == nil {
+	job := &levelJob{Levelling: l, code: levelCodeFor(l.isa, l.width), packed: unsafe.Pointer(unsafe.SliceData(memory[:l.Bytes()]))}
+	job.seen = make([]census, min(ceilDiv(l.panels, panelsInTask), mostTasks))
+	job.shares = make([]float32, len(job.seen)*l.k)
+	for ; job.matrix < l.matrices; job.matrix++ {
+		n := l.notes(job.packed, job.matrix)
+		if !job.code.exists() {
 			fillWith(unsafe.Pointer(&n.factors[0]), len(n.factors), float32(1))
-			n.shares[0] = float32(math.NaN())
+			n.forbidPairs()
 			continue
 		}
-		var seen census
-		for i := range l.panels {
-			l.levelPanel(code, l.panel(packed, matrix, i), &n, i*l.width, &seen)
+		clear(job.seen)
+		clear(job.shares)
+		if err := stream.Parallel(len(job.seen), job); err != nil {
+			return err
 		}
-		var total float32
-		for _, share := range n.shares {
-			total += share
-		}
-		for k := range n.shares {
-			n.shares[k] *= float32(l.k) / total
-		}
-		if !seen.isDense() || !(total <= widestSquares) {
-			n.shares[0] = float32(math.NaN())
-		}
+		job.noteRows(&n)
 	}
 	return nil
+}
+
+// A levelJob levels one matrix. Each task has some panels, and its own census and shares.
+type levelJob struct {
+	*Levelling
+	code   levelCode
+	packed unsafe.Pointer
+	matrix int
+	seen   []census
+	shares []float32
+}
+
+func (j *levelJob) Do(task, _ int) {
+	n := j.notes(j.packed, j.matrix)
+	n.shares = j.shares[task*j.k:][:j.k]
+	var seen census
+	for i, end := share(j.panels, len(j.seen), task); i < end; i++ {
+		j.levelPanel(j.code, j.panel(j.packed, j.matrix, i), &n, i*j.width, &seen)
+	}
+	j.seen[task] = seen
+}
+
+// noteRows gathers what the tasks found.
+func (j *levelJob) noteRows(n *notes) {
+	var all census
+	var total float32
+	clear(n.shares)
+	for task, seen := range j.seen {
+		all.add(seen)
+		for k, share := range j.shares[task*j.k:][:j.k] {
+			n.shares[k], total = n.shares[k]+share, total+share
+		}
+	}
+	for k := range n.shares {
+		n.shares[k], n.signs[k] = n.shares[k]*(float32(j.k)/total), pairSigns[k%pairedSteps]
+	}
+	clear(n.signs[j.k-j.k%pairedSteps:])
+	if !all.isDense() || !(total <= widestSquares) {
+		n.forbidPairs()
+	}
 }
 
 // Undo writes the panels of levelled, as they were, to the start of a span of its size.
@@ -145,14 +174,13 @@ func (l *Levelling) Undo(to, levelled hipgo.Span) error {
 		return err
 	}
 	copy(memory, from)
-	packed := unsafe.Pointer(unsafe.SliceData(memory[:l.Bytes()]))
-	for matrix := range l.matrices {
-		for i, factors := range slices.Collect(slices.Chunk(l.notes(packed, matrix).factors, l.width)) {
-			for row := range slices.Chunk(l.panel(packed, matrix, i), l.width) {
-				for j, factor := range factors {
-					row[j] *= factor
-				}
-			}
+	packed, code := unsafe.Pointer(unsafe.SliceData(memory[:l.Bytes()])), levelCodeFor(l.isa, l.width)
+	for matrix := 0; matrix < l.matrices && code.exists(); matrix++ {
+		n := l.notes(packed, matrix)
+		for i := range l.panels {
+			var args levelArgs
+			copy(args.scales[:], n.factors[i*l.width:])
+			l.scalePanel(code, &args, l.panel(packed, matrix, i), &n, i*l.width)
 		}
 	}
 	return nil
@@ -161,9 +189,13 @@ func (l *Levelling) Undo(to, levelled hipgo.Span) error {
 // A census sums, over some columns, the share of elements that are zero, and that which effectively take part.
 type census struct{ columns, zeros, effective float32 }
 
+func (c *census) add(more census) {
+	c.columns, c.zeros, c.effective = c.columns+more.columns, c.zeros+more.zeros, c.effective+more.effective
+}
+
 // isDense tells learnt weights from a selection or a bank of filters. A column of those must
 // not feel the rounding of elements of A that it leaves out, which may be far larger.
-func (c census) isDense() bool { return c.zeros <= c.columns/8 && c.effective >= c.columns/8 }
+func (c *census) isDense() bool { return c.zeros <= c.columns/8 && c.effective >= c.columns/8 }
 
 func (l *Levelling) levelPanel(code levelCode, panel []float32, n *notes, col int, seen *census) {
 	var args levelArgs
@@ -176,7 +208,7 @@ func (l *Levelling) levelPanel(code levelCode, panel []float32, n *notes, col in
 		length := float64(sizes) / math.Sqrt(float64(rows)) // if the squares are out of range
 		if squares > 1/widestSquares && squares < widestSquares {
 			length = math.Sqrt(float64(squares))
-			*seen = census{seen.columns + 1, seen.zeros + args.zeros[j]/rows, seen.effective + sizes*sizes/squares/rows}
+			seen.add(census{1, args.zeros[j] / rows, sizes * sizes / squares / rows})
 		}
 		const farthest = 126 // of the exponents whose inverses are normal too
 		_, exponent := math.Frexp(length / math.Sqrt2)
@@ -185,104 +217,14 @@ func (l *Levelling) levelPanel(code levelCode, panel []float32, n *notes, col in
 			n.factors[col+j] = 0 // which leaves nothing of a pair's rounding
 		}
 	}
+	l.scalePanel(code, &args, panel, n, col)
+}
+
+// scalePanel applies the scales in args, and takes notes of the result.
+func (l *Levelling) scalePanel(code levelCode, args *levelArgs, panel []float32, n *notes, col int) {
 	for k := 0; k < l.k; k += l.blockK {
 		args.first, args.rows = &panel[k*l.width], min(l.blockK, l.k-k)
 		args.shares, args.starts = &n.shares[k], &n.starts[k/l.blockK*len(n.factors)+col]
-		code.scale.Call(unsafe.Pointer(&args))
-	}
-}
-
-// widestPanel is in elements of float32.
-const widestPanel = 64
-
-// levelArgs describe some rows of a panel.
-type levelArgs struct {
-	first          *float32
-	rows           int
-	shares, starts *float32
-	// For each column: what measure adds to, and what scale multiplies by.
-	squares, sizes, zeros, scales [widestPanel]float32
-}
-
-type levelCode struct{ measure, scale *jit.Code }
-
-var levelCodes cache[*vec.ISA, levelCode]
-
-func levelCodeFor(isa *vec.ISA, width int) levelCode {
-	return levelCodes.get(&isa, func() levelCode {
-		code := func(name string, emit func(floatEmitter, int)) *jit.Code {
-			return generate(isa, name, func(b vec.Builder) bool {
-				e := newFloatEmitter(b, isa)
-				emit(e, width/e.lanes)
-				return true
-			})
-		}
-		return levelCode{code("measure columns", floatEmitter.measureColumns), code("scale columns", floatEmitter.scaleColumns)}
-	})
-}
-
-// columns loads so many vectors of an array in the arguments.
-func (e floatEmitter) columns(offset uintptr, vectors int) (xs []vec.Vec) {
-	for v := range vectors {
-		xs = append(xs, e.Load(e.lane, e.field(offset+uintptr(v*e.bytes())), vec.All))
-	}
-	return xs
-}
-
-func (e floatEmitter) measureColumns(vectors int) {
-	var args levelArgs
-	arrays := []uintptr{unsafe.Offsetof(args.squares), unsafe.Offsetof(args.sizes), unsafe.Offsetof(args.zeros)}
-	squares, sizes, zeros := e.columns(arrays[0], vectors), e.columns(arrays[1], vectors), e.columns(arrays[2], vectors)
-	row, zero, one := e.word(unsafe.Offsetof(args.first)), e.zero(), e.Copy(e.number(1))
-	e.Loop(e.word(unsafe.Offsetof(args.rows)), 1, func() {
-		for v := range vectors {
-			x := e.Load(e.lane, vec.At(row, v*e.bytes()), vec.All)
-			e.AddProduct(e.lane, squares[v], x, x)
-			e.Set(sizes[v], e.op(scalar.OpAdd, sizes[v], e.op(scalar.OpAbs, x)))
-			e.Set(zeros[v], e.op(scalar.OpAdd, zeros[v], e.op(scalar.OpSelect, e.op(scalar.OpEqual, x, zero), one, zero)))
-		}
-		e.AddConst(row, vectors*e.bytes())
-	})
-	for i, sums := range [][]vec.Vec{squares, sizes, zeros} {
-		for v, sum := range sums {
-			e.Store(e.lane, e.field(arrays[i]+uintptr(v*e.bytes())), sum, vec.All)
-		}
-	}
-}
-
-func (e floatEmitter) scaleColumns(vectors int) {
-	var args levelArgs
-	scales, starts := e.columns(unsafe.Offsetof(args.scales), vectors), make([]vec.Vec, vectors)
-	for v := range starts {
-		starts[v] = e.zero()
-	}
-	row, share, one := e.word(unsafe.Offsetof(args.first)), e.word(unsafe.Offsetof(args.shares)), e.First(e.ConstWord(1), e.lane)
-	scaleRow := func() (xs []vec.Vec) {
-		squares := e.zero()
-		for v, scale := range scales {
-			x := e.op(scalar.OpMul, scale, e.Load(e.lane, vec.At(row, v*e.bytes()), vec.All))
-			e.Store(e.lane, vec.At(row, v*e.bytes()), x, vec.All)
-			e.AddProduct(e.lane, squares, x, x)
-			xs = append(xs, x)
-		}
-		e.Store(e.lane, vec.At(share, 0), e.op(scalar.OpAdd, e.across(scalar.OpAdd, squares), e.Splat(e.lane, vec.At(share, 0))), one)
-		e.AddConst(row, vectors*e.bytes())
-		e.AddConst(share, e.lane.Size())
-		return xs
-	}
-	rows := e.word(unsafe.Offsetof(args.rows))
-	e.Loop(rows, pairedSteps, func() {
-		for _, add := range []func(tensor.DType, vec.Vec, vec.Vec, vec.Vec){e.SubtractProduct, e.AddProduct} {
-			first, second := scaleRow(), scaleRow()
-			for v, start := range starts {
-				add(e.lane, start, first[v], second[v])
-			}
-			scaleRow()
-		}
-	})
-	e.Loop(rows, 1, func() { scaleRow() })
-	to := e.word(unsafe.Offsetof(args.starts))
-	for v, start := range starts {
-		e.Store(e.lane, vec.At(to, v*e.bytes()), start, vec.All)
+		code.scale.Call(unsafe.Pointer(args))
 	}
 }
