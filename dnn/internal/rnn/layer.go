@@ -124,15 +124,8 @@ func (l *Layer) Forward() (program Program, reserve int, err error) {
 	})
 
 	together := l.together()
-	steps := func() {
-		for first := 0; first < p.directions; first += together {
-			p.repeat(p.steps, false, func() { p.forwardStep(first, together) })
-		}
-	}
-	if l.isAbreast() {
-		p.abreast(steps)
-	} else {
-		steps()
+	for first := 0; first < p.directions; first += together {
+		p.repeat(p.steps, false, func() { p.forwardStep(first, together) })
 	}
 
 	for d := range p.directions {

@@ -21,8 +21,6 @@ type loop struct {
 	steps    int
 	backward bool // it runs from the last step to the first
 	launches []launch
-	// besideNext says that it and the next loop share nothing, and should each have a thread.
-	besideNext bool
 }
 
 type launch struct {
@@ -44,39 +42,23 @@ func (p *Program) Run(h *tensile.Handle, m *Memory) (err error) {
 	if m.Spans[workspace], err = scope.Workspace(p.workspace); err != nil {
 		return err
 	}
-	for rest := p.loops; len(rest) > 0 && err == nil; rest = rest[1:] {
-		if rest[0].besideNext {
-			err, rest = runAbreast(scope.Handle(), rest[:2], m), rest[1:]
-		} else {
-			err = rest[0].run(scope.Handle(), m)
-		}
-	}
-	return err
-}
-
-func (l *loop) run(h *tensile.Handle, m *Memory) error {
-	for step := range l.steps {
-		if err := l.runStep(h, m, step); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// runStep takes the number of steps that have run.
-func (l *loop) runStep(h *tensile.Handle, m *Memory, step int) (err error) {
-	if l.backward {
-		step = l.steps - 1 - step
-	}
 	var args [problem.MaxOperands]tensile.Arg
-	for _, launch := range l.launches {
-		for j := range launch.places {
-			if args[j], err = launch.places[j].arg(m, step); err != nil {
-				return err
+	for _, l := range p.loops {
+		for i := range l.steps {
+			step := i
+			if l.backward {
+				step = l.steps - 1 - i
 			}
-		}
-		if err := launch.kernel.Run(h, args[:len(launch.places)]...); err != nil {
-			return err
+			for _, launch := range l.launches {
+				for j := range launch.places {
+					if args[j], err = launch.places[j].arg(m, step); err != nil {
+						return err
+					}
+				}
+				if err := launch.kernel.Run(scope.Handle(), args[:len(launch.places)]...); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil

@@ -1,7 +1,6 @@
 package rnn
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -17,12 +16,14 @@ type piece struct {
 	firstGate, gates           int
 }
 
-func (l *Layer) target() hipgo.Target { return cmp.Or(l.Device, hipgo.Host()).Target() }
-
 // together returns how many directions share a loop. Sharing halves the launches,
 // and pays unless it pushes R, which every step reads, out of the cache.
 func (l *Layer) together() int {
-	if r := l.Layouts[R]; r.Len()*r.DType().Size() <= l.target().L2/2 {
+	dev, r := l.Device, l.Layouts[R]
+	if dev == nil {
+		dev = hipgo.Host()
+	}
+	if r.Len()*r.DType().Size() <= dev.Target().L2/2 {
 		return r.Dim(0)
 	}
 	return 1
