@@ -13,9 +13,10 @@ func BenchmarkCall(b *testing.B) {
 	defer h.Close()
 	const n, shapes = 16, 8 << cacheSetBits * cacheWays
 	x, y, z := make([]float32, n*(n+shapes)), make([]float32, n*n), make([]float32, n*n)
+	length := func(ld int) int { return ld % (n * n) }
 	for name, call := range map[string]func(ld int) error{
-		"axpy": func(ld int) error { return Axpy(h, 2, Vec(x, n, 1).Batch(1, ld), Vec(y, n, 1)) },
-		"dot":  func(ld int) error { _, err := Dot(h, Vec(x, n, 1).Batch(1, ld), Vec(y, n, 1)); return err },
+		"axpy": func(ld int) error { return Axpy(h, 2, Vec(x, length(ld), 1), Vec(y, length(ld), 1)) },
+		"dot":  func(ld int) error { _, err := Dot(h, Vec(x, length(ld), 1), Vec(y, length(ld), 1)); return err },
 		"gemv": func(ld int) error { return Gemv(h, 1, RowMajor(x, n, n, ld), Vec(y, n, 1), 0, Vec(z, n, 1)) },
 		"gemm": func(ld int) error {
 			return Gemm(h, 1, RowMajor(x, n, n, ld), RowMajor(y, n, n, n), 0, RowMajor(z, n, n, n))

@@ -35,7 +35,7 @@ func takeVectors[T Scalar](h *tensile.Handle, r *routine, v variant, alpha, beta
 	} else if result == nil && addressOf(first)-addressOf(second)+uintptr(bytes-1) < uintptr(2*bytes-1) {
 		return false // they overlap
 	}
-	// The set does not depend on the views, so the processor finds it while they are still being written.
+	// The handle's options are left out: they would change nothing for so short a kernel.
 	set, dev, logger := calls.setFor(r, v, 0, 0, 0), deviceOf(h), slog.Default()
 	for way := range set {
 		if p := set[way].Load(); p != nil && p.routine == r && p.variant == v && p.anyLength && p.device == dev && p.logger == logger {
