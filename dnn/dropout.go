@@ -124,7 +124,9 @@ func drawAt(counter, foldedKey expr.Expr) expr.Expr {
 	fold := func(x expr.Expr, bits uint32) expr.Expr {
 		return expr.Xor(x, expr.And(expr.ShiftRight(x, word(bits)), word(math.MaxUint32>>bits)))
 	}
-	stir := func(x expr.Expr) expr.Expr { return expr.Mul(fold(expr.Mul(x, word(0x85ebca6b)), 13), word(0xc2b2ae35)) }
+	stir := func(x expr.Expr) expr.Expr {
+		return expr.Mul(fold(expr.Mul(x, word(0x85ebca6b)), 13), word(0xc2b2ae35))
+	}
 	return fold(stir(expr.Xor(stir(fold(counter, 16)), foldedKey)), 16)
 }
 
