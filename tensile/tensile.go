@@ -10,8 +10,8 @@
 // leaves the winner in a [Store] for later plans.
 //
 // A library built on tensile, as blas and dnn are, borrows workspace through a [Scope],
-// and honours its caller's options through the methods of [Option]. A program that
-// only runs kernels needs neither.
+// honours its caller's options through the methods of [Option], and calls its smallest
+// kernels through a [Func]. A program that only runs kernels needs none of those.
 package tensile
 
 import (

@@ -150,7 +150,7 @@ func (s *taps) addRoute(path int, byTap *[maxOperands]int) {
 	f, p := s.form, &s.form.Paths[path]
 	tapStep, imageStep := 1, p.Dilation
 	if f.Transposed {
-		tapStep = p.Stride / gcd(p.Stride, p.Dilation)
+		tapStep = p.Stride / nest.GCD(p.Stride, p.Dilation)
 		imageStep = -tapStep * p.Dilation / p.Stride
 	}
 	offset := func(operand, image, tap int) int {
@@ -178,13 +178,6 @@ func (s *taps) addRoute(path int, byTap *[maxOperands]int) {
 		}
 	}
 	s.routes = append(s.routes, r)
-}
-
-func gcd(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }
 
 // generate makes the code, and reports whether it could.

@@ -47,7 +47,7 @@ func mapMatrices(f *nest.Contraction, operand int, inner, outer nest.Axis, layer
 		if stride := axis.Strides[operand]; axis.Size > 1 && stride < 0 {
 			return operandMap{}
 		} else if axis.Size > 1 {
-			step, reach = gcd(step, stride), reach+(axis.Size-1)*stride
+			step, reach = nest.GCD(step, stride), reach+(axis.Size-1)*stride
 		}
 	}
 	if step == 0 {
@@ -62,13 +62,6 @@ func mapMatrices(f *nest.Contraction, operand int, inner, outer nest.Axis, layer
 		Strides: [5]int{0, pitch * size, step * size},
 		Box:     [5]int{boxWidth, boxLines, 1},
 	}, operand}
-}
-
-func gcd(x, y int) int {
-	for y != 0 {
-		x, y = y, x%y
-	}
-	return x
 }
 
 // An unfolding is patches whose channels are dense, with the innermost slide first.

@@ -20,8 +20,8 @@ import (
 
 const problemsHelp = `A PROBLEM is one of these. Commas list values, as in m=1,16,128.
 
-  gemm m=M n=N k=K [batch=B] [transa] [transb] [transc] [packed]
-  conv side=S channels=C filters=F [taps=3] [stride=1] [batch=B] [packed]
+  gemm m=M n=N k=K [batch=B] [transa] [transb] [transc] [packed] [paired]
+  conv side=S channels=C filters=F [taps=3] [stride=1] [batch=B] [packed] [paired]
   sum m=M k=K [transa]
 
 Each also takes type=T and out=T, such as float32 (the default), float16 or int8.`

@@ -119,6 +119,8 @@ func (c *convFlags) plan(s *session, d *dnn.ConvDesc, flops float64) (*dnn.Conv,
 	if s.isReference() || d.Direction == dnn.ConvBackwardBias {
 		if d.Exact = true; flops < affordable {
 			d.Solver = "naive"
+		} else if d.Groups == 1 { // the cost model is for vector kernels, and would take a slower solver
+			d.Solver = "implicit-gemm"
 		}
 		return dnn.NewConv(s.dev, *d)
 	}

@@ -37,6 +37,7 @@ func gemm(s *settings) problem.Problem {
 		B:       s.matrices("transb", in, batch, k, n),
 		C:       s.matrices("transc", out, batch, m, n),
 		PackedB: s.flag("packed"),
+		Paired:  s.flag("paired"),
 	}
 }
 
@@ -55,6 +56,7 @@ func conv(s *settings) problem.Problem {
 		C:       tensor.Dense(out, batch, positions, positions, filters),
 		Patches: []problem.Slide{slide, slide},
 		PackedB: s.flag("packed"),
+		Paired:  s.flag("paired"),
 	}
 }
 
