@@ -74,7 +74,7 @@ func (p *Program) load(g *ir.Graph, s *settings) (err error) {
 	if s.Precision == TF32 && !s.Unoptimized && device.Target().IsGPU() {
 		options = append(slices.Clip(options), tensile.WithTF32())
 	}
-	if !s.Unoptimized && device.Target().Features.Has(hipgo.Adders) {
+	if !s.Unoptimized && !s.Unpaired && device.Target().Features.Has(hipgo.Adders) {
 		options = append(slices.Clip(options), tensile.WithPaired())
 	}
 	p.exec, err = exec.New(g, device, options...)

@@ -34,6 +34,7 @@ type lasting struct {
 	Shapes      map[string][]int `json:"shapes,omitempty"`
 	Outputs     []string         `json:"outputs,omitempty"`
 	Unoptimized bool             `json:"unoptimized,omitempty"`
+	Unpaired    bool             `json:"unpaired,omitempty"`
 	Precision   Precision        `json:"precision,omitempty"`
 	Calibration *calibration     `json:"calibration,omitempty"`
 }
@@ -69,6 +70,10 @@ func WithOutputs(names ...string) Option {
 // WithoutOptimization runs the operators as the model spells them, with no
 // folding or fusion: a reference for checking the compiler.
 func WithoutOptimization() Option { return func(s *settings) { s.Unoptimized = true } }
+
+// WithoutPairing keeps a CPU from using [tensile.WithPaired]. Products are then slower, but each
+// result's rounding follows its own terms, and no other row of the batch.
+func WithoutPairing() Option { return func(s *settings) { s.Unpaired = true } }
 
 // WithPlanOptions passes opts to every plan that the program makes. That is how
 // to attach tuning results:

@@ -3,6 +3,7 @@ package graph_test
 import (
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,5 +157,29 @@ func TestTF32IsAnOption(t *testing.T) {
 				t.Errorf("%s in %s: got %v, want %v", hiptest.Name(dev), precision, got, want)
 			}
 		}
+	}
+}
+
+// A plain sum gives exactly the weights that a one-hot row picks.
+func TestWithoutPairing(t *testing.T) {
+	const m, n, k = 16, 96, 64
+	s, picks := newSketch(), make([]float32, m*k)
+	for row := range m {
+		picks[row*k+row] = 1
+	}
+	weights := make([]float32, k*n)
+	for i := range weights {
+		weights[i] = float32(s.random.NormFloat64())
+	}
+	model := must(s.gives(s.op("MatMul", s.floats("x", m, k), s.Constant(tensor.From(weights, k, n)))).Model())
+	isExact := func(opts ...graph.Option) bool {
+		p := open(t, save(t, model, forCPU, opts...), onHost)
+		return slices.Equal(numbersOf(t, mustRun(t, p, graph.Values{"x": tensor.From(picks, m, k)})["y0"]), numbersOf(t, tensor.From(weights[:m*n])))
+	}
+	if !isExact(graph.WithoutPairing()) {
+		t.Error("the weights were rounded")
+	}
+	if pairs := hipgo.Host().Target().Features.Has(hipgo.Adders); isExact() == pairs {
+		t.Errorf("by default the weights are exact: %v, and the processor has pairs: %v", pairs, pairs)
 	}
 }

@@ -187,15 +187,21 @@ func (l *Levelling) Undo(to, levelled hipgo.Span) error {
 }
 
 // A census sums, over some columns, the share of elements that are zero, and that which effectively take part.
-type census struct{ columns, zeros, effective float32 }
+type census struct {
+	columns, zeros, effective float32
+	misfit                    bool // some column is mostly zeros, or was too long to level
+}
 
 func (c *census) add(more census) {
 	c.columns, c.zeros, c.effective = c.columns+more.columns, c.zeros+more.zeros, c.effective+more.effective
+	c.misfit = c.misfit || more.misfit
 }
 
 // isDense tells learnt weights from a selection or a bank of filters. A column of those must
 // not feel the rounding of elements of A that it leaves out, which may be far larger.
-func (c *census) isDense() bool { return c.zeros <= c.columns/8 && c.effective >= c.columns/8 }
+func (c *census) isDense() bool {
+	return !c.misfit && c.columns > 0 && c.zeros <= c.columns/8 && c.effective >= c.columns/8
+}
 
 func (l *Levelling) levelPanel(code levelCode, panel []float32, n *notes, col int, seen *census) {
 	var args levelArgs
@@ -205,11 +211,17 @@ func (l *Levelling) levelPanel(code levelCode, panel []float32, n *notes, col in
 	}
 	for j := range l.width {
 		squares, sizes, rows := args.squares[j], args.sizes[j], float32(l.k)
-		length := float64(sizes) / math.Sqrt(float64(rows)) // if the squares are out of range
-		if squares > 1/widestSquares && squares < widestSquares {
+		var length float64
+		switch {
+		case squares <= 1/widestSquares:
+			length = float64(sizes) / math.Sqrt(float64(rows))
+		case squares < widestSquares:
 			length = math.Sqrt(float64(squares))
-			seen.add(census{1, args.zeros[j] / rows, sizes * sizes / squares / rows})
+			seen.add(census{columns: 1, zeros: args.zeros[j] / rows, effective: sizes * sizes / squares / rows})
+		default: // scaling it down would wipe out its ordinary elements
+			length, seen.misfit = 1, true
 		}
+		seen.misfit = seen.misfit || sizes > 0 && args.zeros[j] > rows*3/4
 		const farthest = 126 // of the exponents whose inverses are normal too
 		_, exponent := math.Frexp(length / math.Sqrt2)
 		n.factors[col+j] = float32(math.Ldexp(1, min(max(exponent, -farthest), farthest)))

@@ -10,8 +10,9 @@ import (
 
 // precisionFlags say which digits a model may lose.
 type precisionFlags struct {
-	floats graph.Precision // empty unless a flag gives it
-	int8   int8Flags
+	floats   graph.Precision // empty unless a flag gives it
+	unpaired bool
+	int8     int8Flags
 }
 
 func (f *precisionFlags) register(cmd *cobra.Command) {
@@ -19,12 +20,16 @@ func (f *precisionFlags) register(cmd *cobra.Command) {
 	registerChoice(cmd.Flags(), "bf16", "store a float32 model's weights and layers in bfloat16", func() { f.floats = graph.BFloat16 })
 	registerChoice(cmd.Flags(), "tf32", "let a GPU's matrix cores round float32 operands to 11 bits", func() { f.floats = graph.TF32 })
 	cmd.MarkFlagsMutuallyExclusive("fp16", "bf16", "tf32")
+	cmd.Flags().BoolVar(&f.unpaired, "unpaired", false, "keep to plain sums on a CPU that would multiply float32 in pairs")
 	f.int8.register(cmd)
 }
 
 func (f *precisionFlags) options() (options []graph.Option) {
 	if f.floats != "" {
 		options = append(options, graph.WithPrecision(f.floats))
+	}
+	if f.unpaired {
+		options = append(options, graph.WithoutPairing())
 	}
 	return options
 }
