@@ -57,3 +57,33 @@ func TestOutputsBeyondTheCaches(t *testing.T) {
 		}
 	})
 }
+
+// Long rows of a large input go through their passes singly, and short ones overlap.
+func TestRowsBeyondTheCaches(t *testing.T) {
+	const period = 251
+	dev, err := hipgo.Open("cpu")
+	must(t, err)
+	defer dev.Close()
+	x := make([]float32, min(max(dev.Target().L3, 8<<20), 64<<20)/4+8192)
+	y := make([]float32, len(x))
+	for i := range x {
+		x[i] = float32(i % period)
+	}
+	for _, cols := range []int{1000, 4112} {
+		l, value := dense(f32, len(x)/cols, cols), arg(0, f32)
+		k, err := tensile.Plan(dev, reduction("", 1, memory(l), []pass{{problem.Sum, value}}, output{l, sub(value, result(0, f32))}).problem)
+		must(t, err)
+		must(t, k.Run(nil, tensile.Memory(hipgo.SpanOf(y)), tensile.Memory(hipgo.SpanOf(x))))
+		for first := 0; first < l.Len(); first += cols {
+			var sum float32
+			for _, v := range x[first:][:cols] {
+				sum += v
+			}
+			for i := first; i < first+cols; i++ {
+				if y[i] != x[i]-sum {
+					t.Fatalf("rows of %d: element %d is %v, want %v", cols, i, y[i], x[i]-sum)
+				}
+			}
+		}
+	}
+}

@@ -49,6 +49,7 @@ type block struct {
 	operands  []operand
 	formula   formula
 	streaming *rowsKernel
+	singly    bool // it is best given one row at a time
 
 	bound     int // which operand is a problem.Bound, unless 0
 	boundPort port

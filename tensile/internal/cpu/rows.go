@@ -21,6 +21,8 @@ type operand struct {
 	// For what no cache holds: an output streams past them, and an input is fetched so many bytes ahead.
 	streams bool
 	ahead   int32
+	// again has every stage fetch it, the last one twice as far, for a block that takes its rows singly.
+	again bool
 }
 
 // A formula says what to compute for each row: the passes, and then the value

@@ -17,7 +17,7 @@ type stageEmitter struct {
 	left     vec.Word   // rows, with the current one, or 0 before its first; none if it is the only stage
 	pointers []vec.Word // to its current row of each operand that it uses
 	counters []counting
-	fetches  []int     // the operands that it is the first to read, if they are fetched ahead
+	fetches  []int     // the operands that it fetches ahead: as a rule, those that it is the first to read
 	given    []vec.Vec // the results of earlier stages, for each pass
 
 	uniform map[scalar.Expr]vec.Vec // values that hold for the whole of the current row
@@ -39,7 +39,7 @@ func (r *rowsEmitter) newStage(stage rowStage, f formula) *stageEmitter {
 		if s.pointers[i] = r.LoadWord(first); op.counts {
 			s.counters[i] = r.startCounting(s.pointers[i])
 		}
-		if op.ahead != 0 && !slices.ContainsFunc(r.stages, func(earlier *stageEmitter) bool { return earlier.pointers[i] != 0 }) {
+		if op.again || op.ahead != 0 && !slices.ContainsFunc(r.stages, func(earlier *stageEmitter) bool { return earlier.pointers[i] != 0 }) {
 			s.fetches = append(s.fetches, i)
 		}
 	}
@@ -108,7 +108,9 @@ func (s *stageEmitter) emitVectors(width int, part vec.Part) {
 	for _, i := range s.fetches {
 		for line := 0; line < width*s.lanes*s.operands[i].dtype.Size() && part == vec.All; line += cacheLine {
 			at := s.at(i, 0)
-			at.Offset = line + int(s.operands[i].ahead)
+			if at.Offset = line + int(s.operands[i].ahead); s.operands[i].again && s.next == nil {
+				at.Offset += int(s.operands[i].ahead)
+			}
 			s.Prefetch(at, fetchLevel)
 		}
 	}

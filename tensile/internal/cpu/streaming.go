@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/shale-go/shale/tensile/internal/nest"
@@ -56,7 +57,13 @@ func (b *block) passCachesBy(operands []nest.Operand, cols int) {
 		}
 	}
 	for _, i := range far {
-		b.operands[i].ahead = b.kernel.ahead(b.ports[i], len(far), cols)
+		op, bytes := &b.operands[i], cols*b.ports[i].dtype.Size()
+		op.ahead = b.kernel.ahead(b.ports[i], len(far), cols)
+		// Stages that work on different rows would crowd each other out of the first cache. With little
+		// arithmetic to hide that, they do better to finish one row while they fetch the next two.
+		if k := b.kernel; len(far) == 1 && k.stages > 1 && !k.isLong && b.ports[i].row == cols && 4*bytes >= b.machine.l1 {
+			op.ahead, op.again, b.singly = 1<<bits.Len(uint(bytes-1)), true, true
+		}
 	}
 	if slices.ContainsFunc(b.operands, func(op operand) bool { return op.ahead != 0 }) {
 		if k := rowsKernelFor(b.machine.isa, b.operands, b.formula); k.code != nil {

@@ -141,7 +141,9 @@ func newSweep(m machine, operands []nest.Operand, homes []home, axes []nest.Axis
 	s := &sweep{block: newBlock(m, ports, f, width), homes: homes}
 	s.block.passCachesBy(operands, width)
 	cycles, elements := float64(nest.Count(axes))*s.block.cycles, blockElements
-	if k := s.block.kernel; isFar || k != nil && k.stages > 1 { // stages overlap only within a block
+	if k := s.block.kernel; s.block.singly {
+		elements = width
+	} else if isFar || k != nil && k.stages > 1 { // stages overlap only within a block
 		const piecesPerTask = 4
 		elements = min(max(nest.Count(axes)/(piecesPerTask*(m.shares(cycles)-1)+1), elements), largeBlock)
 	}

@@ -19,7 +19,7 @@ func (m *operandMap) exists() bool { return m.Rank != 0 }
 // layerStride is in elements.
 func (m *operandMap) layerStride() int { return max(m.Strides[2]/max(m.ElementSize, 1), 1) }
 
-const mostMapped = 1 << 31 // elements along a dimension, or between neighbours
+const mostMapped = 1<<31 - 1 // elements along a dimension, or between neighbours
 
 // mapFactor maps A or B, whose boxes are lines of a tile.
 func mapFactor(f *nest.Contraction, operand int, rows nest.Axis, tileRows int, alongK bool) operandMap {
