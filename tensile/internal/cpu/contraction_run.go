@@ -102,7 +102,8 @@ func (r *rectangle) compute(c *call, p *contraction) bool {
 			r.computeStarts(b, panel)
 		}
 		for tiles := r.tiles; tiles.len() > 0; tiles = tiles.tail(r.blockTiles) {
-			a, ok := view{}, true
+			var a view
+			var ok bool
 			if rows := r.rows(tiles.head(r.blockTiles)); p.pairs == nil {
 				a = r.blockOfA(rows)
 			} else if a, ok = r.pairedBlockOfA(c, p, rows); !ok {
