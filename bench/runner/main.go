@@ -43,6 +43,8 @@ func main() {
 		"compile_ms": compiled, "load_ms": since(start), "arena_bytes": program.ArenaBytes(),
 	}))))
 
+	var others sync.WaitGroup
+	var calls []chan struct{} // to goroutines that last, as the first does: a new one must grow its stack
 	for {
 		var callers int
 		if _, err := fmt.Scan(&callers); errors.Is(err, io.EOF) {
@@ -50,10 +52,20 @@ func main() {
 		} else if err != nil {
 			log.Fatal(err)
 		}
-		var others sync.WaitGroup
+		for len(calls) < callers-1 {
+			call := make(chan struct{}, 1)
+			calls = append(calls, call)
+			go func() {
+				for range call {
+					run()
+					others.Done()
+				}
+			}()
+		}
 		start := time.Now()
-		for range callers - 1 {
-			others.Go(run)
+		for i := range callers - 1 {
+			others.Add(1)
+			calls[i] <- struct{}{}
 		}
 		run()
 		others.Wait()
