@@ -3,7 +3,10 @@ package tensile_test
 import (
 	"fmt"
 	"slices"
+	"testing"
 
+	"github.com/shale-go/shale/tensile"
+	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 	"github.com/shale-go/shale/tensile/tensor"
 )
@@ -53,4 +56,21 @@ func totalsCases() (cases []testCase) {
 		totalled("totals-unlike", m, 1, dense(f32, 53), dense(f32), dense(f32, 1, 53)),
 		totalled("totals-of-nothing-summed", m, 1, m, dense(f32, 19, 1)),
 		totalled("totals-of-columns", transposed(m), 1, dense(f32, 53)))
+}
+
+// Without rows, an input that has one element for each is empty, and yet does not vary along them.
+func TestTotalsOfNoRows(t *testing.T) {
+	x, perRow, sums := dense(f32, 0, 2), dense(f32, 0, 1), []float32{7, 7}
+	total, none := tensor.From(sums), tensile.Memory(tensor.New(f32, 0).Span())
+	k, err := tensile.Plan(nil, problem.Reduce{
+		Shape: x.Shape(), Axes: 1, Inputs: []problem.Input{{Layout: x}, {Layout: perRow}},
+		Outputs: []problem.Output{{Layout: perRow, Value: expr.Arg(1, f32)}},
+		Totals:  []problem.Output{{Layout: total.Layout, Value: expr.Arg(0, f32)}},
+	})
+	if err == nil {
+		err = k.Run(nil, none, tensile.Memory(total.Span()), none, none)
+	}
+	if err != nil || !slices.Equal(sums, []float32{0, 0}) {
+		t.Errorf("got %v, %v; want zeros", sums, err)
+	}
 }

@@ -127,7 +127,7 @@ func (b *builder) reduceForm(p problem.Reduce) *Reduce {
 	for i, out := range p.Outputs {
 		name := numbered("output", i)
 		value := b.stored(name, out.Value, out.Layout.DType(), results...)
-		if b.err == nil && f.PerRow[i] && b.varies(value, b.axes[outer:]) {
+		if b.err == nil && f.PerRow[i] && b.varies(value, b.axes[outer:], b.Operands[i].Extent > 0) {
 			b.fail(tensor.ErrShape, "%s has one element for each row, and reads an input that varies along the row", name)
 		}
 		f.Values = append(f.Values, value)
@@ -157,14 +157,14 @@ func (b *builder) passes(passes []problem.Pass) (folds []Pass, results []tensor.
 }
 
 // varies reports whether e reads an input that changes along axes, or has no element there.
-func (b *builder) varies(e scalar.Expr, axes []Axis) bool {
+func (b *builder) varies(e scalar.Expr, axes []Axis, hasRows bool) bool {
 	for _, x := range scalar.Order(e) {
 		n := scalar.Root(x)
 		if n.Op != scalar.OpArg {
 			continue
 		}
 		i := b.FirstInput + n.Index
-		absent := b.Operands[i].Source == problem.Memory && b.Operands[i].Extent == 0 && !b.Empty
+		absent := b.Operands[i].Source == problem.Memory && b.Operands[i].Extent == 0 && hasRows
 		if absent || slices.ContainsFunc(axes, func(a Axis) bool { return a.Size > 1 && a.Strides[i] != 0 }) {
 			return true
 		}
