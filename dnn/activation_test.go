@@ -63,17 +63,19 @@ func TestPReLU(t *testing.T) {
 // An exponential that overflows must not turn a value or a gradient into NaN.
 func TestActivationsFarFromZero(t *testing.T) {
 	for _, op := range []ActivationOp{Logistic, Tanh, Softplus, ELU, GELU, GELUTanh, SiLU, HardSwish} {
-		y, dx := make([]float32, 2), []float32{1, 1}
-		args := ActivationArgs{X: tensor.From([]float32{-1000, 1000}), Y: tensor.From(y), DY: tensor.From(dx), DX: tensor.From(dx)}
-		plan, err := NewActivation(nil, ActivationDesc{X: args.X.Layout, Y: args.X.Layout, Function: Nonlinearity{Op: op, Alpha: 1}})
-		check(t, err)
-		check(t, cmp.Or(plan.Forward(nil, args), plan.Backward(nil, args)))
-		top, slope := float32(1000), float32(1)
-		if op == Logistic || op == Tanh {
-			top, slope = 1, 0
-		}
-		if !(y[0] >= -1 && y[0] <= 0) || y[1] != top || dx[0] != 0 || dx[1] != slope {
-			t.Errorf("op %d: values %v, gradients %v", op, y, dx)
+		for _, far := range []float32{1000, 1e25} {
+			y, dx := make([]float32, 2), []float32{1, 1}
+			args := ActivationArgs{X: tensor.From([]float32{-far, far}), Y: tensor.From(y), DY: tensor.From(dx), DX: tensor.From(dx)}
+			plan, err := NewActivation(nil, ActivationDesc{X: args.X.Layout, Y: args.X.Layout, Function: Nonlinearity{Op: op, Alpha: 1}})
+			check(t, err)
+			check(t, cmp.Or(plan.Forward(nil, args), plan.Backward(nil, args)))
+			top, slope := far, float32(1)
+			if op == Logistic || op == Tanh {
+				top, slope = 1, 0
+			}
+			if !(y[0] >= -1 && y[0] <= 0) || y[1] != top || dx[0] != 0 || dx[1] != slope {
+				t.Errorf("%v at ±%v: values %v, gradients %v", op, far, y, dx)
+			}
 		}
 	}
 }

@@ -109,7 +109,8 @@ func (f Nonlinearity) at(x expr.Expr, scalar func(float64) expr.Expr) (y, slope 
 		a := 2 * math.Sqrt(2/math.Pi)
 		b := 0.044715 * a
 		u := expr.Mul(x, expr.Add(expr.Mul(square(x), like(x, b)), like(x, a)))
-		return expr.GELUTanh(x), gatedSlope(x, u, expr.Add(expr.Mul(square(x), like(x, 3*b)), like(x, a)))
+		bounded := expr.Min(square(x), like(x, 1e4)) // past that the gate is flat, and 0·Inf would be NaN
+		return expr.GELUTanh(x), gatedSlope(x, u, expr.Add(expr.Mul(bounded, like(x, 3*b)), like(x, a)))
 	case SiLU:
 		return expr.Mul(x, expr.Sigmoid(x)), gatedSlope(x, x, one)
 	case HardSwish:
