@@ -89,3 +89,11 @@ func TestBackwardRefuses(t *testing.T) {
 		t.Error("a closed filter was used")
 	}
 }
+
+// Planning must not walk through the positions of an image that is nearly all padding.
+func TestConvPlansVastPadding(t *testing.T) {
+	const pad = 1<<30 - 1
+	x, w := tensor.Dense(f32, 1, 2, 5), tensor.Dense(f32, 2, 2, 3)
+	_, err := NewConv(nil, ConvDesc{X: x, W: w, Y: tensor.Dense(f32, 1, 2, 2*pad+3), Pad: []int{pad}, Solver: "naive"})
+	check(t, err)
+}

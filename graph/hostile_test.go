@@ -151,7 +151,11 @@ func TestHostileModelsAreRefused(t *testing.T) {
 			return s.Op("Einsum", graph.Attrs{"equation": strings.Repeat("a,", 9999) + "a"}, slices.Repeat(refs{s.floats("x", 2)}, 10_000)...)
 		}), graph.ErrUnsupported, "10000 terms"},
 		"a shape that overflows": {expanded(math.MaxInt32, math.MaxInt32, 2), graph.ErrShape, "(Expand)"},
-		"a huge output":          {expanded(1<<39, 2), hipgo.ErrOutOfMemory, "a run on these inputs"},
+		"a huge output":          {expanded(1<<39, 2), hipgo.ErrOutOfMemory, "(Exp)"},
+		"vast padding": {built(func(s sketch) graph.Ref {
+			image := s.reshape(s.floats("x", 2), 1, 1, 1, 2)
+			return s.Op("Conv", graph.Attrs{"pads": []int{1 << 20, 1 << 20, 1 << 20, 1 << 20}}, image, s.weights(1, 1, 3, 3))
+		}), hipgo.ErrOutOfMemory, "(Conv)"},
 		"a huge constant": {built(func(s sketch) graph.Ref {
 			return s.op("ReduceSum", s.op("ConstantOfShape", s.ints(1<<25, 1<<25)))
 		}), hipgo.ErrOutOfMemory, "(ConstantOfShape)"},

@@ -1,6 +1,8 @@
 package conv
 
 import (
+	"sort"
+
 	"github.com/shale-go/shale/tensile/expr"
 	"github.com/shale-go/shale/tensile/problem"
 )
@@ -17,14 +19,11 @@ var naive = Solver{
 	gradient:  func(r *Recipe, g gradient) { sumRegions(r, g.exchanged(), 0) },
 }
 
-// tapsInside returns the first of the taps that lie in the image at a position, and how many do.
-func tapsInside(s problem.Slide, size, position int) (first, count int) {
+// tapsInside returns the first tap that is not before the image at a position, and the first that is past it.
+// Neither rises with the position.
+func tapsInside(s problem.Slide, size, position int) (first, past int) {
 	start := position*s.Stride - s.Pad
-	first, end := ceilDiv(max(-start, 0), s.Dilation), min(ceilDiv(max(size-start, 0), s.Dilation), s.Taps)
-	if end <= first {
-		return 0, 0
-	}
-	return first, end - first
+	return min(ceilDiv(max(-start, 0), s.Dilation), s.Taps), min(ceilDiv(max(size-start, 0), s.Dilation), s.Taps)
 }
 
 // sumRegions cuts c, along an axis and those after it, into regions that meet no padding.
@@ -35,18 +34,18 @@ func sumRegions(r *Recipe, c correlation, axis int) {
 	}
 	s, size, count := c.slides[axis], c.x.dim(2+axis), c.y.dim(2+axis)
 	for start, end := 0, 0; start < count && r.err == nil; start = end {
-		first, taps := tapsInside(s, size, start)
-		for ; end < count; end++ {
-			if f, n := tapsInside(s, size, end); f != first || n != taps {
-				break
-			}
+		first, past := tapsInside(s, size, start)
+		end += sort.Search(count-start, func(i int) bool {
+			f, p := tapsInside(s, size, start+i)
+			return f != first || p != past
+		})
+		if first == past {
+			r.zero(c.y.slice(2+axis, start, end-start, 1), c.x.dtype)
+			continue
 		}
 		region := c.crop(axis, start, end-start).from(axis, first*s.Dilation)
-		if region.slides[axis].Taps, region.w = taps, c.w.slice(1+axis, first, taps, 1); taps == 0 {
-			r.zero(region.y, c.x.dtype)
-		} else {
-			sumRegions(r, region, axis+1)
-		}
+		region.slides[axis].Taps, region.w = past-first, c.w.slice(1+axis, first, past-first, 1)
+		sumRegions(r, region, axis+1)
 	}
 }
 

@@ -97,6 +97,13 @@ func (b *Binding) planSteps() error {
 			seen[step.planned], steps = true, append(steps, step)
 		}
 	}
+	for _, step := range steps { // planning for an absurd size could take long
+		for i := range step.Writes {
+			if err := b.program.Limits.Fits(b.program.Device, "its result", step.Writes[i].Extent()); err != nil {
+				return step.Instr.Blame(err)
+			}
+		}
+	}
 	workers := len(steps)
 	if target := b.program.Device.Target(); !target.IsGPU() {
 		const worthWaking = 4 // plans
