@@ -132,7 +132,7 @@ func productSizeCases() []testCase {
 		{1, 1, 1}, {0, 5, 3}, {5, 0, 3}, {5, 19, 0}, {17, 19, 3}, {2, 3, 1}, {6, 16, 8}, {7, 17, 9}, {13, 33, 31}, {29, 65, 17},
 		{1, 131, 67}, {131, 1, 67}, {1, 1, 1031}, {3, 5, 4099}, {64, 64, 64}, {128, 256, 32}, {129, 131, 65}, {261, 47, 5},
 		{1153, 53, 131}, {23, 1171, 277}, {43, 71, 1187}, {2, 4201, 523}, {4201, 3, 523}, {256, 384, 256},
-		{1, 1171, 29}, {1, 6007, 523}, {6007, 1, 523},
+		{1, 1171, 29}, {2, 107, 35}, {1, 187, 1100}, {1, 6007, 523}, {6007, 1, 523},
 	} {
 		p := gemm(f32, s[0], s[1], s[2])
 		cases = append(cases, p.named(label("size", s...)), p.prepacked().then(biasReLU).named(label("packed", s...)))
@@ -188,13 +188,14 @@ func productTypeCases() []testCase {
 		cases = append(cases,
 			gemm(f32, 19, 35, 41).typed(t[0], t[1], t[2]).named(name),
 			gemm(f32, 40, 72, 96).typed(t[0], t[1], t[2]).prepacked().named("packed-"+name),
+			gemm(f32, 1, 299, 13).typed(t[0], t[1], t[2]).prepacked().named("packed-row-"+name),
 			gemm(f32, 53, 67, 1103).typed(t[0], t[1], t[2]).laid(plain, plain, transposed).named("large-"+name))
 	}
 	// Narrow elements are multiplied in groups, which K need not fill, and A's type need not suit.
 	for _, t := range [][3]tensor.DType{
 		{i32, u8, i8}, {i32, i8, i8}, {i32, i8, u8}, {i32, u8, u8}, {i32, i16, i8}, {f32, bf16, bf16}, {f32, f32, bf16},
 	} {
-		for _, s := range [][3]int{{1, 70, 1}, {7, 17, 6}, {14, 67, 43}, {13, 19, 2051}} {
+		for _, s := range [][3]int{{1, 70, 1}, {2, 277, 11}, {7, 17, 6}, {14, 67, 43}, {13, 19, 2051}} {
 			p, name := gemm(f32, s[0], s[1], s[2]).typed(t[0], t[1], t[2]), label(fmt.Sprintf("groups-%v-%v", t[1], t[2]), s[:]...)
 			cases = append(cases, p.named(name), p.prepacked().named("packed-"+name))
 		}

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"slices"
 
 	"github.com/shale-go/shale/tensile/internal/cpu/jit"
@@ -31,6 +32,8 @@ type contraction struct {
 	// height rows, and the rest one fewer. No tile is then too short to be efficient.
 	tiles, tall, height int
 	panels              int
+	// beside, unless 0, is the bytes between panels of a packed B, of which each of ours is several.
+	beside int
 	// The cache blocks, in tiles, panels and elements.
 	blockTiles, blockPanels, blockK int
 
@@ -117,7 +120,14 @@ func oriented(f *nest.Contraction) *nest.Contraction {
 }
 
 func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
-	f = oriented(f)
+	p := planContraction(m, oriented(f), s, true)
+	if p.beside != 0 && !p.hasCode() { // only generated code reads several panels at once
+		return planContraction(m, oriented(f), s, false)
+	}
+	return p
+}
+
+func planContraction(m machine, f *nest.Contraction, s solution.Params, mayWiden bool) *contraction {
 	p := &contraction{form: f, sum: f.Operands[nest.A].DType.Compute(), dot: m.dotFor(f)}
 	if p.shape = m.tileShape(p.sum); 2*ceilDiv(f.N.Size, p.shape.lanes) <= p.shape.vectors && !p.sum.IsComplex() {
 		if stride := f.M.Strides[nest.A] * p.sum.Size(); stride == 0 || stride%page != 0 { // or they would fill a set of the cache
@@ -128,7 +138,9 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 	if paired {
 		p.shape.rows = pairedTileRows
 	}
-	p.widen(m)
+	if mayWiden {
+		p.widen(m)
+	}
 	p.tiles, p.panels = ceilDiv(f.M.Size, p.shape.rows), ceilDiv(f.N.Size, p.shape.cols())
 	p.height = ceilDiv(f.M.Size, p.tiles)
 	p.tall = f.M.Size - p.tiles*(p.height-1)
@@ -167,13 +179,24 @@ func newContraction(m machine, f *nest.Contraction, s solution.Params) step {
 }
 
 // widen gives the registers that one or two rows leave over to more columns of a B that is read where it is.
+// Narrow panels then go several at a time: memory serves a few streams faster than one.
 func (p *contraction) widen(m machine) {
+	const widestStep = 4 * cacheLine
 	f := p.form
-	if m.isa == nil || !p.sum.IsFloat() || f.M.Size > 2 || f.Panel != 0 || f.N.Strides[nest.B] != 1 {
+	if m.isa == nil || f.M.Size > 2 || f.Quantized != nil {
 		return
 	}
-	for 4*p.shape.vectors*f.M.Size <= m.isa.Registers && 2*p.shape.cols()*m.threads <= f.N.Size {
+	limit := math.MaxInt
+	if f.Panel != 0 && max(f.Depth, 1) == p.depth() && !p.sum.IsComplex() && !f.Bounded {
+		limit = widestStep / m.isa.Bytes
+	} else if f.Panel != 0 || !p.sum.IsFloat() || f.N.Strides[nest.B] != 1 {
+		return
+	}
+	for p.shape.vectors < limit && 4*p.shape.vectors*f.M.Size <= m.isa.Registers && 2*p.shape.cols()*m.threads <= f.N.Size {
 		p.shape.vectors *= 2
+	}
+	if f.Panel != 0 && p.shape.cols() > f.Panel {
+		p.beside = f.Panel * roundUp(f.K.Size, f.Depth) * f.Operands[nest.B].DType.Size()
 	}
 }
 
@@ -201,16 +224,31 @@ func (p *contraction) tileKey(m machine) tileKey {
 	f := p.form
 	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), paired: p.pairs != nil, turned: p.turned, far: p.far}
 	key.cached = f.Panel == 0 && f.Operands[nest.A].Extent+f.Operands[nest.B].Extent+f.Operands[nest.C].Extent <= 4*m.l1
+	if p.beside != 0 {
+		key.panelVectors = f.Panel / p.shape.lanes
+	}
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
 	}
+	if m.isa != nil && !key.cached && !p.far && p.beside == 0 {
+		key.prefetches = p.prefetchLines(m.isa)
+	}
 	return key
+}
+
+// prefetchLines returns how many lines of B a tile asks for on each trip of its loop.
+// A lone stream of narrow panels gets every line: asking for only some upsets the hardware's own prefetcher.
+func (p *contraction) prefetchLines(isa *vec.ISA) int {
+	if row := p.shape.vectors * isa.Bytes; p.tiles == 1 && p.form.Panel != 0 && row <= cacheLine {
+		return kUnroll * row / cacheLine
+	}
+	return max(isa.Bytes/32, 1)
 }
 
 func (p *contraction) chooseCode(m machine) {
 	f, key := p.form, p.tileKey(m)
 	if m.isa != nil && hasVectorTile(p.sum) {
-		p.prefetches = prefetchLines(m.isa)
+		p.prefetches = key.prefetches
 		if !slices.ContainsFunc(p.output, func(p port) bool { return p.isStaged() }) {
 			p.finals = p.tileSet(key, f.Value, p.output)
 		}
@@ -229,10 +267,12 @@ func (p *contraction) chooseCode(m machine) {
 			p.finals, p.partials = nil, nil
 		}
 	}
-	if p.finals == nil && p.partials == nil {
+	if !p.hasCode() {
 		p.dot, p.turned, p.flip = vec.Dot{}, false, nil
 	}
 }
+
+func (p *contraction) hasCode() bool { return p.finals != nil || p.partials != nil }
 
 // tileSet returns nil if the epilogue has no vector form.
 func (p *contraction) tileSet(key tileKey, value scalar.Expr, ports []port) *tileSet {

@@ -58,7 +58,7 @@ func (r *rectangle) startOf(panel int) unsafe.Pointer {
 // computeStarts does so for the rectangle's slab of B.
 func (r *rectangle) computeStarts(b view, panel int) {
 	var args tileArgs
-	args.a.first, args.b, args.panel = unsafe.Add(r.memory, r.flip.topBits), b, panel
+	args.a.first, args.b, args.panel, args.beside = unsafe.Add(r.memory, r.flip.topBits), b, panel, r.beside
 	args.k, args.down, args.tail = ceilDiv(r.k.len(), r.depth()), 1, r.form.N.Size%r.shape.lanes
 	row := bytesAt(args.a.first, r.blockK)
 	for i := range row {

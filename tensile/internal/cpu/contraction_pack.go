@@ -93,7 +93,7 @@ func (p *contraction) choosePacking(m machine) {
 	if p.flip != nil || f.Patches != nil || f.ConjA || a.dtype != packedA || a.col != 1 && f.K.Size > 1 && !p.turned || crowded || f.K.Size%p.depth() != 0 {
 		p.packA = pack(port{dtype: packedA, row: p.packedRow(), col: 1}, a, f.ConjA, p.blockK)
 	}
-	if !p.readsBDirectly(p.finals != nil || p.partials != nil) {
+	if !p.readsBDirectly(p.hasCode()) {
 		b := port{dtype: f.Operands[nest.B].DType, row: p.layers() * f.K.Strides[nest.B], col: f.N.Strides[nest.B]}
 		p.packB = pack(port{dtype: packedB, row: p.layers() * p.shape.cols(), col: p.depth()}, b, f.ConjB, p.shape.cols())
 	}

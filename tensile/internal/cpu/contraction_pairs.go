@@ -55,7 +55,7 @@ func (p *contraction) choosePairs(m machine) bool {
 		}
 		return &plain
 	})}
-	if p.chooseCode(m); p.finals == nil && p.partials == nil {
+	if p.chooseCode(m); !p.hasCode() {
 		p.pairs = nil
 	}
 	return p.pairs != nil

@@ -172,6 +172,7 @@ func (r *rectangle) describe(args *tileArgs, a, b view, rows, cols interval) uns
 		sums = view{}
 	}
 	args.a, args.b, args.k, args.partial, args.resume = a, b, ceilDiv(r.k.len(), r.depth()), sums, r.k.first
+	args.beside = r.beside
 	if r.turned {
 		args.aStep = r.form.K.Strides[nest.A] * size
 		args.aAhead = args.aStep * args.k
@@ -231,10 +232,10 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 // aimPrefetch points the tiles at the block of B that comes next, so that weights
 // stream in from memory while this block is multiplied.
 func (r *rectangle) aimPrefetch(args *tileArgs, tiles, panels interval) {
-	if r.packB == nil && r.form.Panel == 0 {
-		if r.far {
-			args.ahead = args.k * args.b.row
-		}
+	if r.far {
+		args.ahead = args.k * args.b.row
+	}
+	if r.prefetches == 0 || r.packB == nil && r.form.Panel == 0 {
 		return
 	}
 	trip := kUnroll * args.b.row / r.prefetches

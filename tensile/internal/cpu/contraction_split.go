@@ -19,7 +19,7 @@ func (m machine) splitProduct(p *contraction) split {
 	const maxScratch = 2 << 20
 	f, size, batch := p.form, p.sum.Size(), nest.Count(p.form.Batch)
 	perProduct := 1.0 // cycles
-	if p.finals != nil || p.partials != nil {
+	if p.hasCode() {
 		perProduct = 0.5 / float64(p.shape.lanes*p.depth())
 	}
 	if p.sum.IsComplex() {

@@ -42,6 +42,7 @@ type tileArgs = tileArgsWith[[maxOperands]view]
 type tileArgsWith[Views any] struct {
 	a, b          view // a is dense along k, and b along its columns
 	panel         int  // bytes from one panel of b to the next
+	beside        int  // and from one to the next of those that a tile reads at once
 	k             int
 	aStep, aAhead int // if a is turned, bytes to the next step of k, and to the next block
 	down          int // tiles
@@ -63,20 +64,22 @@ type tileArgsWith[Views any] struct {
 
 // A tileKey is all that a tile's code depends on, but its shape.
 type tileKey struct {
-	isa       *vec.ISA
-	sum, a, b tensor.DType
-	dot       vec.Dot
-	flipped   bool      // a has the top bit of each byte flipped
-	paired    bool      // see pairing
-	turned    bool      // a is dense along its rows, not along k
-	far       bool      // a matrix is read once, from far away, so its next rows are prefetched
-	cached    bool      // all the operands fit in a near cache, so nothing is prefetched
-	batched   bool      // each tile down is the same rows of the next entry of a batch
-	window    windowKey // unset for a product
-	operands  [maxOperands]operand
-	sameRows  uint32 // a bit for each operand whose rows are all one
-	count     int    // of operands
-	value     scalar.Expr
+	isa          *vec.ISA
+	sum, a, b    tensor.DType
+	dot          vec.Dot
+	flipped      bool      // a has the top bit of each byte flipped
+	paired       bool      // see pairing
+	turned       bool      // a is dense along its rows, not along k
+	far          bool      // a matrix is read once, from far away, so its next rows are prefetched
+	cached       bool      // all the operands fit in a near cache, so nothing is prefetched
+	batched      bool      // each tile down is the same rows of the next entry of a batch
+	panelVectors int       // unless 0, the tile reads several panels of so many vectors
+	prefetches   int       // the lines of B that it asks for on each trip of its loop
+	window       windowKey // unset for a product
+	operands     [maxOperands]operand
+	sameRows     uint32 // a bit for each operand whose rows are all one
+	count        int    // of operands
+	value        scalar.Expr
 }
 
 func (k *tileKey) setEpilogue(value scalar.Expr, ports []port) {

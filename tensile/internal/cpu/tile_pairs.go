@@ -40,7 +40,7 @@ func (t *tileEmitter) multiplyPairs(a, b walker, ahead vec.Word) {
 	t.Loop(count(unsafe.Offsetof(args.counts.runs)), 1, func() {
 		t.start(scalar.Int(t.sum, 0))
 		t.Loop(groups, 1, func() {
-			for range prefetchLines(t.isa) * pairedSteps / kUnroll {
+			for range t.prefetches * pairedSteps / kUnroll {
 				t.Prefetch(vec.At(next, 0), 2)
 				t.AddWord(next, aheadStep)
 			}

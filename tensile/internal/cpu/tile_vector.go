@@ -17,8 +17,9 @@ type tileEmitter struct {
 	stored scalar.Expr
 
 	sums   [][]vec.Vec
-	last   vec.Part // of the last vector in each row
-	column vec.Word // of the current panel
+	last   vec.Part   // of the last vector in each row
+	column vec.Word   // of the current panel
+	beside []vec.Word // bytes from that to each further one that the tile reads
 }
 
 func (e emitter) word(offset uintptr) vec.Word { return e.LoadWord(e.field(offset)) }
@@ -76,7 +77,7 @@ func (t *tileEmitter) emit() {
 		t.AddWord(a.first, t.word(unsafe.Offsetof(windowArgs{}.skip)))
 	}
 	var ahead vec.Word // none if nothing is prefetched, which leaves registers for the pointers
-	if !t.cached || t.far || t.paired {
+	if t.prefetches > 0 || t.far {
 		ahead = t.word(unsafe.Offsetof(args.ahead))
 	}
 	var entryOfB vec.Word
@@ -177,10 +178,16 @@ func inRow(pointers []vec.Word, stride vec.Word, row, offset int) vec.Address {
 
 // vectorOfB loads some of the tile's columns of one row.
 func (t *tileEmitter) vectorOfB(from vec.Word, v int) vec.Vec {
-	if t.dot.Depth > 0 { // groups come in whole panels
-		return t.LoadGroups(t.dot, vec.At(from, v*t.lanes*t.dot.Depth*t.dot.B.Size()))
+	at, part := vec.At(from, 0), t.part(v)
+	if n := t.panelVectors; n > 0 && v >= n {
+		at.Index, at.Scale, v = t.beside[v/n-1], 1, v%n
 	}
-	return t.load(t.b, vec.At(from, v*t.lanes*t.b.Size()), t.part(v))
+	if t.dot.Depth > 0 { // groups come in whole panels
+		at.Offset = v * t.lanes * t.dot.Depth * t.dot.B.Size()
+		return t.LoadGroups(t.dot, at)
+	}
+	at.Offset = v * t.lanes * t.b.Size()
+	return t.load(t.b, at, part)
 }
 
 // rowOfB loads all of them.
@@ -242,6 +249,9 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	if t.turned {
 		pointers, aRow = pointers[:1], t.word(unsafe.Offsetof(args.aAhead))
 	}
+	for i := 1; t.panelVectors > 0 && i*t.panelVectors < t.vectors; i++ {
+		t.beside = append(t.beside, t.plusRows(t.ConstWord(0), t.word(unsafe.Offsetof(args.beside)), i))
+	}
 	steps := func(n int) {
 		for k := range n {
 			for line := 0; t.far && line < t.vectors*t.lanes*t.b.Size(); line += cacheLine {
@@ -272,7 +282,7 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	}
 	k := t.word(unsafe.Offsetof(args.k))
 	t.Loop(k, kUnroll, func() {
-		for i := 0; i < prefetchLines(t.isa) && !t.cached && !t.far; i++ {
+		for range t.prefetches {
 			t.Prefetch(vec.At(next, 0), 2)
 			t.AddWord(next, aheadStep)
 		}
@@ -280,9 +290,6 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	})
 	t.Loop(k, 1, func() { steps(1) })
 }
-
-// prefetchLines is how many lines of B a tile asks for on each trip of its loop.
-func prefetchLines(isa *vec.ISA) int { return max(isa.Bytes/32, 1) }
 
 // finish applies the epilogue and stores the tile, a row at a time.
 func (t *tileEmitter) finish(views []walker) {
