@@ -318,7 +318,7 @@ func (p *contraction) batchedTiles(m machine) (set *tileSet, together int) {
 		return nil, 0
 	}
 	key := p.tileKey(m)
-	key.batched, key.cached = true, true
+	key.batched, key.cached, key.prefetches = true, true, 0
 	return p.tileSet(key, f.Value, p.output), together
 }
 
