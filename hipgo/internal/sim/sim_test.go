@@ -48,14 +48,15 @@ KERNEL(halves) { x[threadIdx.x] = (float)(_Float16)(2048.0f + threadIdx.x) + sqr
 
 extern __shared__ __align__(16) int outside[];
 template <class T> __device__ T *viaTemplate() { extern __shared__ T typed[]; return typed; }
-namespace nested { extern "C" {
+namespace nested::twice { extern "C" {
+extern __shared__ int scoped[];
 __global__ __launch_bounds__(64 * 2, 1) void spellings(int *x) {
   alignas(16) static __shared__ int a[2], b;
   __shared__ alignas(16) int c;
   a[1] = b = c = sizeof "} __shared__ '";
   outside[threadIdx.x] = threadIdx.x;
   __syncthreads();
-  x[threadIdx.x] = viaTemplate<int>()[127 - threadIdx.x] + ((int *)outside)[0] + a[1] - b + c - 1'5;
+  x[threadIdx.x] = viaTemplate<int>()[127 - threadIdx.x] + ((int *)outside)[0] + scoped[1] - 1 + a[1] - b + c - 1'5;
 }
 }}
 `

@@ -16,7 +16,7 @@ enum Status {
   firstFault = 10000,  // from here, each status is one fault with its own message
 };
 
-// Every call of the runtime holds the one mutex, so one kernel runs at a time.
+// One mutex guards all that calls of the runtime share, so one kernel runs at a time.
 struct Lock {
   static inline pthread_mutex_t runtime = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_t &mutex;
@@ -91,6 +91,7 @@ API int hipSetDevice(int device) {
   return success;
 }
 
+// The offsets are those of driver/abi.h, which a test checks against the vendor's header.
 API int hipGetDevicePropertiesR0600(char *properties, int device) {
   if (device < 0 || device >= deviceCount) return invalidDevice;
   auto set = [&](int offset, auto value) { memcpy(properties + offset, &value, sizeof value); };

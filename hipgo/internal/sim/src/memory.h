@@ -1,4 +1,4 @@
-// Device memory. Each allocation ends at a guard page, and starts out poisoned.
+// Device memory. Each allocation ends at a guard page, and its first 16 MB start out poisoned.
 struct Allocation {
   size_t bytes;
   int device;

@@ -17,7 +17,9 @@ class Rewriter {
   string rewrite() {
     int depth = 0;
     for (size_t i = 0; i < tokens.size(); i++) {
-      depth += is(i, "{") - is(i, "}");
+      // Namespaces are never inside the braces that count.
+      if (is(i, "{") && (depth > 0 || !opensNamespace(i))) depth++;
+      if (is(i, "}") && depth > 0) depth--;
       if (is(i, "__shared__")) rewriteShared(i, depth > 0);
       if (is(i, "__global__")) rewriteKernel(i);
     }
@@ -53,6 +55,14 @@ class Rewriter {
   }
 
   bool is(size_t i, const char *text) const { return i < tokens.size() && tokens[i].text == text; }
+
+  // Whether the brace is that of a namespace or of extern "C".
+  bool opensNamespace(size_t brace) const {
+    for (size_t i = brace; i > 0 && !is(i - 1, ";") && !is(i - 1, "{") && !is(i - 1, "}"); i--) {
+      if (is(i - 1, "namespace")) return true;
+    }
+    return is(brace - 2, "extern");
+  }
 
   size_t closing(size_t i, const char *open, const char *close) const {
     for (int depth = 0; i < tokens.size() - 1; i++) {
