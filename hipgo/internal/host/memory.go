@@ -13,7 +13,7 @@ const (
 // Memory is an aligned allocation.
 type Memory struct {
 	Bytes   []byte
-	chunk   *chunk // nil if Bytes is in Go's heap
+	chunk   *chunk // nil if Bytes is in Go's heap, or guarded
 	block   gap
 	mapping []byte // of a guarded one
 }

@@ -71,13 +71,14 @@ type Builder interface {
 	AddWord(sum, x Word)
 	AddConst(sum Word, n int)
 
-	// Loop runs body, and takes step from count, while count is at least step.
+	// Loop runs body, and takes step from count, while count is at least step, which is under 4096.
 	Loop(count Word, step int, body func())
 	// IfPositive runs body if x > 0.
 	IfPositive(x Word, body func())
 
 	// First returns the first count lanes of type t: none or all, if count is out of
-	// range. Count must not change while the Part is in use.
+	// range, which it may be only for loads and stores of 4 bytes or more. Count must not
+	// change while the Part is in use. Only the last six Parts hold; a complex one takes three.
 	First(count Word, t tensor.DType) Part
 	// Load reads elements of type t, and widens them to lanes. It touches no
 	// memory outside part, and the other lanes are undefined. The types are

@@ -139,7 +139,7 @@ func (b *builder) First(count vec.Word, t tensor.DType) vec.Part {
 		numbers := b.pool.Lanes(func(i int) uint32 { return uint32(i * 4 / t.Size()) })
 		return vec.Part{Count: count, Mask: vec.Reg(b.result(b.binary(vpcmpgtd, counts, numbers)))}
 	}
-	// Comparisons use k1, which leaves k2 to k7. No kernel needs six parts at once.
+	// Comparisons use k1, which leaves k2 to k7 to be taken in turn.
 	mask := 2 + b.masks%6
 	b.masks++
 	in := b.binary(vpcmpgtd, counts, b.Numbers(0, 1))
@@ -189,7 +189,7 @@ func (b *builder) sources(of func(lane int) int) vec.Vec {
 	return b.pool.Lanes(func(i int) uint32 { return uint32(of(i)) })
 }
 
-// resident returns a register that holds a constant from the start of the function, for loops that loads bound.
+// resident returns a register that holds a constant from the start of the function, for loops limited by loads.
 func (b *builder) resident(constant vec.Vec) vec.Vec {
 	if b.residents == nil {
 		b.residents = map[vec.Vec]vec.Vec{}
