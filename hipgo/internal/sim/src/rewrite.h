@@ -58,8 +58,8 @@ class Rewriter {
 
   // Whether the brace is that of a namespace or of extern "C".
   bool opensNamespace(size_t brace) const {
-    for (size_t i = brace; i > 0 && !is(i - 1, ";") && !is(i - 1, "{") && !is(i - 1, "}"); i--) {
-      if (is(i - 1, "namespace")) return true;
+    for (size_t i = declarationStart(brace); i < brace; i++) {
+      if (is(i, "namespace")) return true;
     }
     return is(brace - 2, "extern");
   }
