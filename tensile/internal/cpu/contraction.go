@@ -41,10 +41,14 @@ type contraction struct {
 	// follow one another, as in an RNN, each then starts with what is still in L2.
 	lap int
 
+	// blockStrides, unless nil, are the entryStrides of partials whose batch is blocks of k.
+	blockStrides *[2 + MaxDirect]int
+
 	far          bool       // B streams in, so the tiles prefetch its next block of k
 	turned       bool       // the tiles read A along its rows
 	packA, packB *block     // nil for an operand that is read where it is
 	expand       *jit.Code  // does packB's work for a quantised B, unless its twin must
+	deal         *jit.Code  // and most of it for a dense one
 	flip         *flip      // unless nil, how A gets the sign that dot wants
 	levelling    *Levelling // unless nil, how B was
 	pairs        *pairing   // unless nil, how the tiles multiply
@@ -63,50 +67,6 @@ type contraction struct {
 
 // A tileSet holds the code for tall and short tiles, over whole panels and the ragged last one.
 type tileSet [2][2]*jit.Code
-
-const blockedProduct = "blocked"
-
-// contractionSolutions lists cache blocks: M and N in elements of C, K in steps of the sum.
-func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
-	size := f.Operands[nest.A].DType.Compute().Size()
-	if dot := m.dotFor(oriented(f)); dot.Depth > 0 {
-		size /= dot.Depth
-	}
-	depths := []int{2048, 1024, 4096} // bytes
-	if f.Panel == 0 && f.Patches == nil && oriented(f).K.Strides[nest.A] == 1 && m.l2 >= 1<<20 {
-		depths = []int{4096, 2048, 1024} // no weights stream through L2, so there is room to pass over the sums less often
-	}
-	var solutions []solution.Params
-	for _, k := range depths {
-		k /= size
-		solutions = append(solutions, solution.Params{Kernel: blockedProduct, M: m.l2 / 2 / (k * size), N: m.l2 / 2 / (k * size), K: k})
-	}
-	thin := solution.Params{Kernel: dotProducts}
-	applies, preferred := suitsDots(f)
-	if f.Quantized != nil {
-		thin.Kernel = levelsProduct
-		applies, preferred = suitsLevels(m, f)
-	}
-	if preferred {
-		return slices.Insert(solutions, 0, thin)
-	} else if applies {
-		return append(solutions, thin)
-	}
-	return solutions
-}
-
-func newProduct(m machine, f *nest.Contraction, s solution.Params) (steps []step, workspace int) {
-	switch s.Kernel {
-	case dotProducts:
-		return newDots(m, f)
-	case levelsProduct:
-		if p := newLevels(m, f); p != nil {
-			return []step{p}, 0
-		}
-		s = contractionSolutions(machine{l2: m.l2}, f)[0]
-	}
-	return []step{newContraction(m, f, s)}, 0
-}
 
 // oriented returns f or its transpose: vectors lie along N, so C should be dense that way.
 func oriented(f *nest.Contraction) *nest.Contraction {
@@ -146,13 +106,8 @@ func planContraction(m machine, f *nest.Contraction, s solution.Params, mayWiden
 	p.tall = f.M.Size - p.tiles*(p.height-1)
 	// A sum shorter than the block leaves room for more rows and columns.
 	p.blockK = evenStep(f.K.Size, s.K, kUnroll*p.layers())
-	if stride := abs(f.K.Strides[nest.B]) * p.sum.Size(); p.hasFewTiles() && f.Panel == 0 && f.N.Strides[nest.B] == 1 && (p.panels > fewTiles || stride > shortRow) {
-		// B is read once, where it is: a few rows at a time, which the hardware can prefetch.
-		rows := max(compactB/max(stride, 1), min(nearB/max(stride, 1), 64), 16)
-		p.blockK = evenStep(f.K.Size, min(rows, s.K), kUnroll)
-		p.far = m.streamsIn(f.Operands[nest.B])
-	}
-	if p.turned = !paired && p.readsATurned(); p.turned { // each step of k is another line of the cache
+	p.sweepB(m, s.K)
+	if p.turned = !paired && p.readsATurned(m); p.turned { // each step of k is another line of the cache
 		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll*p.layers())
 	}
 	p.output = epiloguePorts(f)
@@ -230,7 +185,7 @@ func (p *contraction) tileKey(m machine) tileKey {
 	if p.readsBDirectly(true) {
 		key.b = f.Operands[nest.B].DType
 	}
-	if m.isa != nil && !key.cached && !p.far && p.beside == 0 {
+	if m.isa != nil && !key.cached && !p.far && p.beside == 0 && (f.Panel != 0 || !m.hasSmallL2()) {
 		key.prefetches = p.prefetchLines(m.isa)
 	}
 	return key
@@ -253,6 +208,10 @@ func (p *contraction) chooseCode(m machine) {
 			p.finals = p.tileSet(key, f.Value, p.output)
 		}
 		if p.finals == nil || f.K.Size > p.blockK {
+			key := key
+			if p.blockStrides != nil {
+				key.batched, key.cached, key.prefetches = true, true, 0
+			}
 			p.partials = p.tileSet(key, scalar.Leaf(scalar.OpResult, 0, p.sum), []port{{dtype: p.sum, col: 1}})
 		}
 		if p.partials == nil && f.K.Size > p.blockK {

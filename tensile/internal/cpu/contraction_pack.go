@@ -10,17 +10,6 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// Packing B pays once more than fewTiles share a panel, and its rows reach over more than compactB bytes.
-const compactB, fewTiles = 32 << 10, 2
-
-// Rows up to shortRow bytes apart arrive from L2 about as fast as packed ones, so they may reach over nearB bytes.
-const shortRow, nearB = 2048, 256 << 10
-
-// hasFewTiles reports whether packing B would not repay itself. It does so sooner if it also converts.
-func (p *contraction) hasFewTiles() bool {
-	return p.tiles <= fewTiles || p.tiles <= 2*fewTiles && p.form.Operands[nest.B].DType == p.sum
-}
-
 // dotFor returns the instruction that multiplies f's narrow elements several at a time, if it pays.
 func (m machine) dotFor(f *nest.Contraction) vec.Dot {
 	a, b := f.Operands[nest.A].DType, f.Operands[nest.B].DType
@@ -42,32 +31,6 @@ func (p *contraction) elements() (a, b tensor.DType) {
 		return p.dot.A, p.dot.B
 	}
 	return p.sum, p.sum
-}
-
-// readsBDirectly reports whether the tiles can read B's own type and strides.
-func (p *contraction) readsBDirectly(generated bool) bool {
-	f := p.form
-	if f.ConjB || max(f.Depth, 1) != p.depth() || !generated && f.Operands[nest.B].DType != p.sum {
-		return false
-	}
-	reach := abs(f.K.Strides[nest.B]) * min(f.K.Size, p.blockK) * f.Operands[nest.B].DType.Size()
-	dense := f.N.Strides[nest.B] == 1 || f.N.Size == 1
-	limit := compactB
-	if p.turned { // B then has few columns, and is nearly a slab already
-		limit = 512 << 10
-	} else if b := f.Operands[nest.B].DType; b == p.sum && abs(f.K.Strides[nest.B])*b.Size() <= shortRow {
-		limit = nearB
-	}
-	return f.Panel != 0 || dense && (p.hasFewTiles() || reach <= limit)
-}
-
-// readsATurned reports whether A is transposed, and meets too few columns to repay a copy.
-func (p *contraction) readsATurned() bool {
-	const fewColumns, longestStep = 512, 4096 // longer steps crowd into a few sets of the cache
-	f := p.form
-	plain := f.Patches == nil && !f.ConjA && p.dot.Depth == 0 && f.Operands[nest.A].DType == p.sum
-	step := f.K.Strides[nest.A]
-	return plain && f.M.Strides[nest.A] == 1 && step > 1 && step*p.sum.Size() <= longestStep && f.N.Size <= fewColumns
 }
 
 func (p *contraction) choosePacking(m machine) {
@@ -96,6 +59,9 @@ func (p *contraction) choosePacking(m machine) {
 	if !p.readsBDirectly(p.hasCode()) {
 		b := port{dtype: f.Operands[nest.B].DType, row: p.layers() * f.K.Strides[nest.B], col: f.N.Strides[nest.B]}
 		p.packB = pack(port{dtype: packedB, row: p.layers() * p.shape.cols(), col: p.depth()}, b, f.ConjB, p.shape.cols())
+		if p.hasCode() && f.Panel == 0 && b.col == 1 && !f.ConjB && p.layers() == 1 {
+			p.deal = dealCode(m.isa, b.dtype, p.shape.cols())
+		}
 	}
 	if f.Quantized != nil {
 		p.expand = expandCode(m.isa, f.Quantized)
@@ -140,26 +106,39 @@ func (r *rectangle) slabOfB() (b view, panel int) {
 	if r.k.len()%depth != 0 {
 		clear(bytesAt(buffer, r.panels.len()*packedPanel*size))
 	}
+	dealt := 0
+	if whole := r.cols(r.panels).len() / width; r.deal != nil && whole > 0 {
+		element := f.Operands[nest.B].DType.Size()
+		args := dealArgs{view{from.plus(0, element), f.K.Strides[nest.B] * element}, view{buffer, packedPanel * size}, r.k.len() / dealtRows, whole}
+		r.deal.Call(unsafe.Pointer(&args))
+		dealt = args.groups * dealtRows
+		r.packRows(from, panel, interval{0, dealt}, r.panels.tail(whole))
+	}
+	r.packRows(from, panel, interval{dealt, r.k.len()}, r.panels)
+	return view{buffer, depth * width * size}, packedPanel * size
+}
+
+// packRows packs part of the slab that starts at from, and whose panels lie so many elements apart.
+func (r *rectangle) packRows(from cursor, panel int, rows, panels interval) {
+	f, width, layers := r.form, r.shape.cols(), r.layers()
 	// Go across the panels a few rows at a time if B is dense that way, so that its memory is read in order.
 	const fewRows = 16
-	step, layers := r.k.len(), r.layers()
-	if f.N.Strides[nest.B] == 1 {
+	step, packedPanel := rows.len(), roundUp(r.k.len(), r.depth())*width
+	if f.N.Strides[nest.B] == 1 && panels.len() > 1 {
 		step = fewRows * layers
 	}
-	for k := 0; k < r.k.len(); k += step {
-		rows := min(step, r.k.len()-k)
-		for layer := range min(layers, rows) {
-			at := [2]cursor{
-				{buffer, rowOffset(k+layer, depth, width)},
-				{from.origin, from.offset + rowOffset(k+layer, max(f.Depth, 1), f.K.Strides[nest.B])},
-			}
-			for i := r.panels.first; i < r.panels.end; i++ {
-				r.packB.run(at[:], ceilDiv(rows-layer, layers), r.cols(interval{i, i + 1}).len(), r.memory)
-				at[0].offset, at[1].offset = at[0].offset+packedPanel, at[1].offset+panel
+	for ; rows.len() > 0; rows = rows.tail(step) {
+		count := rows.head(step).len()
+		for layer := range min(layers, count) {
+			for i := panels.first; i < panels.end; i++ {
+				at := [2]cursor{
+					{unsafe.Add(r.memory, r.bBuffer), rowOffset(rows.first+layer, r.depth(), width) + (i-r.panels.first)*packedPanel},
+					{from.origin, from.offset + rowOffset(rows.first+layer, max(f.Depth, 1), f.K.Strides[nest.B]) + (i-r.panels.first)*panel},
+				}
+				r.packB.run(at[:], ceilDiv(count-layer, layers), r.cols(interval{i, i + 1}).len(), r.memory)
 			}
 		}
 	}
-	return view{buffer, depth * width * size}, packedPanel * size
 }
 
 // rowOffset returns where row k of B starts, if its rows are in groups of depth.

@@ -22,6 +22,7 @@ type rectangle struct {
 	at            [maxOperands]cursor // index 0 of this batch of each operand
 	tiles, panels interval
 	k             interval
+	blocks        int            // in k
 	memory        unsafe.Pointer // scratch space
 }
 
@@ -95,8 +96,8 @@ func (p *contraction) cols(panels interval) interval {
 
 // compute reports whether it got to the end, and was not cancelled.
 func (r *rectangle) compute(c *call, p *contraction) bool {
-	for k := (interval{0, r.form.K.Size}); k.first == 0 || k.len() > 0; k = k.tail(r.blockK) {
-		r.k = k.head(r.blockK)
+	for k := (interval{0, r.form.K.Size}); k.first == 0 || k.len() > 0; k = k.tail(r.blocks * r.blockK) {
+		r.k, r.blocks = r.nextBlocks(k)
 		b, panel := r.slabOfB()
 		if r.flip != nil {
 			r.computeStarts(b, panel)
@@ -171,8 +172,8 @@ func (r *rectangle) describe(args *tileArgs, a, b view, rows, cols interval) uns
 	} else if !r.keepsSums() {
 		sums = view{}
 	}
-	args.a, args.b, args.k, args.partial, args.resume = a, b, ceilDiv(r.k.len(), r.depth()), sums, r.k.first
-	args.beside = r.beside
+	args.a, args.b, args.k, args.partial, args.resume = a, b, ceilDiv(min(r.k.len(), r.blockK), r.depth()), sums, r.k.first
+	args.beside, args.entryStrides = r.beside, r.blockStrides
 	if r.turned {
 		args.aStep = r.form.K.Strides[nest.A] * size
 		args.aAhead = args.aStep * args.k
@@ -205,7 +206,7 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 			}
 			row, col := r.rows(down).first, r.cols(across).first
 			skippedRows, skippedPanels := row-r.rows(tiles).first, across.first-panels.first
-			args.down, args.across, args.tail = down.len(), across.len(), r.form.N.Size%r.shape.lanes
+			args.down, args.across, args.tail = down.len()*r.blocks, across.len(), r.form.N.Size%r.shape.lanes
 			args.a.first, args.b.first = unsafe.Add(a, skippedRows*args.a.row), unsafe.Add(b, skippedPanels*args.panel)
 			args.ahead = ahead + (down.first-tiles.first)*args.aheadTile
 			if sums != nil {

@@ -35,6 +35,9 @@ func machineFor(t hipgo.Target) machine {
 	return m
 }
 
+// hasSmallL2 reports whether lines that are fetched far ahead would push out those in use.
+func (m machine) hasSmallL2() bool { return m.l2 < 1<<20 }
+
 var warnOnce sync.Once
 
 // generate returns the function that emit builds, or nil if the Go twin must do instead.

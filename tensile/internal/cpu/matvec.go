@@ -31,7 +31,7 @@ func newMatVec(m machine, f *nest.Contraction) step {
 	}
 	key := matVecKey{tileKey: tileKey{isa: m.isa, sum: sum, a: operands[matrix].DType, b: operands[vector].DType}}
 	key.setEpilogue(f.Value, ports)
-	key.far = m.streamsIn(operands[matrix])
+	key.far = m.streamsIn(operands[matrix]) && !m.hasSmallL2()
 	batch, lanes := f.Batch[0], m.isa.Bytes/sum.Size()
 	batch.Strides[matrix], batch.Strides[vector] = batch.Strides[nest.A], batch.Strides[nest.B]
 
