@@ -36,6 +36,8 @@ func TestDefaultSolver(t *testing.T) {
 		{[]int{8, 256, 14, 14}, []int{256, 256, 3, 3}, 1, 1, ConvForward, "winograd-4x4"},
 		{[]int{1, 512, 7, 7}, []int{512, 512, 3, 3}, 1, 1, ConvForward, "implicit-gemm"},
 		{[]int{8, 16, 128, 128}, []int{16, 16, 31, 31}, 1, 1, ConvForward, "fft"},
+		{[]int{1, 64, 20, 20}, []int{128, 64, 5, 5}, 1, 2, ConvForward, "implicit-gemm"},
+		{[]int{1, 768, 1, 277}, []int{768, 48, 1, 128}, 16, 1, ConvForward, "implicit-gemm"},
 	} {
 		d := ConvDesc{Groups: c.groups, Stride: []int{c.stride, c.stride}, Direction: c.direction, PackedW: c.direction == ConvForward}
 		solvers, err := ConvSolvers(nil, bench{T: t}.complete(d, f32, ChannelsLast, c.x, c.w))

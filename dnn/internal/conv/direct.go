@@ -16,7 +16,7 @@ var direct = Solver{
 	},
 	cost: func(p *Problem, m machine) float64 {
 		_, made := p.channels()
-		cost := float64(p.Groups) * windowCost(p, m, made)
+		cost := float64(p.Groups) * windowCost(p, m, made) * m.stalls(p)
 		if p.Groups > 1 || p.Direction == Weights {
 			cost += copying(m.move, float64(p.X.Len()), p.In) + m.step*float64(p.Groups*product(p.classes()))
 		}
@@ -49,4 +49,21 @@ var direct = Solver{
 			}
 		})
 	},
+}
+
+// stalls returns how many times longer direct takes on a CPU than its arithmetic does. Each tile reads a
+// group's whole filter again, and pixels whose taps reach the padding at a line's ends have a tile each.
+func (m machine) stalls(p *Problem) float64 {
+	if !m.lanesOnly || p.Direction == Weights {
+		return 1
+	}
+	line, length := p.Slides()[p.Axes-1], float64(p.Y.Dim(-1))
+	factor := 1 + min(float64(line.Pad+line.PadAfter)/float64(line.Stride)/max(length, 1), 1)
+	switch bytes := p.tapCount() * p.In * p.Out * p.DType.Size(); {
+	case bytes > m.l2/4:
+		factor *= 2.3
+	case bytes > m.l1:
+		factor *= 1.15
+	}
+	return factor
 }

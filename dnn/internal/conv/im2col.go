@@ -14,7 +14,7 @@ var im2colGemm = Solver{
 	cost: func(p *Problem, m machine) float64 {
 		moving := copying(2*m.move, p.patchElements(p.In), p.In*p.Slides()[p.Axes-1].Taps) + 3*m.step
 		if p.Direction != Data {
-			return m.products(p) + moving
+			return m.products(p) + moving + m.parted(p)
 		}
 		adding := 3*m.move*float64(p.X.Len()) + m.step*float64(product(apart(p.Slides(), p.Y.Shape()[2:])))
 		return float64(p.Groups)*m.product(p.positions(), p.tapCount()*p.In, p.Out) + moving + adding

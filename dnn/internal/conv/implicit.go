@@ -17,7 +17,7 @@ var implicitGemm = Solver{
 		if p.Direction == Weights {
 			run = 1 // the patches run across the channels
 		}
-		cost := m.products(p) + copying(m.gather, p.patchElements(summed), run) + m.step*float64(product(p.classes()))
+		cost := m.products(p) + copying(m.gather, p.patchElements(summed), run) + m.parted(p) + m.step*float64(product(p.classes()))
 		if !p.readsChunks() {
 			const widestTile = 128 // each fetches the patches again
 			cost += m.loose * max(p.patchElements(summed), m.products(p)/widestTile)

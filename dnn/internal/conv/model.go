@@ -13,11 +13,13 @@ type machine struct {
 	loose  float64 // that much more, where they cannot be fetched a chunk at a time
 	stream float64 // fetching a weight from main memory
 	keep   float64 // holding an element of a transformed filter between runs
+	call   float64 // starting to copy one tap for a line of pixels
 	step   float64 // starting a kernel
 	window float64 // a multiply-add of a Window
 	wide   float64 // a multiply-add in the compute type
 	// cache is how many bytes of workspace stay close between one step and the next.
-	cache int
+	cache  int
+	l1, l2 int // of one core
 	// lanesOnly says that work is fast only in vectors along the channels, not across many threads.
 	lanesOnly bool
 }
@@ -26,10 +28,11 @@ type machine struct {
 // from the ratio of its arithmetic to its bandwidth.
 func machineFor(t hipgo.Target, dtype tensor.DType) machine {
 	if t.WarpSize == 0 {
+		m := machine{move: 5, gather: 4, stream: 10, keep: 32, call: 3e3, step: 4e4, window: 1.05, wide: 1, cache: t.L2 * max(t.Units, 1), l1: t.L1, l2: t.L2, lanesOnly: true}
 		if dtype.Size() == 1 { // a product takes bytes in groups, and a Window one to a lane
-			return machine{move: 5, gather: 4, stream: 10, step: 16e4, window: 6, wide: 4, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
+			m.keep, m.call, m.step, m.window, m.wide = 0, 12e3, 16e4, 6, 4
 		}
-		return machine{move: 5, gather: 4, stream: 10, keep: 32, step: 4e4, window: 1.05, wide: 1, cache: t.L2 * max(t.Units, 1), lanesOnly: true}
+		return m
 	}
 	wide := 1.0
 	if t.Features.Has(hipgo.MatrixCores) && dtype.Size() < 4 {
@@ -60,6 +63,14 @@ func (m machine) products(p *Problem) float64 {
 // patchElements returns how many elements all the patches of so many channels in each group hold.
 func (p *Problem) patchElements(channels int) float64 {
 	return p.positions() * float64(p.tapCount()) * float64(p.Groups*channels)
+}
+
+// parted returns what more the patches cost if groups or dilation part their taps, which are then copied one by one.
+func (m machine) parted(p *Problem) float64 {
+	if p.Direction == Weights || p.Groups == 1 && p.Slides()[p.Axes-1].Dilation == 1 {
+		return 0
+	}
+	return m.call * float64(p.Groups*p.tapCount()) * p.positions() / float64(max(p.Y.Dim(-1), 1))
 }
 
 // copying returns the cost of moving elements that lie in runs of some length, at a cost for each.
