@@ -215,7 +215,7 @@ func (r *rectangle) runTiles(set *tileSet, args *tileArgs, tiles, panels interva
 			if r.flip != nil {
 				args.start = r.startOf(across.first)
 			} else if r.pairs != nil {
-				args.start, args.counts = r.pairedStart(across.first), pairedCountsOf(args.k)
+				args.start, args.groups, args.rest = r.pairedStart(across.first), args.k/pairedSteps, args.k%pairedSteps
 			}
 			args.views[0] = args.partial
 			for i := 0; i < len(r.output) && set != r.partials; i++ {

@@ -51,7 +51,7 @@ type tileArgsWith[Views any] struct {
 	partial       view
 	resume        int            // if positive, partial is added to the sums
 	start         unsafe.Pointer // if a is flipped or paired, the row that the sums start from
-	counts        pairedCounts   // if they are paired
+	groups, rest  int            // if they are paired, k in pairedSteps, and the steps left over
 	// If the tiles are batched, this has the bytes from one entry to the next in a, b and each view.
 	entryStrides *[2 + MaxDirect]int
 
@@ -75,6 +75,7 @@ type tileKey struct {
 	batched      bool      // each tile down is the same rows of the next entry of a batch
 	panelVectors int       // unless 0, the tile reads several panels of so many vectors
 	prefetches   int       // the lines of B that it asks for on each trip of its loop
+	inRuns       bool      // long sums are taken in short runs
 	window       windowKey // unset for a product
 	operands     [maxOperands]operand
 	sameRows     uint32 // a bit for each operand whose rows are all one

@@ -10,18 +10,8 @@ import (
 const (
 	// pairedTileRows leaves registers for two rows of B, two elements of A and their two sums.
 	pairedTileRows = 5
-	// groupsInRun, of pairedSteps each, are summed apart and then join the total. Short sums round less.
-	groupsInRun = 16
+	groupsInRun    = 16 // of pairedSteps each
 )
-
-// pairedCounts cut a paired tile's k into runs, of which only the first may be short, and the steps left over.
-type pairedCounts struct{ runs, firstGroups, rest int }
-
-func pairedCountsOf(k int) pairedCounts {
-	groups := k / pairedSteps
-	runs := ceilDiv(groups, groupsInRun)
-	return pairedCounts{runs, groups - (runs-1)*groupsInRun, k % pairedSteps}
-}
 
 // A pairEmitter emits the inner loop of a pairing. B lies in whole panels.
 type pairEmitter struct {
@@ -32,13 +22,10 @@ type pairEmitter struct {
 
 func (t *tileEmitter) multiplyPairs(a, b walker, ahead vec.Word) {
 	var args tileArgs
-	count := func(offset uintptr) vec.Word { return t.word(unsafe.Offsetof(args.counts) + offset) }
 	p := pairEmitter{t, t.rowPointers(a), t.LoadWord(a.row), t.CopyWord(b.first)}
 	next, aheadStep := t.CopyWord(p.from), t.word(unsafe.Offsetof(args.aheadStep))
 	t.AddWord(next, ahead)
-	totals, groups := t.sums, count(unsafe.Offsetof(args.counts.firstGroups))
-	t.Loop(count(unsafe.Offsetof(args.counts.runs)), 1, func() {
-		t.start(scalar.Int(t.sum, 0))
+	t.sumRuns(t.word(unsafe.Offsetof(args.groups)), groupsInRun, func(groups vec.Word) {
 		t.Loop(groups, 1, func() {
 			for range t.prefetches * pairedSteps / kUnroll {
 				t.Prefetch(vec.At(next, 0), 2)
@@ -50,19 +37,8 @@ func (t *tileEmitter) multiplyPairs(a, b walker, ahead vec.Word) {
 			}
 			p.move(pairedSteps)
 		})
-		t.AddConst(groups, groupsInRun)
-		for row, sums := range t.sums {
-			for v, sum := range sums {
-				t.Set(totals[row][v], t.Apply(scalar.OpAdd, t.sum, sum, totals[row][v]))
-			}
-		}
 	})
-	for row, sums := range t.sums { // the totals have had to live in the frame
-		for v := range sums {
-			sums[v] = t.Copy(totals[row][v])
-		}
-	}
-	t.Loop(count(unsafe.Offsetof(args.counts.rest)), 1, func() {
+	t.Loop(t.word(unsafe.Offsetof(args.rest)), 1, func() {
 		p.single(0)
 		p.move(1)
 	})

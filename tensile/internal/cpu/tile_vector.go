@@ -10,6 +10,9 @@ import (
 // kUnroll is how many steps of k one trip of a tile's loop takes.
 const kUnroll = 4
 
+// stepsInRun is so many that joining the runs of a long sum takes about a hundredth of its time.
+const stepsInRun = 128
+
 type tileEmitter struct {
 	emitter
 	*tileKey
@@ -281,14 +284,45 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 		t.AddWord(next, ahead)
 	}
 	k := t.word(unsafe.Offsetof(args.k))
-	t.Loop(k, kUnroll, func() {
-		for range t.prefetches {
-			t.Prefetch(vec.At(next, 0), 2)
-			t.AddWord(next, aheadStep)
+	sum := func(k vec.Word) {
+		t.Loop(k, kUnroll, func() {
+			for range t.prefetches {
+				t.Prefetch(vec.At(next, 0), 2)
+				t.AddWord(next, aheadStep)
+			}
+			steps(kUnroll)
+		})
+		t.Loop(k, 1, func() { steps(1) })
+	}
+	if t.inRuns {
+		t.sumRuns(k, stepsInRun, sum)
+	} else {
+		sum(k)
+	}
+}
+
+// sumRuns has sum count down runs of some length, of which only the first may be short.
+// Each is summed apart, and then joins the total: short sums round less.
+func (t *tileEmitter) sumRuns(count vec.Word, length int, sum func(count vec.Word)) {
+	totals, run := t.sums, t.PointTo(vec.At(count, -1))
+	t.Loop(run, length, func() {}) // which leaves the remainder
+	t.AddConst(run, 1)
+	t.AddConst(count, length-1)
+	t.Loop(count, length, func() {
+		t.start(scalar.Int(t.sum, 0))
+		sum(run)
+		t.AddConst(run, length)
+		for row, sums := range t.sums {
+			for v, sum := range sums {
+				t.Set(totals[row][v], t.Apply(scalar.OpAdd, t.sum, sum, totals[row][v]))
+			}
 		}
-		steps(kUnroll)
 	})
-	t.Loop(k, 1, func() { steps(1) })
+	for row, sums := range t.sums { // the totals have had to live in the frame
+		for v := range sums {
+			sums[v] = t.Copy(totals[row][v])
+		}
+	}
 }
 
 // finish applies the epilogue and stores the tile, a row at a time.
