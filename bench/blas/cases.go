@@ -4,7 +4,7 @@ import "fmt"
 
 // A benchCase is one call on dense row-major operands A, B and C, of which C is written.
 //
-//	gemm  C = A·B, m×k by k×n, for each of a batch
+//	gemm  C = A·B, m×k by k×n, for each of a batch; A or B may be stored by columns
 //	trsm  C = A⁻¹·C or, transposed, C·A⁻ᵀ, where A is a lower triangle
 //	syrk  the lower triangle of C = A·Aᵀ, where A is n×k
 //	gemv  C = A·B or Aᵀ·B, where A is m×n
@@ -17,7 +17,8 @@ type benchCase struct {
 	group, routine string
 	kind           byte // s, d, c or z
 	m, n, k, batch int
-	transposed     bool
+	transposed     bool // A
+	transposedB    bool
 	data           operands
 }
 
@@ -33,7 +34,12 @@ func (c *benchCase) String() string {
 	default:
 		text += fmt.Sprintf(" %d", c.n)
 	}
-	if c.transposed {
+	switch {
+	case c.transposedB:
+		text += " NT"
+	case c.transposed && c.routine == "gemm":
+		text += " TN"
+	case c.transposed:
 		text += " T"
 	}
 	if c.batch > 1 {
@@ -51,6 +57,17 @@ func (c *benchCase) flops() float64 {
 		return 8 * products
 	}
 	return 2 * products
+}
+
+// leading returns the leading dimensions of a gemm's A and B.
+func (c *benchCase) leading() (a, b int) {
+	if a, b = c.k, c.n; c.transposed {
+		a = c.m
+	}
+	if c.transposedB {
+		b = c.k
+	}
+	return a, b
 }
 
 // outputs returns how many elements of C are written.
@@ -71,7 +88,7 @@ const largest = 2048 * 2048
 
 // groups are the rows of the summary. Each is a prefix of its cases' groups.
 var groups = []string{
-	"real gemm, square", "real gemm, odd", "real gemm, skinny", "real gemm, batched", "real gemm",
+	"real gemm, square", "real gemm, odd", "real gemm, skinny", "real gemm, transposed", "real gemm, batched", "real gemm",
 	"complex gemm", "trsm", "syrk", "gemv", "level 1, dot and axpy", "level 1, the rest", "level 1", "",
 }
 
@@ -79,7 +96,7 @@ func allCases() (cases []*benchCase) {
 	data := map[byte]operands{'s': new(slicesOf[float32]), 'd': new(slicesOf[float64]), 'c': new(slicesOf[complex64]), 'z': new(slicesOf[complex128])}
 	add := func(kinds, group, routine string, m, n, k, batch int, transposed bool) {
 		for _, kind := range []byte(kinds) {
-			cases = append(cases, &benchCase{group, routine, kind, m, n, k, batch, transposed, data[kind]})
+			cases = append(cases, &benchCase{group, routine, kind, m, n, k, batch, transposed, false, data[kind]})
 		}
 	}
 	gemm := func(shape string, m, n, k, batch int) {
@@ -94,6 +111,13 @@ func allCases() (cases []*benchCase) {
 	}
 	for _, s := range [][3]int{{16, 1024, 1024}, {1024, 16, 1024}, {1024, 1024, 16}, {64, 64, 8192}} {
 		gemm("skinny", s[0], s[1], s[2], 1)
+	}
+	for _, s := range [][3]int{{24, 24, 24}, {500, 500, 500}, {4, 1000, 1000}, {1000, 4, 1000}, {200, 600, 12}} {
+		for _, kind := range []byte("sd") {
+			for _, a := range []bool{false, true} {
+				cases = append(cases, &benchCase{"real gemm, transposed", "gemm", kind, s[0], s[1], s[2], 1, a, !a, data[kind]})
+			}
+		}
 	}
 	for _, s := range [][2]int{{8, 1000}, {32, 200}, {100, 20}} {
 		gemm("batched", s[0], s[0], s[0], s[1])

@@ -39,10 +39,12 @@ func (r routines[T]) ways(c *benchCase, s *slicesOf[T]) []func(int) {
 	if c.transposed {
 		side, t = blas.Right, blas.Trans
 	}
+	lda, ldb := c.leading()
+	tb := map[bool]blas.Transpose{false: blas.NoTrans, true: blas.Trans}[c.transposedB]
 	call := map[string]func(){
 		"gemm": func() {
 			for i := range c.batch {
-				r.gemm(t, t, m, n, k, 1, s.a[i*m*k:], k, s.b[i*k*n:], n, 0, s.c[i*m*n:], n)
+				r.gemm(t, tb, m, n, k, 1, s.a[i*m*k:], lda, s.b[i*k*n:], ldb, 0, s.c[i*m*n:], n)
 			}
 		},
 		"trsm": func() { r.trsm(side, blas.Lower, t, blas.NonUnit, m, n, 1, s.a, n, s.c, n) },

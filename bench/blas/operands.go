@@ -94,6 +94,10 @@ func (s *slicesOf[T]) isRight(c *benchCase) bool {
 			}
 		}
 		switch old := s.random[offsetC+e:]; {
+		case c.routine == "gemm" && c.transposed:
+			terms(c.k, s.a[i:], c.m, s.b[j:], c.n)
+		case c.transposedB:
+			terms(c.k, s.a[i*c.k:], 1, s.b[j*c.k:], 1)
 		case c.routine == "gemm":
 			terms(c.k, s.a[(batch*c.m+i)*c.k:], 1, s.b[batch*c.k*c.n+j:], c.n)
 		case c.routine == "trsm" && c.transposed:

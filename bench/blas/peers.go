@@ -52,6 +52,10 @@ func symbol(file unsafe.Pointer, name string) unsafe.Pointer {
 func peerWays(file unsafe.Pointer, batches bool, c *benchCase) (ways []func(int)) {
 	add := func(name string, routine C.int) {
 		call := C.Call{routine: routine, kind: C.char(c.kind), m: C.int(c.m), n: C.int(c.n), k: C.int(c.k), batch: C.int(c.batch)}
+		lda, ldb := c.leading()
+		if call.lda, call.ldb = C.int(lda), C.int(ldb); c.transposedB {
+			call.transposed_b = 1
+		}
 		if c.transposed {
 			call.transposed = 1
 		}

@@ -4,7 +4,7 @@ enum { GEMM, GEMM_BATCH, TRSM, SYRK, GEMV, DOT, AXPY, SCAL, NORM };
 enum { ROW_MAJOR = 101, NO_TRANS = 111, TRANS = 112, LOWER = 122, NON_UNIT = 131, LEFT = 141, RIGHT = 142 };
 
 typedef struct {
-  int routine, m, n, k, batch, transposed;
+  int routine, m, n, k, batch, transposed, transposed_b, lda, ldb;
   char kind;
 } Call;
 
@@ -17,11 +17,12 @@ static void set_threads(void* function, long threads) { ((void (*)(long))functio
     S one = SCALAR ones;                                                                                             \
     S zero = SCALAR zeros;                                                                                           \
     const int m = x.m, n = x.n, k = x.k, t = x.transposed ? TRANS : NO_TRANS;                                        \
+    const int tb = x.transposed_b ? TRANS : NO_TRANS;                                                                \
     while (times-- > 0) switch (x.routine) {                                                                         \
       case GEMM:                                                                                                     \
         for (int i = 0; i < x.batch * PARTS; i += PARTS)                                                             \
           ((void (*)(int, int, int, int, int, int, S, R*, int, R*, int, S, R*, int))f)(                              \
-              ROW_MAJOR, t, t, m, n, k, one, a + i * m * k, k, b + i * k * n, n, zero, c + i * m * n, n);            \
+              ROW_MAJOR, t, tb, m, n, k, one, a + i * m * k, x.lda, b + i * k * n, x.ldb, zero, c + i * m * n, n);   \
         break;                                                                                                       \
       case GEMM_BATCH:                                                                                               \
         ((void (*)(int, int, int, int, int, int, S, R*, int, int, R*, int, int, S, R*, int, int, int))f)(            \

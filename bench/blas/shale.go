@@ -33,6 +33,18 @@ func (s *slicesOf[T]) shale(c *benchCase) func(times int) {
 				must(blas.Gemm(h, 1, a.Batch(c.batch, m*k), b.Batch(c.batch, k*n), 0, out.Batch(c.batch, m*n)))
 			}
 		}
+	case c.routine == "gemm" && c.transposed:
+		return func(times int) {
+			for range times {
+				must(blas.Gemm(h, 1, blas.ColMajor(s.a, m, k, m), blas.RowMajor(s.b, k, n, n), 0, blas.RowMajor(s.c, m, n, n)))
+			}
+		}
+	case c.transposedB:
+		return func(times int) {
+			for range times {
+				must(blas.Gemm(h, 1, blas.RowMajor(s.a, m, k, k), blas.ColMajor(s.b, k, n, k), 0, blas.RowMajor(s.c, m, n, n)))
+			}
+		}
 	case c.routine == "gemm":
 		return func(times int) {
 			for range times {
