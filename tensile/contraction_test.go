@@ -168,6 +168,15 @@ func productLayoutCases() []testCase {
 			aligned.typed(f16, f16, f16).laid(c, a, b).named("aligned-float16-"+name),
 			gemm(f64, 37, 43, 29).laid(c, a, b).named("float64-"+name))
 	}
+	// Thin products may be dot products with a batch of vectors, or be turned.
+	for _, s := range [][3]int{{3, 77, 300}, {6, 531, 259}, {77, 4, 300}, {67, 2, 17}, {2, 67, 17}, {5, 3, 41}, {131, 11, 19}, {11, 131, 19}} {
+		for _, name := range []string{"nnt", "tnt", "ntn", "ttn"} {
+			c, a, b := orders[rune(name[0])], orders[rune(name[1])], orders[rune(name[2])]
+			cases = append(cases,
+				gemm(f32, s[0], s[1], s[2]).laid(c, a, b).then(biasReLU).named(label("thin-"+name, s[:]...)),
+				gemm(f64, s[0], s[1], s[2]).laid(c, a, b).then(alphaBeta).named(label("thin-float64-"+name, s[:]...)))
+		}
+	}
 	special := p
 	special.fillA, special.fillB = rarely(math.Inf(1), 200), rarely(math.NaN(), 200)
 	return append(cases,

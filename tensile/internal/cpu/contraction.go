@@ -73,7 +73,18 @@ func oriented(f *nest.Contraction) *nest.Contraction {
 	if f.Panel != 0 || f.Patches != nil || f.M.Size == 1 {
 		return f
 	}
-	if f.N.Size == 1 || abs(f.M.Strides[nest.C]) < abs(f.N.Strides[nest.C]) {
+	along, across, matrix := &f.N, &f.M, nest.A
+	transposes := f.N.Size == 1 || abs(f.M.Strides[nest.C]) < abs(f.N.Strides[nest.C])
+	if transposes {
+		along, across, matrix = across, along, nest.B
+	}
+	// But a small C may as well be turned, if that lets the vectors lie along a large operand.
+	const longSide, longSum = 64, 16
+	if along.Size <= fewTiles*maxTileRows && across.Size >= longSide && f.K.Size >= longSum &&
+		across.Strides[matrix] == 1 && f.Operands[matrix].DType.IsFloat() && !f.Bounded {
+		transposes = !transposes
+	}
+	if transposes {
 		return f.Transposed()
 	}
 	return f

@@ -32,7 +32,7 @@ func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
 		solutions = append(solutions, solution.Params{Kernel: blockedProduct, M: aBytes / (k * size), N: bBytes / (k * size), K: k})
 	}
 	thin := solution.Params{Kernel: dotProducts}
-	applies, preferred := suitsDots(f)
+	applies, preferred := suitsDots(m, f)
 	if f.Quantized != nil {
 		thin.Kernel = levelsProduct
 		applies, preferred = suitsLevels(m, f)

@@ -12,9 +12,13 @@ import (
 // both operands are dense that way and one is thin, it beats transposing the other.
 const dotProducts = "dots"
 
-func suitsDots(f *nest.Contraction) (applies, preferred bool) {
+func suitsDots(m machine, f *nest.Contraction) (applies, preferred bool) {
 	const thin, shortest = 2, 16
-	applies = f.Panel == 0 && !f.Bounded && f.Patches == nil && min(f.M.Size, f.N.Size) <= thin && f.K.Size > 0 && len(f.Operands) < maxOperands-1
+	applies = f.Panel == 0 && !f.Bounded && f.Patches == nil && f.K.Size > 0 && len(f.Operands) < maxOperands-1
+	if min(f.M.Size, f.N.Size) > thin {
+		applies = applies && f.K.Size >= shortest && suitsMatVec(m, f) && beatsTiles(m, f)
+		return applies, applies
+	}
 	return applies, applies && f.K.Size >= shortest && f.K.Strides[nest.A] == 1 && f.K.Strides[nest.B] == 1
 }
 

@@ -12,32 +12,59 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// newMatVec plans the dot products of a matrix's rows with one vector, or returns nil if
-// a Reduce must do. Several rows share each load of the vector, and a vector's worth
+// asMatVec returns f or its transpose, such that C is dense along M, and which operand is then the matrix.
+func asMatVec(f *nest.Contraction) (_ *nest.Contraction, matrix, vector int) {
+	if f.M.Size == 1 || f.N.Size > 1 && f.N.Strides[nest.C] == 1 {
+		return f.Transposed(), nest.B, nest.A
+	}
+	return f, nest.A, nest.B
+}
+
+func matVecPorts(f *nest.Contraction) []port {
+	ports := portsOf(f.Operands, &nest.Axis{}, &f.M)
+	return slices.Concat(ports[:1], ports[f.FirstInput:])
+}
+
+func suitsMatVec(m machine, f *nest.Contraction) bool {
+	const fewestRows = 3
+	f, _, _ = asMatVec(f)
+	sum := f.Operands[nest.A].DType.Compute()
+	return m.isa != nil && (sum == tensor.Float32 || sum == tensor.Float64) && f.M.Size >= fewestRows &&
+		f.K.Size <= maxFusedRow && f.K.Strides[nest.A] == 1 && f.K.Strides[nest.B] == 1 &&
+		len(f.Batch) == 1 && (f.N.Size == 1 || f.Batch[0].Size == 1) && len(f.Operands) <= MaxDirect &&
+		!slices.ContainsFunc(matVecPorts(f), func(p port) bool { return p.isStaged() })
+}
+
+// beatsTiles reports whether f, which suits a matVec, has too few vectors to repay
+// transposing the matrix, or so few rows that tiles would leave half their lanes idle.
+func beatsTiles(m machine, f *nest.Contraction) bool {
+	const fewVectors, longSum = 6, 256
+	f, _, _ = asMatVec(f)
+	return f.N.Size <= fewVectors || 2*f.M.Size*f.Operands[nest.A].DType.Compute().Size() <= m.isa.Bytes && f.K.Size >= longSum
+}
+
+// newMatVec plans the dot products of a matrix's rows with each of some vectors, or returns nil
+// if a Reduce must do. Several rows share each load of a vector, and a vector's worth
 // of rows share the folding of their lanes and the epilogue.
 func newMatVec(m machine, f *nest.Contraction) step {
-	const fewestRows = 4
-	operands, matrix, vector := f.Operands, nest.A, nest.B
-	if f.N.Size > 1 {
-		f, matrix, vector = f.Transposed(), nest.B, nest.A
-	}
-	sum := operands[matrix].DType.Compute()
-	ports := portsOf(f.Operands, &nest.Axis{}, &f.M)
-	ports = slices.Concat(ports[:1], ports[f.FirstInput:])
-	if m.isa == nil || sum != tensor.Float32 && sum != tensor.Float64 || f.N.Size > 1 || f.M.Size < fewestRows ||
-		f.K.Size > maxFusedRow || f.K.Strides[nest.A] != 1 || f.K.Strides[nest.B] != 1 ||
-		len(f.Batch) > 1 || len(operands) > MaxDirect || slices.ContainsFunc(ports, func(p port) bool { return p.isStaged() }) {
+	if !suitsMatVec(m, f) {
 		return nil
 	}
+	operands := f.Operands
+	f, matrix, vector := asMatVec(f)
+	sum, ports := operands[matrix].DType.Compute(), matVecPorts(f)
 	key := matVecKey{tileKey: tileKey{isa: m.isa, sum: sum, a: operands[matrix].DType, b: operands[vector].DType}}
 	key.setEpilogue(f.Value, ports)
 	key.far = m.streamsIn(operands[matrix]) && !m.hasSmallL2()
 	batch, lanes := f.Batch[0], m.isa.Bytes/sum.Size()
+	groups, fewestParts := ceilDiv(f.M.Size, lanes), 1
+	if f.N.Size > 1 { // the vectors are a batch, for all of which a part of the matrix stays in the cache
+		batch, fewestParts, key.far = f.N, ceilDiv(f.M.Size*f.K.Size*key.a.Size(), m.l2/4), false
+	}
 	batch.Strides[matrix], batch.Strides[vector] = batch.Strides[nest.A], batch.Strides[nest.B]
 
-	groups := ceilDiv(f.M.Size, lanes)
 	tasks := m.tasksFor(2*float64(batch.Size*groups)*float64(f.K.Size+lanes), batch.Size*groups)
-	parts := min(ceilDiv(tasks, batch.Size), groups)
+	parts := min(max(ceilDiv(tasks, batch.Size), fewestParts), groups)
 	var s directStep
 	for part := range parts {
 		first, end := share(groups, parts, part)
@@ -57,7 +84,7 @@ func newMatVec(m machine, f *nest.Contraction) step {
 			call.views = append(epilogueAddresses(f, ports, 0, run.first*lanes), address{operand: matrix, offset: run.first * lanes * row}, address{operand: vector})
 			d.rows = append(d.rows, call)
 		}
-		s = append(s, d.over(&batch, operands, min(tasks, batch.Size))...)
+		s = append(s, d.over(&batch, operands, min(ceilDiv(tasks, parts), batch.Size))...)
 	}
 	return s
 }
