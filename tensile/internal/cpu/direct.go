@@ -21,9 +21,10 @@ type Direct struct {
 	device   *hipgo.Device
 	rows     []directRows
 	tiles    []directTiles
-	entries  interval // of a batch, for each of which the calls are made
-	together int      // unless 0, the tiles are batched, and each call takes up to so many entries
-	length   int      // unless 0, the problem is one row of so many elements
+	entries  interval    // of a batch, for each of which the calls are made
+	together int         // unless 0, the tiles are batched, and each call takes up to so many entries
+	copied   *directCopy // unless nil, the tiles read this copy of B
+	length   int         // unless 0, the problem is one row of so many elements
 }
 
 // A call's arguments are copied for each run, so they have no more views than it can use.
@@ -35,10 +36,11 @@ type (
 		args  rowsArgsWith[[MaxDirect]view]
 	}
 	directTiles struct {
-		code  *jit.Code
-		a, b  address
-		views []address
-		args  tileArgsWith[[MaxDirect]view]
+		code   *jit.Code
+		a, b   address
+		inCopy int // bytes into a copy of B
+		views  []address
+		args   tileArgsWith[[MaxDirect]view]
 	}
 )
 
@@ -79,8 +81,11 @@ func (d *Direct) Run(s *hipgo.Stream, operands [][]byte) bool {
 	if s != nil && (s.Device() != d.device || s.Err() != nil) {
 		return false
 	}
+	if d.copied != nil {
+		return d.runCopied(operands)
+	}
 	if len(d.tiles) == 1 && d.entries.end == 1 {
-		return d.tiles[0].run(operands, 0, 0)
+		return d.tiles[0].run(operands, 0, 0, nil)
 	}
 	for entry := d.entries.first; entry < d.entries.end; entry += max(d.together, 1) {
 		for i := range d.rows {
@@ -89,7 +94,7 @@ func (d *Direct) Run(s *hipgo.Stream, operands [][]byte) bool {
 			}
 		}
 		for i := range d.tiles {
-			if !d.tiles[i].run(operands, entry, min(d.together, d.entries.end-entry)) {
+			if !d.tiles[i].run(operands, entry, min(d.together, d.entries.end-entry), nil) {
 				return false
 			}
 		}
@@ -132,13 +137,16 @@ func (c *directRows) run(operands [][]byte, entry int) bool {
 }
 
 // run takes one entry or, unless that is 0, so many together.
-func (c *directTiles) run(operands [][]byte, entry, together int) bool {
+func (c *directTiles) run(operands [][]byte, entry, together int, copyOfB unsafe.Pointer) bool {
 	if !c.a.fits(operands) || !c.b.fits(operands) {
 		return false
 	}
 	args := c.args
 	if args.a.first, args.b.first = c.a.in(operands, entry), c.b.in(operands, entry); together > 0 {
 		args.down = together
+	}
+	if copyOfB != nil {
+		args.b.first = unsafe.Add(copyOfB, c.inCopy)
 	}
 	for i := range c.views {
 		if !c.views[i].fits(operands) {
@@ -260,78 +268,4 @@ func (s *sweep) direct() directStep {
 		}
 	}
 	return tasks
-}
-
-// direct applies to products of one block each, which pack nothing. The operands are in the arguments' order.
-func (p *contraction) direct(m machine, operands []nest.Operand) directStep {
-	f := p.form
-	if p.scratch.bytes > 0 || p.keepsSums() || p.turned || p.depth() > 1 || f.Panel != 0 || f.K.Size == 0 ||
-		len(f.Batch) > 1 || p.down*p.across > 1 || p.tiles > p.blockTiles || p.panels > p.blockPanels {
-		return nil
-	}
-	a, b, batch := nest.A, nest.B, f.Batch[0]
-	if f.Exchanged {
-		a, b = b, a
-		batch.Strides[a], batch.Strides[b] = batch.Strides[b], batch.Strides[a]
-	}
-	var args tileArgsWith[[MaxDirect]view] // in which zero means no partial sums, and no prefetching
-	args.a.row, args.b.row = f.M.Strides[nest.A]*p.sum.Size(), f.K.Strides[nest.B]*operands[b].DType.Size()
-	args.panel, args.k, args.tail = p.shape.cols()*f.N.Strides[nest.B]*operands[b].DType.Size(), f.K.Size, f.N.Size%p.shape.lanes
-	for i, out := range p.output {
-		args.views[i].row = out.row * out.dtype.Size()
-	}
-	var d Direct
-	set, runs := p.finals, []interval{{0, p.tall}, {p.tall, p.tiles}}
-	if batched, together := p.batchedTiles(m); batched != nil {
-		set, runs, d.together = batched, nil, together
-		for tile := range p.tiles {
-			runs = append(runs, interval{tile, tile + 1})
-		}
-		args.entryStrides = new([2 + MaxDirect]int)
-		for i, at := range append([]address{{operand: a}, {operand: b}}, epilogueAddresses(f, p.output, 0, 0)...) {
-			args.entryStrides[i] = batch.Strides[at.operand] * operands[at.operand].DType.Size()
-		}
-	}
-	whole := f.N.Size / p.shape.cols()
-	for _, down := range runs {
-		for ragged, across := range [2]interval{{0, whole}, {whole, p.panels}} {
-			if args.down, args.across = down.len(), across.len(); args.down*args.across == 0 {
-				continue
-			}
-			row, col := p.rows(down).first, p.cols(across).first
-			d.tiles = append(d.tiles, directTiles{
-				code: set[min(down.first/p.tall, 1)][ragged], args: args, views: epilogueAddresses(f, p.output, row, col),
-				a: address{operand: a, offset: row * args.a.row}, b: address{operand: b, offset: across.first * args.panel},
-			})
-		}
-	}
-	cycles := float64(batch.Size) * float64(f.M.Size*f.N.Size*f.K.Size) / float64(p.shape.lanes)
-	return d.over(&batch, operands, max(p.tasks, m.tasksFor(cycles, batch.Size)))
-}
-
-// batchedTiles returns finals that go down the batch, and how many entries they should take
-// at once to stay in L1. It returns nil unless that saves many calls.
-func (p *contraction) batchedTiles(m machine) (set *tileSet, together int) {
-	f := p.form
-	bytes := (f.M.Size*f.K.Size + f.K.Size*f.N.Size + f.M.Size*f.N.Size) * p.sum.Size()
-	if together = min(m.l1/2/bytes, f.Batch[0].Size); together < 4*p.tiles {
-		return nil, 0
-	}
-	key := p.tileKey(m)
-	key.batched, key.cached, key.prefetches = true, true, 0
-	return p.tileSet(key, f.Value, p.output), together
-}
-
-// epilogueAddresses returns those of C and of the epilogue's inputs, at a row and a column.
-func epilogueAddresses(f *nest.Contraction, ports []port, row, col int) []address {
-	addresses := make([]address, len(ports))
-	for i, p := range ports {
-		if addresses[i].operand = nest.C; i > 0 {
-			addresses[i].operand = f.FirstInput + i - 1
-		}
-		if p.source != problem.Scalar {
-			addresses[i].offset = (row*p.row + col*p.col) * p.dtype.Size()
-		}
-	}
-	return addresses
 }
