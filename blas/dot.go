@@ -43,17 +43,29 @@ func AsumTo[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) 
 // Nrm2 returns the Euclidean norm of x, which overflows or underflows only if the
 // norm itself is out of range. It waits for the result.
 func Nrm2[T Number](h *tensile.Handle, x Vector[T]) (float64, error) {
+	least := 0x1p-30 // above which the squares that underflow are far below the sum's last place
+	if isDouble[T]() {
+		least = 0x1p-400
+	}
+	if norm, err := measure[T](h, &unscaledNorm, &x.view); err != nil || norm >= least && !math.IsInf(norm, 0) {
+		return norm, err
+	}
 	return measure[T](h, &nrm2, &x.view)
 }
 
-// Nrm2To is to [Nrm2] as [DotTo] is to Dot.
+// Nrm2To is to [Nrm2] as [DotTo] is to Dot. It always reads x twice, where Nrm2 mostly needs one pass.
 func Nrm2To[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) error {
 	return reduceTo[T, R](h, &nrm2, &x.view, &result.view)
 }
 
+func isDouble[T Number]() bool {
+	t := dtypeOf[T]()
+	return t == tensor.Float64 || t == tensor.Complex128
+}
+
 // measure returns a real result that is computed at the precision of T.
 func measure[T Number](h *tensile.Handle, r *routine, x *view) (float64, error) {
-	if t := dtypeOf[T](); t == tensor.Float64 || t == tensor.Complex128 {
+	if isDouble[T]() {
 		return reduce[T, float64](h, r, x, x)
 	}
 	value, err := reduce[T, float32](h, r, x, x)
@@ -68,6 +80,17 @@ var asum = routine{
 	plan: func(p *planner, v []part) {
 		size := magnitude(p.read(v[0]))
 		p.reduce(v[0], v[1], expr.Result(0, size.Type()), problem.Pass{Op: problem.Sum, Value: size})
+	},
+	replay: replayVector,
+}
+
+// unscaledNorm reads x once, and is right unless the squares leave the type's range.
+var unscaledNorm = routine{
+	name:     "nrm2",
+	operands: vectorAndResult,
+	plan: func(p *planner, v []part) {
+		square := squaredNorm(p.read(v[0]))
+		p.reduce(v[0], v[1], expr.Sqrt(expr.Result(0, square.Type())), problem.Pass{Op: problem.Sum, Value: square})
 	},
 	replay: replayVector,
 }

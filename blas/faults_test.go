@@ -54,6 +54,8 @@ func TestNormNeitherOverflowsNorUnderflows(t *testing.T) {
 	eachHandle(t, func(t *testing.T, h *tensile.Handle) {
 		wantNorm[float32](t, h, 5e25, 0x1p-23, 3e25, 4e25)
 		wantNorm[float32](t, h, 5e-30, 0x1p-23, 3e-30, 4e-30)
+		wantNorm[float32](t, h, 5e-22, 0x1p-23, 3e-22, 4e-22) // whose squares are subnormal
+		wantNorm(t, h, 5e-161, 0x1p-52, 3e-161, 4e-161)
 		wantNorm[float32](t, h, 5*0x1p-149, 0, 3*0x1p-149, 4*0x1p-149)
 		wantNorm[float32](t, h, 5*0x1p125, 0, 3*0x1p125, 4*0x1p125)
 		wantNorm(t, h, math.Inf(1), 0, 1, float32(math.Inf(-1)))
