@@ -57,7 +57,7 @@ func (w *winograd) cost(p *Problem, m machine) float64 {
 		cost = m.wide * m.product(tiles, made, summed)
 	}
 	// A Filter's transformed weights are several times its own, so they must repay their memory too.
-	perWeight := m.keep
+	perWeight := m.keep / float64(p.Groups) // a filter in groups is small beside its neighbours'
 	if !p.Packed {
 		perWeight = 4 * m.move
 	}
