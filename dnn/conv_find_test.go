@@ -28,6 +28,7 @@ func TestDefaultSolver(t *testing.T) {
 		{[]int{1, 64, 28, 28}, []int{96, 64, 1, 1}, 1, 1, ConvForward, "1x1-gemm"},
 		{[]int{1, 64, 28, 28}, []int{96, 64, 1, 1}, 1, 2, ConvForward, "implicit-gemm"},
 		{[]int{1, 3, 99, 99}, []int{32, 3, 5, 5}, 1, 2, ConvForward, "direct"},
+		{[]int{1, 3, 224, 224}, []int{64, 3, 7, 7}, 1, 2, ConvForward, "direct"},
 		{[]int{1, 128, 28, 28}, []int{128, 128, 3, 3}, 1, 2, ConvBackwardWeights, "im2col-gemm"},
 		{[]int{1, 3, 99, 99}, []int{32, 3, 5, 5}, 1, 2, ConvBackwardData, "im2col-gemm"},
 		{[]int{1, 64, 28, 28}, []int{64, 1, 3, 3}, 64, 2, ConvBackwardWeights, "depthwise"},

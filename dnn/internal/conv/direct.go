@@ -54,16 +54,19 @@ var direct = Solver{
 // stalls returns how many times longer direct takes on a CPU than its arithmetic does. Each tile reads a
 // group's whole filter again, and pixels whose taps reach the padding at a line's ends have a tile each.
 func (m machine) stalls(p *Problem) float64 {
-	if !m.lanesOnly || p.Direction == Weights {
+	const planes = 4 // of a picture, whose patches copy so slowly that only a vast filter counts
+	summed, _ := p.channels()
+	line, length, bytes := p.Slides()[p.Axes-1], max(p.Y.Dim(-1), 1), p.tapCount()*p.In*p.Out*p.DType.Size()
+	ends := 1 + min(float64(line.Pad+line.PadAfter)/float64(line.Stride)/float64(length), 1)
+	switch {
+	case !m.lanesOnly || p.Direction == Weights:
 		return 1
-	}
-	line, length := p.Slides()[p.Axes-1], float64(p.Y.Dim(-1))
-	factor := 1 + min(float64(line.Pad+line.PadAfter)/float64(line.Stride)/max(length, 1), 1)
-	switch bytes := p.tapCount() * p.In * p.Out * p.DType.Size(); {
 	case bytes > m.l2/4:
-		factor *= 2.3
+		return 2.3 * ends
+	case summed <= planes:
+		return 1
 	case bytes > m.l1:
-		factor *= 1.15
+		return 1.15 * ends
 	}
-	return factor
+	return ends
 }
