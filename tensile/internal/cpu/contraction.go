@@ -190,7 +190,7 @@ func (p *contraction) tileKey(m machine) tileKey {
 	f := p.form
 	key := tileKey{isa: m.isa, sum: p.sum, a: p.sum, b: p.sum, dot: p.dot, flipped: p.flipsA(), paired: p.pairs != nil, turned: p.turned, far: p.far}
 	key.cached = f.Panel == 0 && f.Operands[nest.A].Extent+f.Operands[nest.B].Extent+f.Operands[nest.C].Extent <= 4*m.l1
-	key.inRuns = p.sum == tensor.Float32 && min(p.blockK, f.K.Size) > 2*stepsInRun*p.depth()
+	key.inRuns = p.sum == tensor.Float32 && min(p.blockK, f.K.Size) > 3*stepsInRun/2*p.depth()
 	if p.beside != 0 {
 		key.panelVectors = f.Panel / p.shape.lanes
 	}

@@ -11,7 +11,7 @@ import (
 const kUnroll = 4
 
 // stepsInRun is so many that joining the runs of a long sum takes about a hundredth of its time.
-const stepsInRun = 128
+const stepsInRun = 256
 
 type tileEmitter struct {
 	emitter
