@@ -27,6 +27,7 @@ test-arm: export CGO_ENABLED := 0
 test-arm: export SHALE_TEST_DEVICES := neon
 test-arm:
 	go test -exec qemu-aarch64 -short ./tensile -small
+	go test -exec qemu-aarch64 -short -skip ThreadsFitTheContainer ./blas # which starts itself, outside the emulator
 	go run -exec qemu-aarch64 ./tools/cmd/shale $(DEMO)
 
 # ONNX_TESTS names folders of test data, such as the onnx package's backend/test/data.

@@ -53,7 +53,8 @@ func Nrm2[T Number](h *tensile.Handle, x Vector[T]) (float64, error) {
 	return measure[T](h, &nrm2, &x.view)
 }
 
-// Nrm2To is to [Nrm2] as [DotTo] is to Dot. It always reads x twice, where Nrm2 mostly needs one pass.
+// Nrm2To is to [Nrm2] as [DotTo] is to Dot. It always reads x twice. Nrm2 reads it
+// once, and twice more only if the norm is tiny or not finite.
 func Nrm2To[T Number, R Real](h *tensile.Handle, x Vector[T], result Vector[R]) error {
 	return reduceTo[T, R](h, &nrm2, &x.view, &result.view)
 }

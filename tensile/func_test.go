@@ -61,6 +61,11 @@ func TestFunc(t *testing.T) {
 		if !product.Call(h, raw(x...), raw(c...)) || !slices.Equal(c, []float32{112, 96, 144, 160}) {
 			t.Errorf("the product is %v", c)
 		}
+		thin := plan(problem.Contraction{C: dense(f32, 3, 3), A: dense(f32, 3, 16), B: transposed(dense(f32, 16, 3))}).Func(1, 0, 0)
+		ones, sums := slices.Repeat([]float32{1}, 48), make([]float32, 9)
+		if thin == nil || !thin.Call(h, raw(ones...), raw(sums...)) || slices.Min(sums) != 16 || slices.Max(sums) != 16 {
+			t.Errorf("an odd number of dot products gives %v", sums)
+		}
 		if must(t, h.Close()); f.Call(h, two, raw(x...)) || f.CallFirst(h, 1, two, raw(x...)) {
 			t.Error("a closed handle runs")
 		}

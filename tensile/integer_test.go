@@ -223,7 +223,7 @@ func TestCasts(t *testing.T) {
 				return
 			}
 			// A wide type could force a slower path on the narrow ones, which would hide the faster.
-			for _, targets := range [][]tensor.DType{narrow, {u32, i64, u64, f64, c64, c128}} {
+			for _, targets := range [][]tensor.DType{narrow, {c64}, {c128}, {u32, i64, u64, f64, c64, c128}} {
 				checkCasts(t, dev, from, targets, same)
 			}
 			// A cast rounds even if no store does.

@@ -51,10 +51,11 @@ var direct = Solver{
 	},
 }
 
-// stalls returns how many times longer direct takes on a CPU than its arithmetic does. Each tile reads a
+// stalls returns how many times longer direct takes to make images on a CPU than its arithmetic does. Each tile reads a
 // group's whole filter again, and pixels whose taps reach the padding at a line's ends have a tile each.
 func (m machine) stalls(p *Problem) float64 {
-	const planes = 4 // of a picture, whose patches copy so slowly that only a vast filter counts
+	const pastL1, pastL2 = 1.15, 2.3 // where the filter does not stay in that cache
+	const planes = 4                 // of a picture, whose patches copy so slowly that only a vast filter counts
 	summed, _ := p.channels()
 	line, length, bytes := p.Slides()[p.Axes-1], max(p.Y.Dim(-1), 1), p.tapCount()*p.In*p.Out*p.DType.Size()
 	ends := 1 + min(float64(line.Pad+line.PadAfter)/float64(line.Stride)/float64(length), 1)
@@ -62,11 +63,11 @@ func (m machine) stalls(p *Problem) float64 {
 	case !m.lanesOnly || p.Direction == Weights:
 		return 1
 	case bytes > m.l2/4:
-		return 2.3 * ends
+		return pastL2 * ends
 	case summed <= planes:
 		return 1
 	case bytes > m.l1:
-		return 1.15 * ends
+		return pastL1 * ends
 	}
 	return ends
 }

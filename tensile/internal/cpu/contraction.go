@@ -73,15 +73,15 @@ func oriented(f *nest.Contraction) *nest.Contraction {
 	if f.Panel != 0 || f.Patches != nil || f.M.Size == 1 {
 		return f
 	}
-	along, across, matrix := &f.N, &f.M, nest.A
+	along, across, large := &f.N, &f.M, nest.A
 	transposes := f.N.Size == 1 || abs(f.M.Strides[nest.C]) < abs(f.N.Strides[nest.C])
 	if transposes {
-		along, across, matrix = across, along, nest.B
+		along, across, large = across, along, nest.B
 	}
 	// But a small C may as well be turned, if that lets the vectors lie along a large operand.
 	const longSide, longSum = 64, 16
 	if along.Size <= fewTiles*maxTileRows && across.Size >= longSide && f.K.Size >= longSum &&
-		across.Strides[matrix] == 1 && f.Operands[matrix].DType.IsFloat() && !f.Bounded {
+		across.Strides[large] == 1 && f.Operands[large].DType.IsFloat() && !f.Bounded {
 		transposes = !transposes
 	}
 	if transposes {
@@ -119,7 +119,7 @@ func planContraction(m machine, f *nest.Contraction, s solution.Params, mayWiden
 	p.blockK = evenStep(f.K.Size, s.K, kUnroll*p.layers())
 	p.sweepB(m, s.K)
 	if p.turned = !paired && p.readsATurned(m); p.turned { // each step of k is another line of the cache
-		p.blockK = evenStep(f.K.Size, s.K/2, kUnroll*p.layers())
+		p.blockK, p.blockStrides = evenStep(f.K.Size, s.K/2, kUnroll*p.layers()), nil
 	}
 	p.output = epiloguePorts(f)
 	if m.levelsB(f) {

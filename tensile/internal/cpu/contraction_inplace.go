@@ -60,16 +60,16 @@ func (p *contraction) sweepB(m machine, longestBlock int) {
 		rows = 24
 	}
 	p.blockK = evenStep(f.K.Size, min(rows, longestBlock), kUnroll)
-	if p.tiles == 1 {
+	if p.tiles == 1 && !f.Bounded {
 		p.blockStrides = &[2 + MaxDirect]int{p.blockK * p.sum.Size(), p.blockK * f.K.Strides[nest.B] * f.Operands[nest.B].DType.Size()}
 	}
 }
 
-// nextBlocks returns the start of k that the tiles take at once. Batched partials take
+// nextBlocks returns the leading part of k that the tiles take at once. Batched partials take
 // several blocks, between the first, which starts the sums, and the last, which finishes them.
 func (r *rectangle) nextBlocks(k interval) (_ interval, blocks int) {
 	blocks = 1
-	if r.blockStrides != nil && k.first > 0 && r.partials != nil && r.packA == nil && r.packB == nil && !r.turned && !r.form.Bounded {
+	if r.blockStrides != nil && k.first > 0 && r.partials != nil && r.packA == nil && r.packB == nil {
 		bytes := r.blockK * r.cols(r.panels).len() * r.sum.Size() // a ragged panel goes over them again
 		blocks = max(min((k.len()-1)/r.blockK, nearB/bytes), 1)
 	}

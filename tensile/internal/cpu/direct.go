@@ -20,6 +20,7 @@ const MaxDirect = 8
 type Direct struct {
 	device   *hipgo.Device
 	rows     []directRows
+	after    []directRows // are made once, after all the entries
 	tiles    []directTiles
 	entries  interval    // of a batch, for each of which the calls are made
 	together int         // unless 0, the tiles are batched, and each call takes up to so many entries
@@ -99,6 +100,11 @@ func (d *Direct) Run(s *hipgo.Stream, operands [][]byte) bool {
 			}
 		}
 	}
+	for i := range d.after {
+		if !d.after[i].run(operands, 0) {
+			return false
+		}
+	}
 	return true
 }
 
@@ -176,9 +182,11 @@ func (d Direct) with(change func(*address)) *Direct {
 		}
 		return views
 	}
-	d.rows, d.tiles = slices.Clone(d.rows), slices.Clone(d.tiles)
-	for i := range d.rows {
-		d.rows[i].views = changed(d.rows[i].views)
+	d.rows, d.after, d.tiles = slices.Clone(d.rows), slices.Clone(d.after), slices.Clone(d.tiles)
+	for _, calls := range [][]directRows{d.rows, d.after} {
+		for i := range calls {
+			calls[i].views = changed(calls[i].views)
+		}
 	}
 	for i := range d.tiles {
 		c := &d.tiles[i]

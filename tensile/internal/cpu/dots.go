@@ -8,7 +8,7 @@ import (
 	"github.com/shale-go/shale/tensile/problem"
 )
 
-// dotProducts solves a Contraction as a Reduce, with vectors along k. Where
+// dotProducts solves a Contraction with vectors along k, as a matVec or else as a Reduce. Where
 // both operands are dense that way and one is thin, it beats transposing the other.
 const dotProducts = "dots"
 

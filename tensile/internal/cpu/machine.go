@@ -35,7 +35,8 @@ func machineFor(t hipgo.Target) machine {
 	return m
 }
 
-// hasSmallL2 reports whether lines that are fetched far ahead would push out those in use.
+// hasSmallL2 picks between two tunings of products: Zen 3's, where lines that are
+// fetched far ahead push out those in use, and Zen 4's.
 func (m machine) hasSmallL2() bool { return m.l2 < 1<<20 }
 
 var warnOnce sync.Once

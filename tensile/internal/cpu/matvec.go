@@ -7,7 +7,7 @@ import (
 	"github.com/shale-go/shale/tensile/tensor"
 )
 
-// asMatVec returns f or its transpose, such that C is dense along M, and which operand is then the matrix.
+// asMatVec returns f or its transpose, whichever has C's adjacent elements along M, and which operand is then the matrix.
 func asMatVec(f *nest.Contraction) (_ *nest.Contraction, matrix, vector int) {
 	if f.M.Size == 1 || f.N.Size > 1 && f.N.Strides[nest.C] == 1 {
 		return f.Transposed(), nest.B, nest.A
@@ -70,7 +70,7 @@ func newMatVec(m machine, f *nest.Contraction) step {
 		s = append(s, d.over(&batch, p.operands, min(ceilDiv(tasks, parts), batch.Size))...)
 		if ok && f.N.Size > 1 && f.N.Size%2 == 1 {
 			d, ok = p.calls(interval{first, end}, interval{f.N.Size - 1, f.N.Size})
-			s = append(s, d)
+			s[len(s)-1].after = d.rows
 		}
 		if !ok {
 			return nil
@@ -92,7 +92,7 @@ type matVec struct {
 func (p *matVec) calls(groups, vectors interval) (Direct, bool) {
 	f, key := p.form, p.key
 	lanes, row, next := key.isa.Bytes/key.sum.Size(), f.M.Strides[nest.A]*key.a.Size(), f.N.Strides[nest.B]*key.b.Size()
-	d, whole := Direct{entries: interval{0, 1}}, min(groups.end, f.M.Size/lanes)
+	d, whole := Direct{}, min(groups.end, f.M.Size/lanes)
 	for i, run := range [2]interval{{groups.first, whole}, {whole, groups.end}} {
 		if run.len() == 0 {
 			continue

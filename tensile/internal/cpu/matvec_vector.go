@@ -62,7 +62,7 @@ func (e *matVecEmitter) emit() {
 		folded := make([][]vec.Vec, e.vectors)
 		for first := 0; first < e.lanes; first += rowsAtOnce {
 			for j, totals := range e.dots(min(e.rows-first, rowsAtOnce)) {
-				folded[j] = append(folded[j], e.fold(totals, e.sum.Size()))
+				folded[j] = append(folded[j], e.fold(totals[:min(rowsAtOnce, e.lanes)], e.sum.Size()))
 			}
 		}
 		for j := range folded {
@@ -107,8 +107,8 @@ func (e *matVecEmitter) dots(n int) (totals [][]vec.Vec) {
 			e.AddWord(ahead, e.stride)
 		}
 	}
-	step := func(vectors int, part vec.Part) {
-		if bytes := vectors * e.lanes * e.a.Size(); e.far && vectors > 1 {
+	step := func(width int, part vec.Part) {
+		if bytes := width * e.lanes * e.a.Size(); e.far && width > 1 {
 			for line := 0; line < bytes; line += cacheLine {
 				for _, row := range rows {
 					e.Prefetch(vec.Address{Base: row, Index: ahead, Scale: 1, Offset: line}, fetchLevel)
@@ -119,7 +119,7 @@ func (e *matVecEmitter) dots(n int) (totals [][]vec.Vec) {
 		load := func(t tensor.DType, from vec.Word, v int) vec.Vec {
 			return e.Keep(e.sum, part, e.load(t, e.element(from, k, t, v), part), e.zero)
 		}
-		for v := range vectors {
+		for v := range width {
 			ys := make([]vec.Vec, len(xs))
 			for j, x := range xs {
 				ys[j] = load(e.b, x, v)
@@ -131,7 +131,7 @@ func (e *matVecEmitter) dots(n int) (totals [][]vec.Vec) {
 				}
 			}
 		}
-		e.advance(k, vectors)
+		e.advance(k, width)
 	}
 	e.Loop(left, 2*e.lanes, func() { step(2, vec.All) })
 	e.IfPositive(left, func() {

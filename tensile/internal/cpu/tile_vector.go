@@ -301,10 +301,11 @@ func (t *tileEmitter) multiply(a, b walker, ahead vec.Word) {
 	}
 }
 
-// sumRuns has sum count down runs of some length, of which only the first may be short.
-// Each is summed apart, and then joins the total: short sums round less.
+// sumRuns cuts count into runs, of which only the first may be short. Each is summed apart, and
+// then joins the total: short sums round less. sum emits a run, and must count its word down to 0.
 func (t *tileEmitter) sumRuns(count vec.Word, length int, sum func(count vec.Word)) {
-	totals, run := t.sums, t.PointTo(vec.At(count, -1))
+	totals, run := t.sums, t.CopyWord(count)
+	t.AddConst(run, -1)
 	t.Loop(run, length, func() {}) // which leaves the remainder
 	t.AddConst(run, 1)
 	t.AddConst(count, length-1)

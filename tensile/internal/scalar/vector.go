@@ -88,10 +88,10 @@ func vectorCast(x Expr, to tensor.DType) Expr {
 	switch {
 	case to == tensor.Bool:
 		return Apply(OpNot, Apply(OpEqual, x, Int(from, 0)))
-	case to == paired(from) && to.IsComplex():
-		return Apply(OpComplex, x, Int(from, 0))
 	case from == tensor.Bool:
 		return Apply(OpSelect, x, Int(to, 1), Int(to, 0))
+	case to.IsComplex() && !from.IsComplex():
+		return Apply(OpComplex, vectorCast(x, paired(to)), Int(paired(to), 0))
 	case from == tensor.Int32 && compute == tensor.Float32:
 		x = Apply(OpToFloat, x)
 	case from == tensor.Float32 && compute == tensor.Int32 && to != compute && isCapped(x):
