@@ -43,9 +43,9 @@ func (m machine) move(to, from grid, rows, cols, size int) {
 	case 4:
 		moveElements[uint32](to, from, rows, cols)
 	case 8:
-		moveElements[complex64](to, from, rows, cols)
+		moveElements[[8]byte](to, from, rows, cols)
 	default:
-		moveElements[complex128](to, from, rows, cols)
+		moveElements[[16]byte](to, from, rows, cols)
 	}
 }
 
