@@ -69,18 +69,13 @@ func (d *keyDots) run(products, queries, keys view, rows, count, size int) {
 
 func (k keyDotsKey) emit(e emitter) {
 	var args keyDotsArgs
-	word := func(offset uintptr) vec.Word { return e.LoadWord(e.field(offset)) }
-	viewWords := func(offset uintptr) (first, row vec.Word) {
-		firstField, rowField := e.viewFields(offset, 0)
-		return e.LoadWord(firstField), e.LoadWord(rowField)
-	}
-	products, productRow := viewWords(unsafe.Offsetof(args.products))
-	group, keyRow := viewWords(unsafe.Offsetof(args.keys))
-	ahead, last := word(unsafe.Offsetof(args.ahead)), e.First(e.ConstWord(k.depth%e.lanes), e.lane)
-	e.Loop(word(unsafe.Offsetof(args.groups)), 1, func() {
-		query, queryRow := viewWords(unsafe.Offsetof(args.queries))
+	products, productRow := e.loadView(unsafe.Offsetof(args.products))
+	group, keyRow := e.loadView(unsafe.Offsetof(args.keys))
+	ahead, last := e.word(unsafe.Offsetof(args.ahead)), e.First(e.ConstWord(k.depth%e.lanes), e.lane)
+	e.Loop(e.word(unsafe.Offsetof(args.groups)), 1, func() {
+		query, queryRow := e.loadView(unsafe.Offsetof(args.queries))
 		to := e.CopyWord(products)
-		e.Loop(word(unsafe.Offsetof(args.rows)), 1, func() {
+		e.Loop(e.word(unsafe.Offsetof(args.rows)), 1, func() {
 			key := e.CopyWord(group)
 			e.Store(e.lane, vec.At(to, 0), e.foldEach(e.lanes, func() vec.Vec {
 				sum := k.dot(e, query, key, ahead, last)

@@ -222,7 +222,7 @@ func (p *contraction) chooseCode(m machine) {
 		if p.finals == nil || f.K.Size > p.blockK {
 			key := key
 			if p.blockStrides != nil {
-				key.batched, key.cached, key.prefetches = true, true, 0
+				key.setBatched()
 			}
 			p.partials = p.tileSet(key, scalar.Leaf(scalar.OpResult, 0, p.sum), []port{{dtype: p.sum, col: 1}})
 		}

@@ -44,12 +44,8 @@ func dealCode(isa *vec.ISA, t tensor.DType, cols int) *jit.Code {
 
 func (e floatEmitter) deal(t tensor.DType, vectors int) {
 	var args dealArgs
-	loadView := func(offset uintptr) (vec.Word, vec.Word) {
-		first, row := e.viewFields(offset, 0)
-		return e.LoadWord(first), e.LoadWord(row)
-	}
-	group, row := loadView(unsafe.Offsetof(args.from))
-	firstPanel, panel := loadView(unsafe.Offsetof(args.to))
+	group, row := e.loadView(unsafe.Offsetof(args.from))
+	firstPanel, panel := e.loadView(unsafe.Offsetof(args.to))
 	e.Loop(e.word(unsafe.Offsetof(args.groups)), 1, func() {
 		piece, to := e.CopyWord(group), e.CopyWord(firstPanel)
 		e.Loop(e.word(unsafe.Offsetof(args.panels)), 1, func() {

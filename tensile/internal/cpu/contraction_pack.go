@@ -120,7 +120,7 @@ func (r *rectangle) slabOfB() (b view, panel int) {
 
 // packRows packs part of the slab that starts at from, and whose panels lie so many elements apart.
 func (r *rectangle) packRows(from cursor, panel int, rows, panels interval) {
-	f, width, layers := r.form, r.shape.cols(), r.layers()
+	f, width, layers, skipped := r.form, r.shape.cols(), r.layers(), panels.first-r.panels.first
 	// Go across the panels a few rows at a time if B is dense that way, so that its memory is read in order.
 	const fewRows = 16
 	step, packedPanel := rows.len(), roundUp(r.k.len(), r.depth())*width
@@ -130,12 +130,13 @@ func (r *rectangle) packRows(from cursor, panel int, rows, panels interval) {
 	for ; rows.len() > 0; rows = rows.tail(step) {
 		count := rows.head(step).len()
 		for layer := range min(layers, count) {
+			at := [2]cursor{
+				{unsafe.Add(r.memory, r.bBuffer), rowOffset(rows.first+layer, r.depth(), width) + skipped*packedPanel},
+				{from.origin, from.offset + rowOffset(rows.first+layer, max(f.Depth, 1), f.K.Strides[nest.B]) + skipped*panel},
+			}
 			for i := panels.first; i < panels.end; i++ {
-				at := [2]cursor{
-					{unsafe.Add(r.memory, r.bBuffer), rowOffset(rows.first+layer, r.depth(), width) + (i-r.panels.first)*packedPanel},
-					{from.origin, from.offset + rowOffset(rows.first+layer, max(f.Depth, 1), f.K.Strides[nest.B]) + (i-r.panels.first)*panel},
-				}
 				r.packB.run(at[:], ceilDiv(count-layer, layers), r.cols(interval{i, i + 1}).len(), r.memory)
+				at[0].offset, at[1].offset = at[0].offset+packedPanel, at[1].offset+panel
 			}
 		}
 	}

@@ -11,12 +11,12 @@ const blockedProduct = "blocked"
 
 // contractionSolutions lists cache blocks: M and N in elements of C, K in steps of the sum.
 func contractionSolutions(m machine, f *nest.Contraction) []solution.Params {
-	size := f.Operands[nest.A].DType.Compute().Size()
-	if dot := m.dotFor(oriented(f)); dot.Depth > 0 {
+	size, asRun := f.Operands[nest.A].DType.Compute().Size(), oriented(f)
+	if dot := m.dotFor(asRun); dot.Depth > 0 {
 		size /= dot.Depth
 	}
 	depths, aBytes, bBytes := []int{2048, 1024, 4096}, m.l2/2, m.l2/2
-	a, alongK := f.Operands[nest.A].DType, f.Patches == nil && oriented(f).K.Strides[nest.A] == 1
+	a, alongK := f.Operands[nest.A].DType, f.Patches == nil && asRun.K.Strides[nest.A] == 1
 	switch {
 	case m.hasSmallL2() && alongK && a == a.Compute(): // A cannot stay beside B, so more of it had better share each block
 		depths, aBytes = []int{4096, 2048, 1024}, 2*m.l2

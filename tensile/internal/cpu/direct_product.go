@@ -78,7 +78,7 @@ func (p *contraction) batchedTiles(m machine) (set *tileSet, together int) {
 		return nil, 0
 	}
 	key := p.tileKey(m)
-	key.batched, key.cached, key.prefetches = true, true, 0
+	key.setBatched()
 	return p.tileSet(key, f.Value, p.output), together
 }
 

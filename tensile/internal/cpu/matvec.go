@@ -66,11 +66,10 @@ func newMatVec(m machine, f *nest.Contraction) step {
 	var s directStep
 	for part := range parts {
 		first, end := share(groups, parts, part)
-		d, ok := p.calls(interval{first, end}, interval{0, min(f.N.Size, 2)})
-		s = append(s, d.over(&batch, p.operands, min(ceilDiv(tasks, parts), batch.Size))...)
+		calls, ok := p.calls(interval{first, end}, interval{0, min(f.N.Size, 2)})
+		s = append(s, Direct{rows: calls}.over(&batch, p.operands, min(ceilDiv(tasks, parts), batch.Size))...)
 		if ok && f.N.Size > 1 && f.N.Size%2 == 1 {
-			d, ok = p.calls(interval{first, end}, interval{f.N.Size - 1, f.N.Size})
-			s[len(s)-1].after = d.rows
+			s[len(s)-1].after, ok = p.calls(interval{first, end}, interval{f.N.Size - 1, f.N.Size})
 		}
 		if !ok {
 			return nil
@@ -89,10 +88,10 @@ type matVec struct {
 }
 
 // calls multiplies some groups of rows by one or two vectors. It reports whether there is code for that.
-func (p *matVec) calls(groups, vectors interval) (Direct, bool) {
+func (p *matVec) calls(groups, vectors interval) (calls []directRows, ok bool) {
 	f, key := p.form, p.key
 	lanes, row, next := key.isa.Bytes/key.sum.Size(), f.M.Strides[nest.A]*key.a.Size(), f.N.Strides[nest.B]*key.b.Size()
-	d, whole := Direct{}, min(groups.end, f.M.Size/lanes)
+	whole := min(groups.end, f.M.Size/lanes)
 	for i, run := range [2]interval{{groups.first, whole}, {whole, groups.end}} {
 		if run.len() == 0 {
 			continue
@@ -100,7 +99,7 @@ func (p *matVec) calls(groups, vectors interval) (Direct, bool) {
 		key.rows, key.vectors = [2]int{lanes, f.M.Size % lanes}[i], vectors.len()
 		call := directRows{code: matVecCode(&key)}
 		if call.code == nil {
-			return d, false
+			return nil, false
 		}
 		call.args.rows, call.args.cols = run.len(), f.K.Size
 		for j, port := range p.ports {
@@ -109,7 +108,7 @@ func (p *matVec) calls(groups, vectors interval) (Direct, bool) {
 		call.args.views[len(p.ports)].row, call.args.views[len(p.ports)+1].row = row, next
 		call.views = append(epilogueAddresses(f, p.ports, vectors.first, run.first*lanes),
 			address{operand: p.matrix, offset: run.first * lanes * row}, address{operand: p.vector, offset: vectors.first * next})
-		d.rows = append(d.rows, call)
+		calls = append(calls, call)
 	}
-	return d, true
+	return calls, true
 }

@@ -139,9 +139,8 @@ func (s square) code() *jit.Code {
 
 func (s square) emit(e emitter) {
 	var args transposeArgs
-	toField, toRowField := e.viewFields(unsafe.Offsetof(args.to), 0)
-	fromField, fromRowField := e.viewFields(unsafe.Offsetof(args.from), 0)
-	to, toRow, from, fromRow := e.LoadWord(toField), e.LoadWord(toRowField), e.LoadWord(fromField), e.LoadWord(fromRowField)
+	to, toRow := e.loadView(unsafe.Offsetof(args.to))
+	from, fromRow := e.loadView(unsafe.Offsetof(args.from))
 	first := func(n int) vec.Part {
 		if n == e.lanes {
 			return vec.All

@@ -50,6 +50,12 @@ func (e emitter) viewFields(offset uintptr, i int) (first, row vec.Address) {
 	return e.field(offset + unsafe.Offsetof(view{}.first)), e.field(offset + unsafe.Offsetof(view{}.row))
 }
 
+// loadView loads the view at offset in the arguments.
+func (e emitter) loadView(offset uintptr) (first, row vec.Word) {
+	firstField, rowField := e.viewFields(offset, 0)
+	return e.LoadWord(firstField), e.LoadWord(rowField)
+}
+
 func (r *rowsEmitter) emit() {
 	r.reserveBuffers()
 	rows := r.word(unsafe.Offsetof(rowsArgs{}.rows))

@@ -83,6 +83,9 @@ type tileKey struct {
 	value        scalar.Expr
 }
 
+// setBatched makes the tiles go down a batch, whose small entries are not worth prefetching.
+func (k *tileKey) setBatched() { k.batched, k.cached, k.prefetches = true, true, 0 }
+
 func (k *tileKey) setEpilogue(value scalar.Expr, ports []port) {
 	k.value, k.count, k.sameRows = value, len(ports), 0
 	for i, port := range ports {
